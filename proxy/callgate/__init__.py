@@ -1,0 +1,22 @@
+"""callgate: a proxy that guards, chaos-tests and records an agent's tool calls.
+
+The vocabulary, used alike in code, tables, flags, metrics and docs:
+
+dialect       `chat` (Chat Completions), `responses` (OpenAI Responses) or `messages` (Anthropic)
+exchange      one client request and the reply that it got
+attempt       one upstream request within an exchange; each re-ask adds one
+call          one tool call that the model proposed
+finding       one thing wrong with a call or reply: a code, a JSON Pointer path and a message
+verdict       a call's fate
+conversation  exchanges that continue one history
+turn          a request's place in its conversation
+run           a labelled group of exchanges; repetitions are trials
+policy, scenario, suite
+              YAML files: what calls may do, which faults to inject, benchmark cases
+
+The command line, the routes, the file formats and the database are the public interface. Modules are internal.
+"""
+
+__all__ = ["__version__"]
+
+__version__ = "0.1.0"

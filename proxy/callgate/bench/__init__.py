@@ -1,0 +1,1 @@
+"""The benchmark: how reliably a model calls tools."""

@@ -1,0 +1,1 @@
+"""Which fault fires, and how the agent recovered from it."""

@@ -1,0 +1,27 @@
+"""Policies, scenarios and suites that ship with callgate and go by a bare name."""
+
+from difflib import get_close_matches
+from pathlib import Path
+
+from callgate.core.errors import UserError
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the folders inside the package; a checkout has them at its top.
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent.parent
+
+
+def bundled(folder: str) -> dict[str, Path]:
+    """The files of `policies`, `scenarios/chaos` or `scenarios/bench`, by name."""
+    return {path.stem: path for path in sorted((_ROOT / folder).glob("*.yaml"))}
+
+
+def locate(name: str, folder: str, what: str) -> Path:
+    """The user's file of that name if there is one, else the bundled one."""
+    path = Path(name)
+    if path.exists() and not path.is_dir():
+        return path
+    known = bundled(folder)
+    if name in known:
+        return known[name]
+    hint = "".join(f"; did you mean `{close}`?" for close in get_close_matches(name, known, n=1))
+    raise UserError(f"{name}: no such {what} file{hint} (bundled: {', '.join(known)})")

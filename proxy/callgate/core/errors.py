@@ -1,0 +1,45 @@
+"""Errors that say who is at fault."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from callgate.core.verdicts import Finding
+
+Blame: TypeAlias = Literal["client", "upstream", "model", "fault", "proxy"]
+
+
+class UserError(Exception):
+    """Wrong input from whoever runs callgate. The command line prints the message alone and exits with 2."""
+
+
+class Problem(Struct, frozen=True):
+    """An error that the proxy itself answers with. A dialect gives it the provider's shape."""
+
+    status: int
+    type: str
+    code: str
+    message: str
+    blame: Blame
+    retry: bool | None = None  # None leaves it to the SDK's habit for the status
+    findings: tuple[tuple[str, Finding], ...] = ()  # of a block, each with its tool's name
+
+
+class ExchangeError(Exception):
+    """Ends an exchange with a problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
+
+
+def client_error(code: str, message: str, status: int = 400) -> ExchangeError:
+    return ExchangeError(Problem(status, "invalid_request_error", code, f"callgate: {message}", "client", retry=False))
+
+
+def upstream_error(code: str, message: str, status: int = 502) -> ExchangeError:
+    return ExchangeError(Problem(status, "upstream_error", code, f"callgate: {message}", "upstream"))
+
+
+def unreadable(reason: str) -> ExchangeError:
+    return upstream_error("unreadable_reply", f"the upstream's reply cannot be read: {reason}")

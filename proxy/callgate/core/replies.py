@@ -1,0 +1,24 @@
+"""A model's reply, in no particular dialect."""
+
+from msgspec import Struct
+
+from callgate.core.calls import Call
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int = 0  # cached ones included
+    output_tokens: int = 0  # reasoning included
+    reasoning_tokens: int = 0
+
+
+class Reply(Struct, frozen=True):
+    id: str = ""
+    model: str = ""
+    text: str = ""  # of the first choice
+    reasoning: str = ""
+    calls: tuple[Call, ...] = ()  # of every choice
+    usage: Usage = Usage()
+    truncated: bool = False
+    error: str | None = None  # an error that the upstream reported inside a 2xx reply; no call may be released
+    native: object = None  # the dialect's own document, which nothing else looks into
+    raw: bytes | None = None  # the plain body, for as long as it says exactly what these values say

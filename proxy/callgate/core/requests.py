@@ -1,0 +1,50 @@
+"""A client's request, in no particular dialect."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from callgate.core.calls import Call, Result, Tool, qualified
+
+Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
+
+
+class Message(Struct, frozen=True):
+    """One entry of a history. An assistant turn may span several in a row.
+
+    An entry that holds results has the role `tool`, whatever the dialect calls it: it is never the user speaking.
+    """
+
+    role: Role
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    results: tuple[Result, ...] = ()
+
+
+class ToolChoice(Struct, frozen=True):
+    required: bool = False
+    allowed: frozenset[str] | None = None  # tools' names, bare or full; None allows all, and empty none
+
+
+class Request(Struct, frozen=True):
+    model: str = ""
+    stream: bool = False
+    tools: Mapping[str, Tool] = {}  # by full name
+    tool_choice: ToolChoice = ToolChoice()
+    # Entries are decoded when first touched, so walk from the end and stop early where that is enough.
+    history: Sequence[Message] = ()
+    tools_known: bool = True  # False if the provider holds definitions that the proxy has not seen
+    history_known: bool = True  # False if earlier turns are unknown, pruned or redacted
+    parent: str | None = None  # of a stateful turn: the key of the turn that it continues
+    continuable: bool = False  # the provider will hold this turn for a later request to name
+    reaskable: bool = True  # False where the provider would keep a rejected attempt in the conversation
+    inherits_tools: bool = False  # a stateful turn that leaves its tools to the one before
+    side_door: str | None = None  # why calls would reach the client some other way than in this reply
+
+    def tool_for(self, call: Call) -> Tool | None:
+        """The offered tool that a client would run for this call."""
+        tools = self.tools
+        if not call.namespace:
+            return tools.get(call.name) or next((tool for tool in tools.values() if tool.name == call.name), None)
+        return tools.get(call.full_name) or tools.get(qualified(call.namespace, "*")) or tools.get(call.name)

@@ -1,0 +1,127 @@
+"""JSON that every reader takes the same way, and a lenient reading that keeps what a strict one would refuse."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+# Far beyond any real argument, and well inside the recursion limits of Python and of the validator.
+MAX_DEPTH = 200
+QUOTE_CHARS = 200
+
+_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+class MalformedError(ValueError):
+    """Says what is wrong, as the end of a sentence."""
+
+
+class Ambiguous(dict[str, Any]):
+    """An object that gave a key twice. It reads as the last value, and `dumps` writes it with both."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+    def items(self) -> Iterable[tuple[str, Any]]:  # type: ignore[override]
+        return self.pairs
+
+
+def too_deep(data: bytes, limit: int = MAX_DEPTH) -> bool:
+    if data.count(b"[") + data.count(b"{") <= limit:
+        return False
+    depth = 0
+    for bracket in _STRING.sub(b"", data).translate(None, _NOT_BRACKETS):
+        depth += 1 if bracket in b"[{" else -1
+        if depth > limit:
+            return True
+    return False
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise MalformedError(f"the key {quote(key)} is given twice")
+            seen.add(key)
+    return found
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise MalformedError(f"{cut(text)} is not a finite number")
+    return number
+
+
+def _marked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    return found if len(found) == len(pairs) else Ambiguous(pairs)
+
+
+_STRICT = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_finite, parse_float=_finite)
+_LENIENT = json.JSONDecoder(object_pairs_hook=_marked)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+def loads(text: str, max_depth: int = MAX_DEPTH) -> Any:
+    """One value, with no duplicate keys, NaN or infinity."""
+    if len(text) > max_depth and too_deep(text.encode(errors="replace"), max_depth):
+        raise MalformedError(f"it is nested more than {max_depth} levels deep")
+    try:
+        return _STRICT.decode(text)
+    except json.JSONDecodeError as error:
+        raise MalformedError(f"{error.msg.removesuffix(' at').lower()} at character {error.pos + 1}") from None
+    except MalformedError:
+        raise
+    except RecursionError:
+        raise MalformedError("it is nested too deeply") from None
+    except ValueError:
+        raise MalformedError("a number has too many digits") from None
+
+
+def loads_lenient(data: bytes) -> Any:
+    """What a client's parser would read. Objects with duplicate keys come back as `Ambiguous`."""
+    try:
+        return _LENIENT.decode(data.decode(errors="replace").removeprefix("\ufeff"))
+    except RecursionError:
+        raise MalformedError("it is nested too deeply") from None
+    except ValueError as error:
+        raise MalformedError(f"it is not JSON ({error})") from None
+
+
+def loads_fast(data: bytes | msgspec.Raw) -> Any:
+    """For JSON whose duplicate keys do not matter. msgspec refuses lone surrogates, which clients do send."""
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        return loads_lenient(bytes(data))
+
+
+def dumps(value: object) -> str:
+    """Compact JSON that is always valid Unicode: a lone surrogate is written as its escape."""
+    text = _ENCODER.encode(value)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def encode(value: object) -> bytes:
+    return _ENCODER.encode(value).encode(errors="backslashreplace")
+
+
+def well_formed(text: str) -> str:
+    """Joins surrogate pairs and puts U+FFFD for lone halves, on which SQLite and the validator raise."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def cut(text: str, limit: int = QUOTE_CHARS) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def quote(value: object) -> str:
+    """A value as it appears in a message."""
+    return cut(dumps(value))

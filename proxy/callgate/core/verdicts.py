@@ -1,0 +1,63 @@
+"""What the guard says of a call: findings, and a verdict."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from callgate.core.calls import Call
+
+Verdict: TypeAlias = Literal["allowed", "repaired", "flagged", "unchecked", "reasked", "blocked", "withheld"]
+DELIVERED: frozenset[Verdict] = frozenset({"allowed", "repaired", "flagged", "unchecked"})
+
+Mode: TypeAlias = Literal["enforce", "observe"]
+
+Code: TypeAlias = Literal[
+    # The model's mistakes: repair, else re-ask, else block.
+    "unknown_tool",
+    "malformed_arguments",
+    "missing_argument",
+    "undeclared_argument",
+    "wrong_type",
+    "invalid_enum",
+    "invalid_format",
+    "constraint_violated",
+    "tool_choice_violated",
+    "ungrounded_argument",
+    "missing_prerequisite",
+    "repeated_failure",
+    # Refusals: block.
+    "tool_denied",
+    "rule_violated",
+    "call_limit_exceeded",
+    "halted_after_failure",
+    "approval_refused",
+    "truncated_call",
+    # Doubt: block a protected tool, pass any other as unchecked.
+    "cannot_check",
+    # Advice: recorded, never blocks.
+    "missing_call",
+    "leaked_call",
+]
+
+
+class Finding(Struct, frozen=True):
+    code: Code
+    path: str  # a JSON Pointer into the arguments; empty for the whole call
+    message: str  # does not repeat the tool's name: `/priority is "urgent"; allowed: "low", "high"`
+    rule: str = ""  # the id of the policy rule that raised it
+    value: str = ""  # the offending value as (cut) JSON, where there is one
+    enforced: bool = True  # False for advice, and for checks that are only observed
+
+
+class Ruling(Struct, frozen=True):
+    """One call and its fate."""
+
+    call: Call  # as proposed
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()  # of a repaired call: what repair put right
+    repaired: Call | None = None
+    sensitive: bool = False
+
+    @property
+    def final(self) -> Call:
+        return self.repaired or self.call

@@ -1,0 +1,85 @@
+"""What every dialect offers. Nothing outside a dialect's folder knows its JSON."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, TypeAlias
+
+from callgate.core.calls import Call
+from callgate.core.errors import Problem
+from callgate.core.exchanges import Handover
+from callgate.core.http import HttpRequest
+from callgate.core.replies import Reply
+from callgate.core.requests import Message, Request
+
+# Takes the next piece of a reply's text and gives what may be shown now. What it keeps back is written at the end.
+Sieve: TypeAlias = Callable[[str], str]
+
+
+class Stream(Protocol):
+    """One streamed attempt: reads the upstream's events and writes the client's.
+
+    Whatever a method returns goes to the client in that order, or nothing of this stream does.
+    """
+
+    def feed(self, data: bytes) -> bytes:
+        """What may flow live. Nothing comes before the first text or reasoning, and never any part of a call."""
+
+    def end(self) -> Reply:
+        """The whole reply, once the upstream has ended. Raises `ExchangeError` if it broke off."""
+
+    def keep_alive(self) -> bytes: ...
+
+    def finish(self, reply: Reply) -> tuple[bytes, Reply]:
+        """The rest of the stream, ending as `reply` does, and all that the client then has.
+
+        `reply` may be revised, or a later attempt's; one with an `error` ends in the upstream's own error event.
+        """
+
+    def fail(self, problem: Problem, exchange_id: str) -> bytes:
+        """The dialect's error event."""
+
+
+class Dialect(Protocol):
+    name: str
+
+    def owns(self, path: str) -> bool:
+        """Whether a POST to this normalised, lower-case path asks for a reply in this dialect."""
+
+    def read_request(self, body: bytes) -> Request:
+        """Raises `ExchangeError` if the body is not a request."""
+
+    def read_message(self, entry: bytes) -> Message:
+        """One element of the request's history array, which `history_key` names."""
+
+    history_key: str
+
+    def replace_results(self, body: bytes, texts: Mapping[tuple[int, int], str], failed: bool = True) -> bytes:
+        """Rewrites tool results, each named by its place in `Request.history` and among that message's results."""
+
+    def reask(self, body: bytes, reply: Reply, notes: Sequence[str]) -> bytes:
+        """`body`, then the rejected turn, then a result for each call; `notes` runs parallel to `reply.calls`."""
+
+    def read_reply(self, body: bytes) -> Reply:
+        """A whole 2xx body, streamed or plain. Raises `ExchangeError` if it cannot be read."""
+
+    def revise(self, reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:
+        """`reply` with exactly these calls and, if given, this text. All else in it survives."""
+
+    def compose(self, reply: Reply) -> Reply:
+        """Gives bare values, such as the mock's, this dialect's document."""
+
+    def write_reply(self, reply: Reply, streamed: bool) -> bytes:
+        """A whole body for a reply that this dialect read, revised or composed."""
+
+    def stream(self, sieve: Sieve | None = None) -> Stream: ...
+
+    def write_error(self, problem: Problem, exchange_id: str) -> bytes:
+        """A plain error body."""
+
+    def hand_over(self, request: Request, held_id: str, final: Reply, delivered: Sequence[Call]) -> Handover | None:
+        """What a later stateful turn needs, given the id that the client holds and the provider's final attempt."""
+
+    def hand_over_route(self, request: HttpRequest, reply: bytes) -> Handover | None:
+        """The same for a forwarded route that adds to a history which the provider holds."""
+
+    def mend(self, body: bytes, handover: Handover) -> bytes:
+        """Makes a stateful turn fit what the provider holds."""

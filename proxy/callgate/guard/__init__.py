@@ -1,0 +1,1 @@
+"""Values in, findings out: what a policy makes of the calls in a reply."""

@@ -1,0 +1,1 @@
+"""One exchange from start to end, for every dialect, streamed or plain."""

@@ -1,0 +1,51 @@
+"""What the pipeline is handed, so that it knows no sockets, no SQL and no clock of its own."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from callgate.core.exchanges import Exchange, PastTurn, Trial
+from callgate.core.http import Headers
+
+
+class Client(Protocol):
+    """Where a reply goes: either `send`, or `start`, any number of `write`s and `end`.
+
+    If the client has left, each raises `ConnectionError` or the exchange is cancelled.
+    """
+
+    async def send(self, status: int, headers: Headers, body: bytes) -> None: ...
+
+    async def start(self, status: int, headers: Headers) -> None: ...
+
+    async def write(self, data: bytes) -> None:
+        """Waits while the client is slow to read."""
+
+    async def end(self, data: bytes) -> None: ...
+
+    def abort(self) -> None:
+        """Drops the connection, so that the client sees a reply that broke off."""
+
+
+class Recorder(Protocol):
+    async def record(self, entry: Exchange | Trial) -> None:
+        """Queues the entry, even if cancelled, then waits while the queue is over its bound. Never fails.
+
+        An exchange replaces one with the same id that was passed to `commit`.
+        """
+
+    async def commit(self, exchange: Exchange) -> bool:
+        """Whether the exchange is now durable. Answers within seconds, whatever state the store is in."""
+
+    async def recall(self, key: str) -> Sequence[PastTurn]:
+        """The chain of stateful turns that ends in the latest with this key, oldest first, as far as it is known.
+
+        It sees everything that was passed to `record`, and gives another replica's write a moment to land.
+        """
+
+
+class Clock(Struct, frozen=True):
+    now: Callable[[], float] = time.time
+    monotonic: Callable[[], float] = time.perf_counter

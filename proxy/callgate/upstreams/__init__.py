@@ -1,0 +1,1 @@
+"""Where attempts go: a real endpoint, the mock or a recording."""
