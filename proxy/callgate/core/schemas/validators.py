@@ -1,0 +1,77 @@
+"""How jsonschema-rs is set up: offline, with formats asserted and regular expressions bounded."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from functools import lru_cache
+from typing import Any
+
+import jsonschema_rs
+
+from callgate.core.strictjson import well_formed
+
+_TIME = re.compile(r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d)?", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d[Tt]", re.ASCII)
+# Look-arounds and back-references leave the linear-time engine.
+_BACKTRACKS = re.compile(r"\(\?(?:<?[=!]|>|P=)|\\[1-9k]")
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000)
+
+
+def _is_time(text: str) -> bool:
+    return _TIME.fullmatch(text) is not None
+
+
+def _is_date_time(text: str) -> bool:
+    try:
+        date.fromisoformat(text[:10])
+    except ValueError:
+        return False
+    return _DATE.match(text) is not None and _is_time(text[11:])
+
+
+# RFC 3339 demands a zone, but tools that take local times declare these formats too.
+_FORMATS: dict[str, Callable[[str], bool]] = {"time": _is_time, "date-time": _is_date_time}
+
+
+def build(schema: Any) -> jsonschema_rs.Validator:
+    """Raises `ValueError` for a schema that it cannot use."""
+    return jsonschema_rs.Draft202012Validator(
+        schema, formats=_FORMATS, validate_formats=True, offline=True, pattern_options=_PATTERNS
+    )
+
+
+def accepts(validator: jsonschema_rs.Validator, value: Any) -> bool:
+    try:
+        return validator.is_valid(value)
+    except ValueError:
+        return validator.is_valid(scrubbed(value))
+
+
+def scrubbed(value: Any) -> Any:
+    """A copy without lone surrogates, on which the validator raises."""
+    if isinstance(value, dict):
+        return {well_formed(key): scrubbed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [scrubbed(item) for item in value]
+    return well_formed(value) if isinstance(value, str) else value
+
+
+def backtracks(pattern: str) -> bool:
+    return _BACKTRACKS.search(pattern) is not None
+
+
+@lru_cache(maxsize=128)
+def _for_pattern(pattern: str) -> jsonschema_rs.Validator | None:
+    try:
+        return build({"pattern": pattern})
+    except ValueError:
+        return None
+
+
+def is_pattern(pattern: str) -> bool:
+    return _for_pattern(pattern) is not None
+
+
+def matches(pattern: str, text: str) -> bool:
+    validator = _for_pattern(pattern)
+    return validator is not None and accepts(validator, text)
