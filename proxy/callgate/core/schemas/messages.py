@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from callgate.core.schemas.habits import WIDER_FORMATS
-from callgate.core.strictjson import cut, quote
+from callgate.core.strictjson import cut, quote, well_formed
 from callgate.core.verdicts import Code, Finding
 
 Path: TypeAlias = Sequence[str | int]
@@ -38,7 +38,7 @@ _DEMANDS = {
 
 
 def pointer(path: Path) -> str:
-    return cut("".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path))
+    return well_formed(cut("".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)))
 
 
 def listed(options: Sequence[Any]) -> str:

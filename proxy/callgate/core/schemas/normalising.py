@@ -46,6 +46,11 @@ _PLAIN: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys((*COUNTS, "minContains", "maxContains"), lambda n: _is_number(n) and n >= 0 and n == int(n)),
 }
 
+# As a schema's author may write them.
+SCHEMA_KEYWORDS = _ONE | _LIST | {"additionalItems"}
+SCHEMA_MAP_KEYWORDS = _MAP | {"$defs", "definitions", "dependencies"}
+KEYWORDS = {*SCHEMA_KEYWORDS, *SCHEMA_MAP_KEYWORDS, *_PLAIN, *_REFERENCES, "required", "pattern", "nullable"}
+
 
 class UnusableError(Exception):
     """Says why, as a clause."""

@@ -31,6 +31,7 @@ def _is_date_time(text: str) -> bool:
 
 # RFC 3339 demands a zone, but tools that take local times declare these formats too.
 _FORMATS: dict[str, Callable[[str], bool]] = {"time": _is_time, "date-time": _is_date_time}
+FORMATS = jsonschema_rs.known_formats(jsonschema_rs.Draft202012)
 
 
 def build(schema: Any) -> jsonschema_rs.Validator:

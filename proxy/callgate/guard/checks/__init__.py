@@ -1,0 +1,32 @@
+"""The checks, in order. A stage runs only if those before it found nothing that stops the call."""
+
+from callgate.guard.checks import (
+    call_limit,
+    denial,
+    grounding,
+    halt,
+    offered,
+    prerequisites,
+    repeats,
+    rules,
+    schema,
+    tool_choice,
+    truncation,
+    undeclared,
+)
+from callgate.guard.proposal import Check
+
+# Whether the call may be considered at all.
+ADMISSION: tuple[Check, ...] = (denial.check, truncation.check)
+# Whether it is well formed. Repair may answer these.
+FORM: tuple[Check, ...] = (offered.check, tool_choice.check, schema.check, undeclared.check)
+# Whether it makes sense here, for a tool with no entry in the policy and for one that has some.
+SENSE: tuple[Check, ...] = (repeats.check,)
+ENTRY_SENSE: tuple[Check, ...] = (
+    halt.check,
+    call_limit.check,
+    prerequisites.check,
+    grounding.check,
+    rules.check,
+    *SENSE,
+)

@@ -1,0 +1,19 @@
+"""After a sensitive tool fails, its effect is in doubt, so no sensitive call passes until the user has spoken."""
+
+from collections.abc import Iterator
+
+from callgate.core.strictjson import cut
+from callgate.core.verdicts import Finding
+from callgate.guard.proposal import Proposal, unknown_history
+
+
+def check(proposal: Proposal) -> Iterator[Finding]:
+    terms, past = proposal.terms, proposal.setting.past
+    if not any(entry.sensitive for entry in terms.entries):
+        return
+    for call in past.halting_failures:
+        enforced = terms.sensitive and proposal.setting.policy.terms(past.names(call)).sensitive
+        message = f"{cut(call.full_name)} failed, and no sensitive call may follow until the user has spoken"
+        yield Finding("halted_after_failure", "", message, enforced=enforced)
+    if not past.known:
+        yield unknown_history("the halt after a sensitive failure", terms.sensitive)

@@ -1,0 +1,18 @@
+"""`after`: tools that must have succeeded first. A call in the same reply has no result yet, so it does not count."""
+
+from collections.abc import Iterator
+
+from callgate.core.verdicts import Finding
+from callgate.guard.proposal import Proposal, unknown_history
+
+
+def check(proposal: Proposal) -> Iterator[Finding]:
+    past = proposal.setting.past
+    for entry in proposal.terms.entries:
+        for glob in entry.after:
+            if past.has_succeeded(glob):
+                continue
+            if past.known:
+                yield Finding("missing_prerequisite", "", f"{glob.text} must succeed first", enforced=entry.enforced)
+            else:
+                yield unknown_history("after", entry.enforced)

@@ -1,0 +1,122 @@
+"""CEL expressions over JSON values. The library is imported when the first one is compiled."""
+
+import math
+import operator
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, Literal, TypeAlias
+
+from callgate.core import strictjson
+
+Scope: TypeAlias = Literal["rule", "result"]
+
+_INT64 = 2**63
+_ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
+_COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
+_STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:[-\d]+:[-\d]+: )?| \(in container ''\)| \[[A-Z_]+\]$")
+_RESULTS = re.compile(r"""(?<![\w.])results\b(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?""")
+_QUOTED = re.compile(r"""(?<![\[?])("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\[\??\s*("[^"]*"|'[^']*')""")
+
+
+class ExpressionError(Exception):
+    pass
+
+
+class Expression:
+    def __init__(self, source: str, scope: Scope) -> None:
+        """Raises `ExpressionError` for bad syntax, an unknown name or a result that cannot be true or false."""
+        self.source = source
+        try:
+            gives = _environment(scope, checking=True).compile(source).return_type().name()
+            self._program = _environment(scope, checking=False).compile(source, disable_check=True)
+        except (RuntimeError, TypeError) as error:
+            raise ExpressionError(_plain(error)) from None
+        if gives not in ("BOOL", "DYN"):
+            raise ExpressionError(f"it gives a {gives.lower()}, not true or false")
+        code = _QUOTED.sub(lambda found: '""' if found[1] else found[0], source)
+        uses = [by_field or by_index for by_field, by_index in _RESULTS.findall(code)]
+        # The tools whose results it reads by name; an empty name stands for any other use of `results`.
+        self.reads = tuple(dict.fromkeys(uses))
+
+    def evaluate(self, variables: Mapping[str, object]) -> bool | str:
+        """True, false, or why it is neither."""
+        try:
+            outcome = self._program.eval(data=variables)
+            value = outcome.value()
+        except RuntimeError as error:
+            return _plain(error)
+        if isinstance(value, bool):
+            return value
+        return _plain(value) if outcome.type().name() == "ERROR" else "it gave neither true nor false"
+
+
+def for_cel(value: Any) -> Any:
+    """The library ends a string at NUL, which would hide the rest from a rule, and refuses integers past 64 bits."""
+    if isinstance(value, str):
+        return strictjson.well_formed(value).replace("\0", "\ufffd")
+    if isinstance(value, dict):
+        return {for_cel(key): for_cel(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [for_cel(item) for item in value]
+    if isinstance(value, int) and not -_INT64 <= value < _INT64:
+        return float(value) if value.bit_length() < 1000 else math.inf if value > 0 else -math.inf
+    return value
+
+
+def parsed_result(text: str) -> Any:
+    try:
+        return for_cel(strictjson.loads(text))
+    except strictjson.MalformedError:
+        return for_cel(text)
+
+
+def _plain(error: object) -> str:
+    return strictjson.cut(_STATUS.sub("", str(error).partition("\n")[0]))
+
+
+def _time(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _sum(numbers: list[Any]) -> float:
+    if not all(type(number) in (int, float) for number in numbers):
+        raise TypeError("sum() takes a list of numbers")
+    return math.fsum(numbers)
+
+
+@cache
+def _environment(scope: Scope, checking: bool) -> Any:
+    """JSON has one kind of number and CEL has two, so mixed arithmetic is added here.
+
+    Mixed comparisons already run; only the type checker, which sees to names at load, has to be told of them.
+    """
+    from cel_expr_python import cel  # type: ignore[import-untyped]
+    from cel_expr_python.ext import ext_bindings, ext_optional, ext_strings  # type: ignore[import-untyped]
+
+    types = cel.Type
+    mixed = {"int_double": [types.INT, types.DOUBLE], "double_int": [types.DOUBLE, types.INT]}
+
+    def function(name: str, gives: Any, takes: Mapping[str, list[Any]], run: Any, member: bool = False) -> Any:
+        overloads = [
+            cel.Overload(f"{name}{key}", gives, each, is_member=member, impl=run) for key, each in takes.items()
+        ]
+        return cel.FunctionDecl(name, overloads)
+
+    functions = [function(name, types.DOUBLE, mixed, run) for name, run in _ARITHMETIC.items()]
+    functions.append(function("sum", types.DOUBLE, {"_list": [types.LIST]}, _sum, member=True))
+    functions.append(function("time", types.TIMESTAMP, {"_string": [types.STRING]}, _time))
+    functions += [function(name, types.BOOL, mixed, operator.eq) for name in _COMPARISONS] if checking else []
+    rule = {
+        "args": types.Map(types.STRING, types.DYN),
+        "tool": types.STRING,
+        "now": types.TIMESTAMP,
+        "results": types.Map(types.STRING, types.List(types.DYN)),
+    }
+    extensions = [ext_bindings.ExtBindings(), ext_optional.ExtOptional(), ext_strings.ExtStrings()]
+    return cel.NewEnv(
+        variables=rule if scope == "rule" else {"result": types.DYN},
+        extensions=[*extensions, cel.CelExtension("callgate", functions)],
+    )

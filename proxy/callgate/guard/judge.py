@@ -1,0 +1,82 @@
+"""Judges one reply: each call on its own, and then the reply as a whole."""
+
+from msgspec.structs import replace
+
+from callgate.core.calls import Call
+from callgate.core.markup import find_calls
+from callgate.core.replies import Reply
+from callgate.core.requests import Request
+from callgate.core.schemas import Budget
+from callgate.core.verdicts import DELIVERED, Finding, Ruling
+from callgate.guard import leaks
+from callgate.guard.judgement import Judgement, withhold
+from callgate.guard.past import Past
+from callgate.guard.policy import Approver, Policy
+from callgate.guard.proposal import Setting, doubt, terms_for
+from callgate.guard.ruling import rule_on
+
+_NOTHING_TO_SAY = Judgement()
+_MISSING_CALL = Finding("missing_call", "", "tool_choice demands a call, and the reply has none", enforced=False)
+
+
+def judge(policy: Policy, request: Request, reply: Reply, *, now: float, may_reask: bool) -> Judgement:
+    """Never raises. `request` is the client's own, also after a re-ask: the guard's notes ground nothing."""
+    calls, findings, text = _calls_and_advice(policy, request, reply, now)
+    if not calls:
+        return Judgement(findings=findings) if findings else _NOTHING_TO_SAY
+    setting = Setting(policy, request, now, Past(policy, request), Budget(), {})
+    rulings = tuple([_rule_safely(setting, call) for call in calls])
+    if policy.mode == "observe":
+        return Judgement("deliver", tuple(map(_observed, rulings)), findings)
+    verdicts = {ruling.verdict for ruling in rulings}
+    if verdicts <= DELIVERED:
+        return Judgement("deliver", rulings, findings, text, _approvals(setting, rulings) if policy.restrictive else ())
+    if "blocked" not in verdicts and may_reask and request.reaskable and policy.max_reasks:
+        return Judgement("reask", withhold(rulings, "reasked"), findings, text)
+    return Judgement("block", withhold(rulings, "blocked"), findings, text)
+
+
+def _calls_and_advice(
+    policy: Policy, request: Request, reply: Reply, now: float
+) -> tuple[tuple[Call, ...], tuple[Finding, ...], str | None]:
+    calls, text = reply.calls, None
+    findings: tuple[Finding, ...] = ()
+    try:
+        if reply.text and request.tools and (leak := find_calls(reply.text, request.tools)):
+            findings = (leaks.advice(leak),)
+            if (extracted := leaks.extract(policy, request, reply, leak, now)) is not None:
+                calls, text = calls + extracted, leak.text
+    except Exception as error:
+        findings = (doubt(f"looking for call markup failed with {type(error).__name__}", enforced=False),)
+    if not calls and request.tool_choice.required and not reply.error:
+        findings += (_MISSING_CALL,)
+    return calls, findings, text
+
+
+def _rule_safely(setting: Setting, call: Call) -> Ruling:
+    try:
+        return rule_on(setting, call)
+    except Exception as error:
+        # Not even the tool's terms are sure, so any protected tool is reason to stop.
+        stops = setting.policy.restrictive
+        finding = doubt(f"the guard failed with {type(error).__name__}", enforced=stops)
+        return Ruling(call, "blocked" if stops else "unchecked", (finding,))
+
+
+def _observed(ruling: Ruling) -> Ruling:
+    if not ruling.findings:
+        return ruling
+    findings = tuple(replace(finding, enforced=False) for finding in ruling.findings)
+    return Ruling(
+        ruling.call, "unchecked" if ruling.verdict == "unchecked" else "flagged", findings, None, ruling.sensitive
+    )
+
+
+def _approvals(setting: Setting, rulings: tuple[Ruling, ...]) -> tuple[tuple[int, Approver], ...]:
+    policy, request = setting.policy, setting.request
+    return tuple(
+        (index, approver)
+        for index, ruling in enumerate(rulings)
+        if ruling.call.kind != "hosted"
+        for approver in terms_for(policy, request, ruling.call, request.tool_for(ruling.call)).approvers
+    )

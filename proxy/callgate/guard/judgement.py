@@ -1,0 +1,103 @@
+"""What the guard decided about one reply, and how that is put to the model and to the agent."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from callgate.core.errors import Problem
+from callgate.core.schemas import MAX_FINDINGS
+from callgate.core.strictjson import cut, well_formed
+from callgate.core.verdicts import DELIVERED, Code, Finding, Ruling, Verdict
+from callgate.guard.policy import Approver
+
+Action: TypeAlias = Literal["deliver", "reask", "block"]
+
+# What a model can put right when told. Any other enforced finding blocks: asking again would coach it round the rule.
+MISTAKES: frozenset[Code] = frozenset(
+    {
+        "unknown_tool",
+        "malformed_arguments",
+        "missing_argument",
+        "undeclared_argument",
+        "wrong_type",
+        "invalid_enum",
+        "invalid_format",
+        "constraint_violated",
+        "tool_choice_violated",
+        "ungrounded_argument",
+        "missing_prerequisite",
+        "repeated_failure",
+    }
+)
+
+_MAX_PROBLEM_CHARS = 8000
+_MAX_QUOTED_ARGUMENTS = 2000
+_NOT_RUN = (
+    "This call was not run, because another call in the same reply was rejected. Make it again if it is still needed."
+)
+
+
+class Judgement(Struct, frozen=True):
+    action: Action = "deliver"
+    rulings: tuple[Ruling, ...] = ()  # parallel to the reply's calls, then those extracted from its text
+    findings: tuple[Finding, ...] = ()  # advice about the reply as a whole
+    text: str | None = None  # the reply's text without markup, if calls were extracted
+    approvals: tuple[tuple[int, Approver], ...] = ()  # needed before delivery, each with its ruling's index
+
+    def refused(self, index: int, finding: Finding) -> "Judgement":
+        """Blocks the reply because of one more finding about one call."""
+        rulings = list(self.blocked().rulings)
+        findings = (finding, *rulings[index].findings)[:MAX_FINDINGS]
+        rulings[index] = replace(rulings[index], verdict="blocked", findings=findings)
+        return replace(self, action="block", rulings=tuple(rulings), approvals=())
+
+    def blocked(self) -> "Judgement":
+        """The re-ask did not happen, or failed."""
+        return replace(self, action="block", rulings=withhold(self.rulings, "blocked"), approvals=())
+
+    def withheld(self) -> "Judgement":
+        """Nothing reached the agent, through no fault of the calls that had passed."""
+        return self.blocked()
+
+    def notes(self) -> list[str]:
+        """The tool result that a re-ask gives for each ruling."""
+        return [_note(ruling) for ruling in self.rulings]
+
+    def problem(self) -> Problem:
+        causes: list[tuple[str, Finding]] = []
+        room = _MAX_PROBLEM_CHARS
+        stopped = [ruling for ruling in self.rulings if ruling.verdict in ("blocked", "reasked")]
+        every = [(ruling, finding) for ruling in stopped for finding in ruling.findings if finding.enforced]
+        # What made the block final comes first.
+        every.sort(key=lambda cause: (cause[1].code in MISTAKES, not cause[0].sensitive))
+        for ruling, finding in every[:MAX_FINDINGS]:
+            if room > 0:
+                causes.append((well_formed(cut(ruling.call.full_name)), finding))
+                room -= len(causes[-1][0]) + len(finding.path) + len(finding.message)
+        tool, first = causes[0] if causes else ("", Finding("cannot_check", "", "the reply was withheld"))
+        more = f" (and {len(every) - 1} more)" if len(every) > 1 else ""
+        message = f"{tool}: {first.message}{more}" if tool else first.message
+        return Problem(422, "tool_call_blocked", first.code, message, "model", retry=False, findings=tuple(causes))
+
+
+def withhold(rulings: tuple[Ruling, ...], rejected: Verdict) -> tuple[Ruling, ...]:
+    """A reply is all or nothing, so the calls that had passed stay back too. A hosted one has already run."""
+
+    def verdict(ruling: Ruling) -> Verdict:
+        if ruling.call.kind == "hosted":
+            return ruling.verdict
+        return "withheld" if ruling.verdict in DELIVERED or ruling.verdict == "withheld" else rejected
+
+    return tuple(replace(ruling, verdict=verdict(ruling)) for ruling in rulings)
+
+
+def _note(ruling: Ruling) -> str:
+    causes = [finding for finding in ruling.findings if finding.enforced]
+    if not causes:
+        return _NOT_RUN
+    lines = ["Error: this call was rejected and not run.", *(f"- {finding.message}" for finding in causes)]
+    if any(finding.code == "malformed_arguments" for finding in causes):
+        lines.append(f"The arguments were: {cut(ruling.call.arguments, _MAX_QUOTED_ARGUMENTS)}")
+    lines.append("Make a corrected call. If you lack what it needs, find that out or ask the user; do not guess.")
+    return well_formed("\n".join(lines))

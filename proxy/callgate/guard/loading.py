@@ -1,0 +1,162 @@
+"""A policy file as a `Policy`. Whatever could silently weaken it is refused here, with its line."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+from urllib.parse import urlsplit
+
+from callgate.core import bundled, schemas, strictjson, yamlfile
+from callgate.core.exchanges import PolicyStamp
+from callgate.core.verdicts import Mode
+from callgate.core.yamlfile import Document
+from callgate.guard.expressions import Expression, ExpressionError, Scope
+from callgate.guard.names import Glob
+from callgate.guard.policy import Approver, Entry, Policy, Rule
+from callgate.guard.registered import schema_mistake
+
+Where: TypeAlias = Sequence[str | int]
+
+_CHOICES = ("on_block", "block_message", "repair", "undeclared_arguments", "unlisted_tools", "leaked_calls")
+_COUNTS = ("max_reasks", "max_failed_repeats")
+_NOT_A_PATH = re.compile(r"^[/$.]|\.$|\.\.|[\[\],]|^args\.")
+
+
+def load_policy(name: str | None = None, mode: Mode | None = None) -> Policy:
+    """`name` is a file or a bundled policy, and None gives the defaults. `mode` overrides the file's."""
+    if name is None:
+        return Policy(PolicyStamp(_digest([{}, mode or "enforce"]), "default", mode or "enforce"), mode or "enforce")
+    return build_policy(read_policy(name), mode)
+
+
+def read_policy(name: str) -> Document:
+    return yamlfile.load(bundled.locate(name, "policies", "policy"), yamlfile.published_schema("guard", "policy"))
+
+
+def build_policy(document: Document, mode: Mode | None = None) -> Policy:
+    data = document.data
+    reader = _EntryReader(document)
+    entries = tuple(reader.entry(name, given or {}) for name, given in (data.get("tools") or {}).items())
+    written_mode = data.get("mode", "enforce")
+    mode = mode or written_mode
+    strict = data.get("unlisted_tools") == "block" or any(entry.protects for entry in entries)
+    digest = _digest([data, mode, *(each.data for each in reader.schema_files)])
+    redact = tuple(pattern.pattern for pattern in _patterns(document, "redact"))
+    settings: dict[str, Any] = {key: data[key] for key in _CHOICES if key in data}
+    settings |= {key: int(data[key]) for key in _COUNTS if key in data}
+    return Policy(
+        PolicyStamp(digest, strictjson.well_formed(document.path.stem), mode, data.get("record", "full"), redact),
+        mode,
+        failure_patterns=tuple(_patterns(document, "failure_patterns")),
+        entries=entries,
+        restrictive=strict and mode == "enforce",
+        disarmed=strict and mode == "observe" and written_mode == "enforce",
+        files=(document.path, *(each.path for each in reader.schema_files)),
+        **settings,
+    )
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(strictjson.encode(content)).hexdigest()[:12]
+
+
+def _patterns(document: Document, key: str) -> Iterator[re.Pattern[str]]:
+    for index, text in enumerate(document.data.get(key, ())):
+        try:
+            pattern = re.compile(text)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise document.error([key, index], f"`{text}` is not a regular expression: {error}") from None
+        if "\b" in text:
+            raise document.error([key, index], "in double quotes `\\b` is a backspace; use single quotes")
+        if any(not found[0] for sample in ("", "a 1") for found in pattern.finditer(sample)):
+            raise document.error([key, index], f"`{text}` matches empty text, and so everything; use `+` for `*`")
+        yield pattern
+
+
+class _EntryReader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.schema_files: list[Document] = []
+
+    def entry(self, name: str, given: Mapping[str, Any]) -> Entry:
+        where = ("tools", name)
+        enforced = given.get("mode") != "observe"
+        test = given.get("succeeds_if")
+        return Entry(
+            self._glob(name, where),
+            enforced,
+            deny=given.get("deny", False),
+            sensitive=given.get("sensitive", False),
+            reask=given.get("reask"),
+            schema=self._schema(given["schema"], (*where, "schema")) if "schema" in given else None,
+            succeeds_if=self._expression(test, "result", (*where, "succeeds_if")) if test else None,
+            rules=tuple(self._rules(name, given.get("rules", ()), enforced)),
+            grounded=self._paths(given.get("grounded", ()), (*where, "grounded")),
+            from_user=self._paths(given.get("from_user", ()), (*where, "from_user")),
+            after=tuple(self._glob(each, (*where, "after")) for each in given.get("after", ())),
+            max_calls=int(given["max_calls"]) if "max_calls" in given else None,
+            approver=self._approver(given["approver"], (*where, "approver")) if "approver" in given else None,
+        )
+
+    def _glob(self, text: str, where: Where) -> Glob:
+        if not text or re.search(r"[,|^$\\{]|^\s|\s$", text):
+            hint = "give one name, in which `*` stands for any text and `?` for one character"
+            raise self._document.error(where, f"`{text}` is neither a tool's name nor a glob; {hint}")
+        return Glob(text)
+
+    def _paths(self, paths: Sequence[str], where: Where) -> tuple[str, ...]:
+        for index, path in enumerate(paths):
+            if _NOT_A_PATH.search(path):
+                message = f"`{path}` is not an argument's path; write it like `order_id` or `items.*.sku`"
+                raise self._document.error([*where, index], message)
+        return tuple(paths)
+
+    def _expression(self, source: str, scope: Scope, where: Where) -> Expression:
+        try:
+            return Expression(source, scope)
+        except ExpressionError as error:
+            known = "`args`, `tool`, `now` and `results`" if scope == "rule" else "`result`"
+            hint = f"; it can use {known}" if "undeclared reference" in str(error) else ""
+            raise self._document.error(where, f"`{where[-1]}` is not valid CEL: {error}{hint}") from None
+
+    def _rules(self, name: str, rules: Sequence[Mapping[str, Any]], enforced: bool) -> Iterator[Rule]:
+        seen = set()
+        for index, given in enumerate(rules):
+            where = ("tools", name, "rules", index)
+            rule_id = given.get("id", f"{name}#{index + 1}")
+            if rule_id in seen:
+                raise self._document.error([*where, "id"], f"another rule of this entry has the id `{rule_id}`")
+            seen.add(rule_id)
+            require = self._expression(given["require"], "rule", (*where, "require"))
+            message = given.get("message") or f"the call must meet {strictjson.cut(' '.join(require.source.split()))}"
+            yield Rule(rule_id, require, message.strip(), given["mode"] == "enforce" if "mode" in given else enforced)
+
+    def _schema(self, given: Any, where: Where) -> schemas.Schema:
+        document = self._document
+        if isinstance(given, str):
+            path = document.path.parent / Path(given)
+            if not path.is_file():
+                raise document.error(where, f"there is no schema file {path}")
+            document, where = yamlfile.load(path, {"type": "object"}), ()
+            self.schema_files.append(document)
+            given = document.data
+        if mistake := schema_mistake(given):
+            raise document.error([*where, *mistake[0]], mistake[1])
+        schema = schemas.compiled(strictjson.encode(given))
+        if schema.doubt:
+            raise document.error(where, f"this schema cannot be used: {schema.doubt}")
+        return schema
+
+    def _approver(self, given: Mapping[str, Any], where: Where) -> Approver:
+        try:
+            url = urlsplit(given["url"])
+            usable = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+        except ValueError:
+            usable = False
+        if not usable:
+            raise self._document.error([*where, "url"], "`url` must be an http:// or https:// address")
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", given.get("token_env", "_")):
+            message = "`token_env` takes the bare name of an environment variable, such as APPROVER_TOKEN"
+            raise self._document.error([*where, "token_env"], message)
+        return Approver(**given)

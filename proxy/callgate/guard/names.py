@@ -1,0 +1,31 @@
+"""Tools' names, and the globs that a policy matches them with."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import translate
+
+from callgate.core.calls import Call, Tool
+
+# The namespace in which OpenAI's models see their tools, and which they sometimes write out.
+MODEL_PREFIX = "functions."
+
+
+class Glob:
+    __slots__ = ("_pattern", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._pattern = re.compile(translate(text.casefold()))
+
+    def matches(self, names: Iterable[str]) -> bool:
+        return any(self._pattern.match(name.casefold()) for name in names)
+
+
+def names_of(call: Call, tool: Tool | None = None) -> tuple[str, ...]:
+    """Every name by which a client might take the call."""
+    if not call.namespace and "." not in call.name and (tool is None or not tool.namespace):
+        return (call.name,)
+    names = [call.name, call.full_name, call.name.removeprefix(MODEL_PREFIX)]
+    if tool and tool.name != "*":
+        names += [tool.name, tool.full_name]
+    return tuple(dict.fromkeys(names))

@@ -1,0 +1,130 @@
+"""A policy as values: what each entry demands, and what all the entries that match a tool demand together."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, field
+
+from callgate.core.calls import Result
+from callgate.core.exchanges import PolicyStamp
+from callgate.core.failures import looks_failed
+from callgate.core.schemas import Schema
+from callgate.core.verdicts import Mode
+from callgate.guard.expressions import Expression, parsed_result
+from callgate.guard.names import Glob
+
+# Models invent names, so the memo of them is bounded.
+_MAX_REMEMBERED = 4096
+_MAX_REMEMBERED_CHARS = 256
+
+
+class Approver(Struct, frozen=True):
+    url: str
+    timeout_s: float = 60.0
+    token_env: str | None = None
+
+
+class Rule(Struct, frozen=True):
+    id: str
+    require: Expression
+    message: str
+    enforced: bool
+
+
+class Entry(Struct, frozen=True):
+    """One key of `tools`."""
+
+    glob: Glob
+    enforced: bool = True  # False under the entry's own `mode: observe`
+    deny: bool = False
+    sensitive: bool = False
+    reask: bool | None = None
+    schema: Schema | None = None
+    succeeds_if: Expression | None = None
+    rules: tuple[Rule, ...] = ()
+    grounded: tuple[str, ...] = ()
+    from_user: tuple[str, ...] = ()
+    after: tuple[Glob, ...] = ()
+    max_calls: int | None = None
+    approver: Approver | None = None
+
+    @property
+    def protects(self) -> bool:
+        guards = self.deny or self.sensitive or self.approver or self.grounded or self.from_user or self.after
+        return (self.enforced and (bool(guards) or self.max_calls is not None)) or any(r.enforced for r in self.rules)
+
+
+class Terms(Struct, frozen=True):
+    """What holds for one tool. An entry that is only observed is among `entries`, and sets nothing else."""
+
+    entries: tuple[Entry, ...]
+    unlisted: bool  # and therefore denied
+    sensitive: bool
+    protected: bool
+    reaskable: bool
+    success_tests: tuple[Expression, ...]
+    approvers: tuple[Approver, ...]
+
+
+class Policy(Struct, frozen=True):
+    stamp: PolicyStamp
+    mode: Mode = "enforce"
+    on_block: Literal["error", "message"] = "error"
+    block_message: str | None = None
+    repair: bool = True
+    max_reasks: int = 2
+    undeclared_arguments: Literal["flag", "block"] = "flag"
+    unlisted_tools: Literal["allow", "block"] = "allow"
+    leaked_calls: Literal["flag", "extract"] = "flag"
+    max_failed_repeats: int = 3
+    failure_patterns: tuple[re.Pattern[str], ...] = ()
+    entries: tuple[Entry, ...] = ()
+    restrictive: bool = False  # never while the whole policy is only observed
+    disarmed: bool = False  # an override turned a restrictive policy from enforcing to observing
+    files: tuple[Path, ...] = ()
+    _terms: dict[tuple[str, ...], Terms] = field(default_factory=dict)
+
+    def terms(self, names: tuple[str, ...]) -> Terms:
+        if (terms := self._terms.get(names)) is None:
+            terms = self._combine([entry for entry in self.entries if entry.glob.matches(names)])
+            if len(self._terms) < _MAX_REMEMBERED and sum(map(len, names)) < _MAX_REMEMBERED_CHARS:
+                self._terms[names] = terms
+        return terms
+
+    def is_sensitive(self, name: str) -> bool:
+        """Whether the policy calls the tool sensitive, enforced or not. `name` may be qualified."""
+        return any(entry.sensitive for entry in self.terms(_names(name)).entries)
+
+    def failed(self, tool_name: str, result: Result) -> bool:
+        return self.failed_as(_names(tool_name), result)
+
+    def failed_as(self, names: tuple[str, ...], result: Result) -> bool:
+        terms = self.terms(names)
+        if not terms.success_tests:
+            return looks_failed(result, self.failure_patterns)
+        if result.is_error or any(pattern.search(result.text) for pattern in self.failure_patterns):
+            return True
+        variables: Mapping[str, object] = {"result": parsed_result(result.text)}
+        return not all(test.evaluate(variables) is True for test in terms.success_tests)
+
+    def _combine(self, matching: Iterable[Entry]) -> Terms:
+        entries = tuple(matching)
+        enforced = [entry for entry in entries if entry.enforced]
+        unlisted = not entries and self.unlisted_tools == "block"
+        sensitive = any(entry.sensitive for entry in enforced)
+        wishes = {entry.reask for entry in enforced}
+        return Terms(
+            entries,
+            unlisted,
+            sensitive,
+            protected=unlisted or any(entry.protects for entry in entries),
+            reaskable=False not in wishes and (True in wishes or not sensitive),
+            success_tests=tuple(entry.succeeds_if for entry in enforced if entry.succeeds_if),
+            approvers=tuple(dict.fromkeys(entry.approver for entry in enforced if entry.approver)),
+        )
+
+
+def _names(name: str) -> tuple[str, ...]:
+    return (name, name.rpartition(".")[2]) if "." in name else (name,)

@@ -1,0 +1,90 @@
+"""Takes one call through the checks, as if it were alone in its reply and the policy were enforced."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from callgate.core.calls import Call
+from callgate.core.schemas import MAX_FINDINGS, TooCostlyError
+from callgate.core.verdicts import Finding, Ruling, Verdict
+from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, SENSE
+from callgate.guard.judgement import MISTAKES
+from callgate.guard.proposal import Check, Proposal, Setting, doubt, propose
+from callgate.guard.repairs import repair
+
+
+def rule_on(setting: Setting, call: Call) -> Ruling:
+    """Its verdict is `reasked` if the model may correct the call, and `blocked` if not."""
+    if call.kind == "hosted":
+        return Ruling(call, "unchecked")
+    if call.kind == "unknown":
+        finding = doubt("callgate does not know this kind of output, and a client might run it")
+        stops = setting.policy.restrictive
+        return Ruling(call, "blocked" if stops else "unchecked", (replace(finding, enforced=stops),))
+    proposal = propose(setting, call)
+    findings = _run(ADMISSION, proposal)
+    if findings and _stopping(findings):
+        return _ruling(call, proposal, findings)
+    form = _run(FORM, proposal)
+    if form and _stopping(form) and (repaired := _repaired(proposal)):
+        proposal, before, form = repaired, form, _run(FORM, repaired)
+        left = {(finding.code, finding.path) for finding in form}
+        findings += (replace(each, enforced=False) for each in before if (each.code, each.path) not in left)
+    findings += form
+    if not proposal.unreadable and not (form and _stopping(form)):
+        findings += _run(ENTRY_SENSE if proposal.terms.entries else SENSE, proposal)
+    return _ruling(call, proposal, findings)
+
+
+def _run(checks: Iterable[Check], proposal: Proposal) -> list[Finding]:
+    findings: list[Finding] = []
+    for check in checks:
+        try:
+            findings += check(proposal)
+        except TooCostlyError:
+            findings.append(doubt(f"the {_name(check)} check would take too long"))
+        except Exception as error:
+            findings.append(doubt(f"the {_name(check)} check failed with {type(error).__name__}"))
+    if findings and not proposal.terms.protected:
+        return [replace(each, enforced=False) if each.code == "cannot_check" else each for each in findings]
+    return findings
+
+
+def _name(check: Check) -> str:
+    return check.__module__.rpartition(".")[2].replace("_", " ")
+
+
+def _stopping(findings: Iterable[Finding]) -> bool:
+    return any(finding.enforced for finding in findings)
+
+
+def _repaired(proposal: Proposal) -> Proposal | None:
+    if not proposal.setting.policy.repair or proposal.terms.sensitive or proposal.call.kind != "function":
+        return None
+    try:
+        call = repair(proposal)
+    except Exception:
+        # The findings stand, which is safe.
+        return None
+    return propose(proposal.setting, call, proposal.terms) if call else None
+
+
+def _ruling(call: Call, proposal: Proposal, findings: list[Finding]) -> Ruling:
+    sensitive = proposal.terms.sensitive
+    if not findings:
+        return Ruling(call, "allowed", sensitive=sensitive)
+    repaired = None if proposal.call is call else proposal.call
+    causes = {finding.code for finding in findings if finding.enforced}
+    verdict: Verdict
+    if causes:
+        verdict = "reasked" if proposal.terms.reaskable and causes <= MISTAKES else "blocked"
+    elif repaired:
+        verdict = "repaired"
+    else:
+        verdict = "unchecked" if any(finding.code == "cannot_check" for finding in findings) else "flagged"
+    # The gravest come first, so that the cap never drops what decided the verdict.
+    findings.sort(key=lambda finding: (not finding.enforced, finding.enforced and finding.code in MISTAKES))
+    distinct: dict[tuple[str, str, str], Finding] = {}
+    for finding in findings:
+        distinct.setdefault((finding.code, finding.message, finding.rule), finding)
+    return Ruling(call, verdict, tuple(distinct.values())[:MAX_FINDINGS], repaired, sensitive)
