@@ -37,8 +37,9 @@ class Expression:
             raise ExpressionError(f"it gives a {gives.lower()}, not true or false")
         code = _QUOTED.sub(lambda found: '""' if found[1] else found[0], source)
         uses = [by_field or by_index for by_field, by_index in _RESULTS.findall(code)]
-        # The tools whose results it reads by name; an empty name stands for any other use of `results`.
+        # The tools whose results it reads, by name or glob; an empty name stands for any other use of `results`.
         self.reads = tuple(dict.fromkeys(uses))
+        self.reads_user = re.search(r"(?<![\w.])user_messages\b", code) is not None
 
     def evaluate(self, variables: Mapping[str, object]) -> bool | str:
         """True, false, or why it is neither."""
@@ -113,6 +114,7 @@ def _environment(scope: Scope, checking: bool) -> Any:
         "args": types.Map(types.STRING, types.DYN),
         "tool": types.STRING,
         "now": types.TIMESTAMP,
+        "user_messages": types.List(types.STRING),
         "results": types.Map(types.STRING, types.List(types.DYN)),
     }
     extensions = [ext_bindings.ExtBindings(), ext_optional.ExtOptional(), ext_strings.ExtStrings()]

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from callgate.core import bundled, schemas, strictjson, yamlfile
 from callgate.core.exchanges import PolicyStamp
 from callgate.core.verdicts import Mode
@@ -23,11 +25,12 @@ _COUNTS = ("max_reasks", "max_failed_repeats")
 _NOT_A_PATH = re.compile(r"^[/$.]|\.$|\.\.|[\[\],]|^args\.")
 
 
-def load_policy(name: str | None = None, mode: Mode | None = None) -> Policy:
+def load_policy(name: str | None = None, mode: Mode | None = None, max_depth: int = strictjson.MAX_DEPTH) -> Policy:
     """`name` is a file or a bundled policy, and None gives the defaults. `mode` overrides the file's."""
     if name is None:
-        return Policy(PolicyStamp(_digest([{}, mode or "enforce"]), "default", mode or "enforce"), mode or "enforce")
-    return build_policy(read_policy(name), mode)
+        mode = mode or "enforce"
+        return Policy(PolicyStamp(_digest([{}, mode]), "default", mode), mode, max_depth=max_depth)
+    return replace(build_policy(read_policy(name), mode), max_depth=max_depth)
 
 
 def read_policy(name: str) -> Document:
@@ -116,7 +119,7 @@ class _EntryReader:
         try:
             return Expression(source, scope)
         except ExpressionError as error:
-            known = "`args`, `tool`, `now` and `results`" if scope == "rule" else "`result`"
+            known = "`args`, `tool`, `now`, `results` and `user_messages`" if scope == "rule" else "`result`"
             hint = f"; it can use {known}" if "undeclared reference" in str(error) else ""
             raise self._document.error(where, f"`{where[-1]}` is not valid CEL: {error}{hint}") from None
 

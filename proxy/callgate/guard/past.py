@@ -8,7 +8,7 @@ from typing import Any
 from callgate.core.calls import Call
 from callgate.core.requests import Request
 from callgate.core.schemas import Budget
-from callgate.guard.expressions import parsed_result
+from callgate.guard.expressions import for_cel, parsed_result
 from callgate.guard.history import steps_back
 from callgate.guard.names import Glob, names_of
 from callgate.guard.occurrence import Source
@@ -31,12 +31,17 @@ class Past:
         return any(glob.matches(names) for names in self._succeeded)
 
     def results_of(self, tool: str) -> list[Any]:
-        """Successful ones, newest first, ready for CEL."""
-        wanted = tool.casefold()
-        if wanted not in self._parsed:
-            own = {names for names in self._succeeded if wanted in map(str.casefold, names)}
-            self._parsed[wanted] = [parsed_result(text) for names, _, text in self._successes if names in own]
-        return self._parsed[wanted]
+        """The successful results of the tools that match a glob, newest first, ready for CEL."""
+        if tool not in self._parsed:
+            glob = Glob(tool)
+            own = {names for names in self._succeeded if glob.matches(names)}
+            self._parsed[tool] = [parsed_result(text) for names, _, text in self._successes if names in own]
+        return self._parsed[tool]
+
+    @cached_property
+    def user_messages(self) -> list[str]:
+        """Newest first, ready for CEL."""
+        return [for_cel(each.text) for each in self._request.history if each.role == "user"][::-1]
 
     def tools(self) -> set[str]:
         offered = {name for tool in self._request.tools.values() for name in (tool.name, tool.full_name)}

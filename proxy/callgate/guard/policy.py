@@ -11,6 +11,7 @@ from callgate.core.calls import Result
 from callgate.core.exchanges import PolicyStamp
 from callgate.core.failures import looks_failed
 from callgate.core.schemas import Schema
+from callgate.core.strictjson import MAX_DEPTH
 from callgate.core.verdicts import Mode
 from callgate.guard.expressions import Expression, parsed_result
 from callgate.guard.names import Glob
@@ -84,6 +85,7 @@ class Policy(Struct, frozen=True):
     restrictive: bool = False  # never while the whole policy is only observed
     disarmed: bool = False  # an override turned a restrictive policy from enforcing to observing
     files: tuple[Path, ...] = ()
+    max_depth: int = MAX_DEPTH  # of arguments; a limit of the proxy's and no key of the file
     _terms: dict[tuple[str, ...], Terms] = field(default_factory=dict)
 
     def terms(self, names: tuple[str, ...]) -> Terms:

@@ -55,7 +55,7 @@ def propose(setting: Setting, call: Call, terms: Terms | None = None) -> Proposa
     if len(text) > MAX_ARGUMENT_CHARS or size > MAX_ARGUMENT_VALUES:
         return Proposal(setting, call, tool, terms, size, None, doubt("the arguments are too large to check"))
     try:
-        value = strictjson.loads(text) if text.strip() else None
+        value = strictjson.loads(text, setting.policy.max_depth) if text.strip() else None
     except strictjson.MalformedError as error:
         return Proposal(setting, call, tool, terms, size, None, _malformed(text, f"are not valid JSON: {error}"))
     if value is None or isinstance(value, dict):

@@ -27,7 +27,8 @@ _SNAKE_CASE = {
 }
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
 # Tools that say `uri` or `email` take addresses in any script.
-WIDER_FORMATS = {"uri": "iri", "uri-reference": "iri-reference", "email": "idn-email", "hostname": "idn-hostname"}
+_WIDER_FORMATS = {"uri": "iri", "uri-reference": "iri-reference", "email": "idn-email", "hostname": "idn-hostname"}
+DECLARED_FORMATS = {wider: name for name, wider in _WIDER_FORMATS.items()}
 
 
 def _unset_keywords(node: Keywords) -> None:
@@ -104,7 +105,7 @@ def _dependencies(node: Keywords) -> None:
 
 def _wider_formats(node: Keywords) -> None:
     if isinstance(name := node.get("format"), str):
-        node["format"] = WIDER_FORMATS.get(name, name)
+        node["format"] = _WIDER_FORMATS.get(name, name)
 
 
 def _nullable(node: Keywords) -> None:

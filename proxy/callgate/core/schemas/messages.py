@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from callgate.core.schemas.habits import WIDER_FORMATS
+from callgate.core.schemas.habits import DECLARED_FORMATS
 from callgate.core.strictjson import cut, quote, well_formed
 from callgate.core.verdicts import Code, Finding
 
@@ -13,7 +13,6 @@ MAX_FINDINGS = 20
 _MAX_LIST_CHARS = 400
 
 _TYPES = {"integer": "an integer", "object": "an object", "array": "an array", "null": "null"}
-_DECLARED_FORMATS = {wider: name for name, wider in WIDER_FORMATS.items()}
 _FORMAT_HINTS = {"date": " (YYYY-MM-DD)", "date-time": " (YYYY-MM-DDThh:mm:ss)", "time": " (hh:mm:ss)"}
 _DEMANDS = {
     "minimum": "must be at least {}",
@@ -78,7 +77,7 @@ def _demand(name: str, facts: dict[str, Any]) -> tuple[Code, str]:
     if name in ("enum", "const"):
         return "invalid_enum", f"allowed: {listed(_options(facts))}"
     if name == "format":
-        declared = _DECLARED_FORMATS.get(facts["format"], facts["format"])
+        declared = DECLARED_FORMATS.get(facts["format"], facts["format"])
         return "invalid_format", f"expected a valid {declared}{_FORMAT_HINTS.get(declared, '')}"
     limit = cut(str(next(iter(facts.values()), "")))
     return "constraint_violated", _DEMANDS.get(name, f"breaks the schema's `{name}`").format(limit)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from callgate.core.schemas.habits import COUNTS, HABITS, Keywords, portable_pattern
+from callgate.core.schemas.habits import COUNTS, DECLARED_FORMATS, HABITS, Keywords, portable_pattern
 from callgate.core.schemas.validators import backtracks, is_pattern
 from callgate.core.strictjson import quote
 
@@ -167,6 +167,23 @@ class Normalised:
         if self._named is None:
             self._named = dict(_names(self._source))
         return self._named[name]
+
+
+def tidy(node: Any) -> Any:
+    """A normalised schema as a person would write it."""
+    if isinstance(node, list):
+        return [tidy(inner) for inner in node]
+    if not isinstance(node, dict):
+        return node
+    plain = {keyword: value for keyword, value in node.items() if keyword not in ("default", "examples")}
+    plain |= {keyword: tidy(node[keyword]) for keyword in node.keys() & SCHEMA_KEYWORDS}
+    for keyword in node.keys() & SCHEMA_MAP_KEYWORDS:
+        plain[keyword] = {name: tidy(inner) for name, inner in node[keyword].items()}
+    if len(node.get("type", ())) == 1:
+        plain["type"] = node["type"][0]
+    if node.get("format") in DECLARED_FORMATS:
+        plain["format"] = DECLARED_FORMATS[node["format"]]
+    return plain
 
 
 def _follow(node: Any, pointer: str) -> Any:

@@ -10,7 +10,7 @@ from callgate.core import strictjson
 from callgate.core.schemas import messages, undeclared, validators
 from callgate.core.schemas.budget import Budget, TooCostlyError
 from callgate.core.schemas.messages import MAX_FINDINGS
-from callgate.core.schemas.normalising import Normalised, UnusableError
+from callgate.core.schemas.normalising import Normalised, UnusableError, tidy
 from callgate.core.schemas.shape import Node, expand, member_schemas, rehearse
 from callgate.core.verdicts import Finding
 
@@ -80,6 +80,10 @@ class Schema:
         if self._plain.backtracks:
             rehearse(part, value, self.definitions, budget)
         return validators.accepts(validator, value)
+
+    def portable(self) -> Any:
+        """The constraints alone, as standard JSON Schema."""
+        return tidy(self._plain.standalone(self.root))
 
     def expand(self, parts: list[Any], budget: Budget) -> list[Node]:
         return expand(parts, self.definitions, budget)

@@ -21,11 +21,13 @@ def check(proposal: Proposal) -> Iterator[Finding]:
     }
     for rule in rules:
         reads = set(rule.require.reads)
-        if reads and not past.known:
+        if (reads or rule.require.reads_user) and not past.known:
             yield unknown_history(f"the rule {rule.id}", rule.enforced, rule.id)
             continue
         tools = (reads | past.tools()) - {""} if "" in reads else reads
-        outcome = rule.require.evaluate({**given, "results": {for_cel(tool): past.results_of(tool) for tool in tools}})
+        results = {for_cel(tool): past.results_of(tool) for tool in tools}
+        said = past.user_messages if rule.require.reads_user else []
+        outcome = rule.require.evaluate({**given, "results": results, "user_messages": said})
         if outcome is not True:
             why = "" if outcome is False else f" (the rule could not be evaluated: {outcome})"
             yield Finding("rule_violated", "", rule.message + why, rule.id, enforced=rule.enforced)

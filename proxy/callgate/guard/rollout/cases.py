@@ -1,0 +1,111 @@
+"""A policy's own tests: histories, calls and the verdicts that they should get."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from callgate.core import strictjson, yamlfile
+from callgate.core.calls import Call, Result, Tool
+from callgate.core.replies import Reply
+from callgate.core.requests import Message, Request, Role
+from callgate.core.verdicts import Code, Ruling, Verdict
+from callgate.core.yamlfile import Document
+from callgate.guard.judge import judge
+from callgate.guard.policy import Policy
+
+_SPEAKERS: tuple[Role, ...] = ("system", "user", "assistant")
+
+
+class Expectation(Struct, frozen=True):
+    verdict: Verdict
+    code: Code | None = None
+    rule: str | None = None
+    needs_approval: bool | None = None
+
+
+class Case(Struct, frozen=True):
+    name: str
+    where: tuple[str | int, ...]
+    now: float | None
+    request: Request
+    calls: tuple[Call, ...]
+    expectations: tuple[Expectation, ...]
+
+
+def read_cases(path: Path) -> tuple[Document, list[Case]]:
+    document = yamlfile.load(path, yamlfile.published_schema("guard", "cases"))
+    is_bare = isinstance(document.data, list)
+    data = {"cases": document.data} if is_bare else document.data
+    places = [(index,) if is_bare else ("cases", index) for index in range(len(data["cases"]))]
+    return document, [_case(document, data, given, where) for given, where in zip(data["cases"], places, strict=True)]
+
+
+def run_case(policy: Policy, case: Case, now: float) -> list[str]:
+    """How the verdicts differ from those expected."""
+    judgement = judge(policy, case.request, Reply(calls=case.calls), now=case.now or now, may_reask=True)
+    asking = {index for index, _ in judgement.approvals}
+    pairs = enumerate(zip(case.expectations, judgement.rulings, strict=True))
+    return [miss for index, (expected, ruling) in pairs if (miss := _miss(expected, ruling, index in asking))]
+
+
+def _miss(expected: Expectation, ruling: Ruling, asks: bool) -> str | None:
+    wanted = [each for each in (expected.code, expected.rule) if each]
+    found = any(
+        expected.code in (None, finding.code) and expected.rule in (None, finding.rule) for finding in ruling.findings
+    )
+    if ruling.verdict != expected.verdict or (wanted and not found):
+        because = "".join(f"; {' '.join(filter(None, (f.code, f.rule)))}: {f.message}" for f in ruling.findings)
+        detail = f" ({' '.join(wanted)})" if wanted else ""
+        return f"{ruling.call.name}: expected {expected.verdict}{detail}, got {ruling.verdict}{because}"
+    if expected.needs_approval not in (None, asks):
+        return f"{ruling.call.name}: an approver would {'' if asks else 'not '}be asked"
+    return None
+
+
+def _case(document: Document, data: Mapping[str, Any], given: Mapping[str, Any], where: tuple[str | int, ...]) -> Case:
+    calls = tuple(_call(each, f"new{index}") for index, each in enumerate(given["calls"]))
+    offered = data.get("tools", dict.fromkeys(call.name for call in calls))
+    tools = {
+        name: Tool(name, None if schema is None else strictjson.encode(schema)) for name, schema in offered.items()
+    }
+    history = tuple(_history(document, given.get("history", ()), (*where, "history")))
+    now = _moment(document, given["now"], (*where, "now")) if "now" in given else None
+    now = now or (_moment(document, data["now"], ("now",)) if "now" in data else None)
+    fields = Expectation.__struct_fields__
+    expectations = tuple(Expectation(**{key: each[key] for key in fields if key in each}) for each in given["calls"])
+    return Case(given["name"], where, now, Request(tools=tools, history=history), calls, expectations)
+
+
+def _history(document: Document, steps: Sequence[Mapping[str, Any]], where: tuple[str | int, ...]) -> Iterator[Message]:
+    for index, step in enumerate(steps):
+        speakers = [role for role in _SPEAKERS if role in step]
+        if speakers and len(step) == 1:
+            yield Message(speakers[0], step[speakers[0]])
+        elif not speakers and "tool" in step and "result" in step:
+            call = _call(step, f"past{index}")
+            yield Message("assistant", calls=(call,))
+            yield Message("tool", results=(Result(call.id, _text(step["result"]), step.get("is_error", False)),))
+        else:
+            message = (
+                "a step is one of `system`, `user` or `assistant`, or a `tool` with its `result`; start each with `- `"
+            )
+            raise document.error([*where, index], message)
+
+
+def _call(given: Mapping[str, Any], call_id: str) -> Call:
+    return Call(call_id, given["tool"], _text(given.get("arguments", {})))
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else strictjson.dumps(value)
+
+
+def _moment(document: Document, text: str, where: tuple[str | int, ...]) -> float:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise document.error(where, "`now` must be a time such as 2027-03-05T09:00:00Z") from None

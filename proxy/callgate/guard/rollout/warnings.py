@@ -1,0 +1,91 @@
+"""Likely mistakes in a policy that is valid all the same."""
+
+from collections.abc import Callable, Container, Iterator
+from typing import Any, TypeAlias
+from urllib.parse import urlsplit
+
+from callgate.core.yamlfile import Document
+from callgate.guard.policy import Entry, Policy
+
+Concern: TypeAlias = tuple[tuple[str | int, ...], str]
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def concerns(document: Document, policy: Policy, environment: Container[str]) -> list[tuple[int, str]]:
+    """Each with its line, in the file's order. `environment` holds the names of the variables that are set."""
+    found = list(_of_settings(document.data, policy))
+    for entry in policy.entries:
+        given = document.data["tools"][entry.glob.text] or {}
+        own = [concern for look in _OF_ENTRIES for concern in look(entry, given, policy)]
+        own += _of_approver(entry, environment)
+        found += [(("tools", entry.glob.text, *where), message) for where, message in own]
+    return sorted((document.line(where), message) for where, message in found)
+
+
+def _of_settings(data: Any, policy: Policy) -> Iterator[Concern]:
+    if policy.block_message and policy.on_block != "message":
+        yield ("block_message",), "`block_message` is shown only under `on_block: message`"
+    if policy.unlisted_tools == "block" and not policy.entries:
+        yield ("unlisted_tools",), "no tool is listed under `tools`, so every call is blocked"
+    if policy.mode == "observe" and any(entry.protects for entry in policy.entries):
+        yield ("mode",), "under `mode: observe` nothing is blocked, whatever an entry or a rule says"
+    if data.get("record") == "metadata" and any(map(_reads_history, policy.entries)):
+        yield ("record",), "`record: metadata` keeps no history, so stateful turns cannot pass the checks that need one"
+
+
+def _reads_history(entry: Entry) -> bool:
+    by_rule = any(rule.require.reads or rule.require.reads_user for rule in entry.rules)
+    return bool(by_rule or entry.sensitive or entry.grounded or entry.from_user or entry.after or entry.max_calls)
+
+
+def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+    for index, glob in enumerate(entry.after):
+        terms = policy.terms((glob.text,))
+        tested = terms.success_tests or any(
+            each.succeeds_if for each in policy.entries if glob.matches([each.glob.text])
+        )
+        if terms.unlisted or any(each.deny for each in terms.entries):
+            yield ("after", index), f"`{glob.text}` may not be called, so `{entry.glob.text}` never can be"
+        elif entry in terms.entries:
+            yield ("after", index), f"`{glob.text}` matches this entry too, so it would have to follow itself"
+        elif not tested:
+            example = 'so a result such as {"verified": false} counts as its success'
+            yield ("after", index), f"`{glob.text}` has no `succeeds_if`, {example}"
+
+
+def _of_idle_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+    if entry.deny and entry.enforced and (idle := sorted(given.keys() - {"deny", "mode"})):
+        yield (idle[0],), f"`{idle[0]}` has no effect, since the tool is denied"
+    if entry.reask and not policy.max_reasks:
+        yield ("reask",), "`reask` has no effect under `max_reasks: 0`"
+    if not entry.enforced and given.keys() == {"mode"}:
+        yield ("mode",), "`mode` applies to this entry's own checks, and it has none"
+    for key in ("succeeds_if", "approver", "reask"):
+        if key in given and not entry.enforced:
+            yield (key,), f"`{key}` has no effect in an entry that is only observed"
+    if not given and policy.unlisted_tools == "allow":
+        yield (), "this entry is empty; check the indentation of what follows it"
+
+
+def _of_overruled(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+    others = [each for each in policy.terms((entry.glob.text,)).entries if each is not entry and each.enforced]
+    for key in ("deny", "sensitive"):
+        if given.get(key) is False and (wider := [each for each in others if getattr(each, key)]):
+            yield (key,), f"`{key}: false` makes no exception: `{wider[0].glob.text}` matches too, and applies"
+
+
+def _of_approver(entry: Entry, environment: Container[str]) -> Iterator[Concern]:
+    if approver := entry.approver:
+        if approver.token_env and approver.token_env not in environment:
+            yield ("approver", "token_env"), f"{approver.token_env} is not set here; the proxy will need it"
+        url = urlsplit(approver.url)
+        if url.scheme == "http" and url.hostname not in _LOOPBACK:
+            yield ("approver", "url"), "arguments and approvals would travel unencrypted; use https://"
+
+
+_OF_ENTRIES: tuple[Callable[[Entry, Any, Policy], Iterator[Concern]], ...] = (
+    _of_prerequisites,
+    _of_idle_keys,
+    _of_overruled,
+)
