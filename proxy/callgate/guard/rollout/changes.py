@@ -38,7 +38,7 @@ def changes(policy: Policy, sample: Sample) -> Iterator[Change]:
     was_reasked = attempt.number < len(exchange.attempts)
     for index in range(max(len(recorded), len(judgement.rulings))):
         old, new = (rulings[index] if index < len(rulings) else None for rulings in (recorded, judgement.rulings))
-        before, after = old and old.verdict, new and new.verdict
+        before, after = old.verdict if old else None, new.verdict if new else None
         # A re-ask that failed upstream turned `reasked` into `blocked`, which was not the policy's doing.
         same_verdict = before == after or (was_reasked and (before, after) == ("blocked", "reasked"))
         added, gone = _beyond(new, old), _beyond(old, new)

@@ -1,0 +1,110 @@
+"""`callgate policy`: write a policy, and see what it would do before it is enforced."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import click
+
+from callgate.core import yamlfile
+from callgate.core.errors import UserError
+from callgate.core.text import printable
+from callgate.core.verdicts import Mode
+
+_DB_HELP = "The recording: a SQLite file or a postgresql:// URL."
+_run_option = click.option("--run", metavar="NAME", help="Read only this run's exchanges.")
+
+
+@click.group("policy")
+def command() -> None:
+    """Draft, check and test a policy."""
+
+
+@command.command()
+@click.argument("policy")
+@click.option("--strict", is_flag=True, help="Exit with 1 if there are warnings.")
+def check(policy: str, strict: bool) -> None:
+    """Validate POLICY, a file or a bundled name, and warn of likely mistakes."""
+    from callgate.cli.policy.printing import counted, warn
+    from callgate.guard.loading import build_policy, read_policy
+    from callgate.guard.rollout.warnings import concerns
+
+    document = read_policy(policy)
+    built = build_policy(document)
+    found = concerns(document, built, os.environ)
+    for line, message in found:
+        warn(document, line, message)
+    rules = sum(len(entry.rules) for entry in built.entries)
+    facts = [f"mode {built.mode}", counted(len(built.entries), "tool entry", "tool entries"), counted(rules, "rule")]
+    facts += [counted(len(found), "warning"), f"id {built.stamp.id}"]
+    click.echo(printable(f"{policy} is valid: {', '.join(facts)}"))
+    if found and strict:
+        raise SystemExit(1)
+
+
+@command.command()
+@click.option("--db", default="callgate.db", envvar="CALLGATE_DB", show_default=True, help=_DB_HELP)
+@_run_option
+@click.option("--output", "-o", type=click.Path(path_type=Path), help="Write to this new file, not to standard output.")
+def init(db: str, run: str | None, output: Path | None) -> None:
+    """Draft a commented policy from recorded traffic."""
+    from callgate.cli.policy.traffic import Traffic
+    from callgate.guard.loading import load_policy
+    from callgate.guard.rollout.drafting import draft
+    from callgate.guard.rollout.traffic import Survey
+
+    survey = Survey(load_policy(), grounding=True)
+    traffic = Traffic(db, run)
+    for sample in traffic:
+        survey.add(sample)
+    if not survey.tools:
+        raise UserError("no recorded request offers a tool, so there is nothing to draft a policy from")
+    for note in traffic.notes():
+        click.echo(note, err=True)
+    content = draft(survey).encode()
+    if output is None:
+        click.echo(content, nl=False)
+        return
+    try:
+        with output.open("xb") as file:
+            file.write(content)
+    except OSError as error:
+        raise UserError(f"{output}: cannot be written: {error.strerror}") from None
+    click.echo(printable(f"Wrote {output}, with {len(survey.tools)} tool(s). Next: callgate policy test {output}"))
+
+
+@command.command()
+@click.argument("policy")
+@click.option("--db", help=f"{_DB_HELP}  [default: $CALLGATE_DB, or callgate.db]")
+@_run_option
+@click.option("--cases", type=click.Path(path_type=Path), help="Run this YAML file of cases in place of traffic.")
+@click.option("--mode", type=click.Choice(["enforce", "observe"]), help="Override the policy's mode.")
+@click.option("--all", "everything", is_flag=True, help="Show every changed call, not a few of each kind.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each changed call, or each case.")
+def test(
+    policy: str, db: str | None, run: str | None, cases: Path | None, mode: Mode | None, everything: bool, as_json: bool
+) -> None:
+    """Judge recorded traffic again under POLICY and show what would change, or run its cases.
+
+    No upstream and no approver is called. With --cases it exits with 1 if a case fails.
+    """
+    from callgate.cli.policy import testing
+    from callgate.guard.loading import build_policy, read_policy
+
+    if cases and (db or run):
+        raise click.UsageError("--cases reads no recording, so it takes neither --db nor --run")
+    document = read_policy(policy)
+    built = build_policy(document, mode)
+    if cases is None:
+        target = db or os.environ.get("CALLGATE_DB") or "callgate.db"
+        testing.on_traffic(document, built, target, run, everything=everything, as_json=as_json)
+    elif not testing.on_cases(built, cases, time.time(), as_json=as_json):
+        raise SystemExit(1)
+
+
+@command.command()
+@click.option("--cases", is_flag=True, help="Print the schema of case files.")
+def schema(cases: bool) -> None:
+    """Print the JSON Schema of policy files, for editors."""
+    click.echo(json.dumps(yamlfile.published_schema("guard", "cases" if cases else "policy"), indent=2))

@@ -1,0 +1,55 @@
+"""The two forms of `callgate policy test`."""
+
+from pathlib import Path
+
+import click
+
+from callgate.cli.policy import printing
+from callgate.cli.policy.traffic import Traffic
+from callgate.core.strictjson import dumps
+from callgate.core.text import printable
+from callgate.core.yamlfile import Document
+from callgate.guard.policy import Policy
+from callgate.guard.rollout.cases import read_cases, run_case
+from callgate.guard.rollout.changes import changes
+from callgate.guard.rollout.traffic import Survey, unmatched
+
+
+def on_cases(policy: Policy, path: Path, now: float, *, as_json: bool) -> bool:
+    """Whether all of them passed."""
+    document, cases = read_cases(path)
+    failed = 0
+    for case in cases:
+        misses = run_case(policy, case, now)
+        failed += bool(misses)
+        if as_json:
+            click.echo(dumps({"case": case.name, "passed": not misses, "failures": misses}))
+        elif misses:
+            click.echo(click.style("FAIL ", fg="red") + printable(f"{case.name} ({path}:{document.line(case.where)})"))
+            click.echo("\n".join(f"       {printable(miss)}" for miss in misses))
+        else:
+            click.echo(click.style("ok   ", fg="green") + printable(case.name))
+    if not as_json:
+        click.echo(f"\n{len(cases) - failed} of {printing.counted(len(cases), 'case')} passed.")
+    return not failed
+
+
+def on_traffic(
+    document: Document, policy: Policy, target: str, run: str | None, *, everything: bool, as_json: bool
+) -> None:
+    traffic, survey = Traffic(target, run), Survey(policy, grounding=False)
+    report = printing.Report(everything=everything)
+    for sample in traffic:
+        survey.add(sample)
+        report.count(sample)
+        for change in changes(policy, sample):
+            if as_json:
+                click.echo(printing.as_json(change))
+            else:
+                report.add(change)
+    if not as_json:
+        click.echo("\n".join(report.lines()))
+    for where, message in unmatched(policy, survey):
+        printing.warn(document, document.line(where), message)
+    for note in traffic.notes():
+        click.echo(note, err=True)
