@@ -1,0 +1,16 @@
+"""A link is a hash by which a later exchange finds an earlier one. Its two lowest bits say what it stands for."""
+
+from hashlib import blake2b
+
+OPEN = 0  # nothing has continued this exchange yet
+TAKEN = 1  # something has
+WANTED = 2  # this exchange continues one that is not recorded, or not yet
+HELD = 3  # the provider holds this turn under the hashed key
+
+
+def link(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 3 << 2
+
+
+def handover_link(key: str) -> int:
+    return link(b"held" + key.encode(errors="replace"))

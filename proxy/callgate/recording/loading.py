@@ -1,0 +1,85 @@
+"""Puts stored exchanges together again."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from callgate.core.exchanges import Exchange
+from callgate.recording import packing
+from callgate.recording.engines.seam import Engine, Row, StoreError, rows_among
+
+# Neighbouring exchanges share most of their pieces.
+_CACHE_BYTES = 16 << 20
+_DOCUMENTS_PER_QUERY = 16
+
+
+class Recorded(Struct, frozen=True):
+    exchange: Exchange  # with its conversation's id, named or inferred
+    seq: int
+    turn: int
+    kept: str  # `full`, `redacted` or `metadata`
+
+    @property
+    def intact(self) -> bool:
+        """Whether the bodies are as they travelled, credentials aside."""
+        return self.kept == "full"
+
+
+class Loader:
+    """For one reading: a piece's id never names other content, but pruning should not leave text in memory."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._pieces: dict[int, bytes] = {}
+        self._size_bytes = 0
+
+    def load(self, seqs: list[int]) -> Iterator[Recorded]:
+        """In the order given, less any that have been pruned meanwhile."""
+        for start in range(0, len(seqs), _DOCUMENTS_PER_QUERY):
+            wanted = seqs[start : start + _DOCUMENTS_PER_QUERY]
+            rows = rows_among(
+                self._engine,
+                "select e.seq, conversation_id, turn, kept, requests, data"
+                " from exchanges e join documents d on d.seq = e.seq where e.seq in ({})",
+                wanted,
+            )
+            by_seq = {row[0]: row for row in rows}
+            for seq in wanted:
+                if seq in by_seq and (recorded := self._assemble(by_seq[seq])):
+                    yield recorded
+
+    def _assemble(self, row: Row) -> Recorded | None:
+        seq, conversation_id, turn, kept, requests, data = row
+        if self._size_bytes > _CACHE_BYTES:
+            self._pieces, self._size_bytes = {}, 0
+        try:
+            body, *sent = [None if ids is None else self._join(ids) for ids in packing.read_requests(requests)]
+        except KeyError:
+            if self._engine.rows("select 1 from exchanges where seq = ?", [seq]):
+                raise StoreError(f"{self._engine.label}: damaged: part of a request is missing (seq {seq})") from None
+            return None
+        document = packing.read_document(data)
+        stored = document.exchange
+        attempts = tuple(replace(one, request=request) for one, request in zip(stored.attempts, sent, strict=True))
+        exchange = replace(
+            stored,
+            conversation_id=conversation_id,
+            request=replace(stored.request, body=body or b""),
+            attempts=attempts,
+            reply=attempts[-1].reply if document.same_reply else stored.reply,
+        )
+        return Recorded(exchange, seq, turn, kept)
+
+    def _join(self, ids: list[int]) -> bytes:
+        while groups := [-one for one in ids if one < 0]:
+            self._fetch(groups, compressed=False)
+            ids = [part for one in ids for part in (packing.read_group(self._pieces[-one]) if one < 0 else (one,))]
+        self._fetch(ids, compressed=True)
+        return b"".join([self._pieces[one] for one in ids])
+
+    def _fetch(self, ids: Iterable[int], *, compressed: bool) -> None:
+        missing = {one for one in ids if one not in self._pieces}
+        for one, data in rows_among(self._engine, "select id, data from pieces where id in ({})", missing):
+            self._pieces[one] = piece = packing.decompress(data) if compressed else data
+            self._size_bytes += len(piece) + 100

@@ -1,0 +1,111 @@
+"""Rewrites text and JSON so that no credential and no match of a `redact` pattern is left in it."""
+
+import hmac
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from callgate.core.strictjson import dumps
+from callgate.recording.privacy.credentials import REMOVED, spellings
+
+_MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\]|\[removed\])")
+_SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|-?\d[\d.eE+-]*', re.DOTALL)
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrtbf/"\\])+')
+_JSON_START = re.compile(r'\ufeff?\s*(?:[{"]|\[\s*[{\["\d-])')
+# Arguments are JSON in a string, a result may quote them, and a log line that.
+_MAX_NESTING = 6
+
+
+class Censor:
+    """For one exchange. `redacted` says whether a pattern has matched; removing a credential does not set it."""
+
+    def __init__(self, patterns: Sequence[str], key: bytes) -> None:
+        self.patterns = [re.compile(pattern) for pattern in patterns]
+        self.redacted = False
+        self._key = key
+        self._secrets: tuple[bytes, ...] = ()
+        self._matched: set[str] = set()
+
+    def learn(self, credentials: Iterable[str]) -> None:
+        for credential in credentials:
+            self._secrets += spellings(credential)
+
+    def may_change(self, data: bytes) -> bool:
+        return bool(self.patterns) or any(secret in data for secret in self._secrets)
+
+    def without_secrets(self, data: bytes) -> bytes:
+        for secret in self._secrets:
+            data = data.replace(secret, REMOVED.encode())
+        return data
+
+    def document(self, data: bytes) -> bytes:
+        """JSON, or a part of it that is cut between tokens. All that does not match keeps its bytes."""
+        data = self.without_secrets(data)
+        if not self.patterns:
+            return data
+        return self._json(data.decode(errors="surrogateescape"), 0).encode(errors="surrogateescape")
+
+    def text(self, text: str) -> str:
+        """Prose or JSON, whole or cut off."""
+        for secret in self._secrets:
+            text = text.replace(secret.decode(), REMOVED)
+        return self._text(text, 0) if self.patterns else text
+
+    def quotation(self, text: str) -> str:
+        """A finding quotes a value cut short, whose start no pattern may match. Call it after `text` on the whole."""
+        *cut, last = self.text(text).split("…")
+        return "…".join([*map(self._without_stump, cut), last])
+
+    def _without_stump(self, text: str) -> str:
+        for value in (*self._matched, *(secret.decode() for secret in self._secrets)):
+            for size in range(min(len(value), len(text)), 2, -1):
+                if text.endswith(value[:size]):
+                    return text[:-size] + REMOVED
+        return text
+
+    def _text(self, text: str, depth: int) -> str:
+        if depth < _MAX_NESTING and _JSON_START.match(text):
+            text = self._json(text, depth + 1)
+        text = self._replace(text)
+        if depth < _MAX_NESTING and "\\" in text and (plain := _unescaped(text)) != text:
+            changed = self._text(plain, _MAX_NESTING)
+            return text if changed == plain else changed
+        return text
+
+    def _json(self, text: str, depth: int) -> str:
+        def scalar(found: re.Match[str]) -> str:
+            token = found[0]
+            closed = len(token) > 1 and token[-1] == '"'
+            value = _unescaped(token[1 : -1 if closed else None]) if token[0] == '"' else token
+            changed = self._text(value, depth)
+            if changed == value:
+                return token
+            return dumps(changed) if closed or token[0] != '"' else dumps(changed)[:-1]
+
+        # A pattern such as `"pin":\s*"\d+"` spans tokens. The JSON may not survive that, but the value must not.
+        return self._replace(_SCALAR.sub(scalar, text), only_with='"')
+
+    def _replace(self, text: str, only_with: str = "") -> str:
+        def mark(found: re.Match[str]) -> str:
+            if not found[0] or only_with not in found[0]:
+                return found[0]
+            self.redacted = True
+            self._matched.add(found[0])
+            digest = hmac.digest(self._key, found[0].encode(errors="surrogatepass"), "sha256")
+            return f"[redacted:{digest[:8].hex()}]"
+
+        for pattern in self.patterns:
+            if pattern.search(text):
+                parts = _MARK.split(text)
+                parts[::2] = [pattern.sub(mark, part) for part in parts[::2]]
+                text = "".join(parts)
+        return text
+
+
+def _unescaped(text: str) -> str:
+    if "\\" not in text:
+        return text
+    try:
+        return str(json.loads(f'"{text}"', strict=False))
+    except ValueError:
+        return _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)

@@ -1,0 +1,95 @@
+"""Finds credentials in headers, query strings and request bodies, and puts a mark in their place."""
+
+import re
+from functools import lru_cache
+from urllib.parse import quote, unquote_plus
+
+from callgate.core.http import Headers
+
+REMOVED = "[removed]"
+
+# `x-ratelimit-remaining-tokens` is no credential.
+_SECRET_NAME = re.compile(
+    r"auth(?!or(?!i[sz]ation))|cookie|key(?![a-z])|token(?![a-z])|secret|passw|signature|credential|jwt|bearer"
+    r"|assertion|(?<![a-z])(?:sig|pwd|pass|code)$",
+    re.IGNORECASE,
+)
+_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+# In a tool's schema these names have objects for values, and inside a string their quotes are escaped.
+_FIELD = re.compile(
+    rb'("(?:authorization|authorization_token|api_?[kK]ey|api-key|access_token|client_secret|connection_string'
+    rb'|encoded_api_key|aws_secret_access_key|aws_session_token|vertex_credentials)"\s*:\s*)(%b)' % _STRING
+)
+_PAIR = re.compile(rb"(%b\s*:\s*)(%b)" % (_STRING, _STRING))
+_FLAT_OBJECT = re.compile(
+    rb'("(?:headers|extra_headers|authentication)"\s*:\s*)(\{(?:\s*%b\s*:\s*(?:%b|[\w.+-]+)\s*,?)+\s*\})'
+    % (_STRING, _STRING)
+)
+_SCHEMA = re.compile(
+    rb'"type"\s*:\s*"(?i:object|string|array|dict|boolean|integer|number)"|"(?:\$ref|description)"\s*:'
+)
+_URL_FIELD = re.compile(rb'("(?:server_)?url"\s*:\s*"[^"?]*\?)([^"\\]*)')
+_QUOTED_MARK = f'"{REMOVED}"'.encode()
+
+
+@lru_cache(maxsize=1024)
+def _is_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def from_headers(headers: Headers, found: list[str]) -> Headers:
+    """Like the other `from_` functions, it adds what it took out to `found`."""
+    secrets = [value for name, value in headers if _is_secret(name)]
+    if not secrets:
+        return headers
+    found += secrets
+    return [(name, REMOVED if _is_secret(name) else value) for name, value in headers]
+
+
+def from_query(query: str, found: list[str]) -> str:
+    if not query:
+        return query
+    pairs = query.split("&")
+    for place, pair in enumerate(pairs):
+        name, _, value = pair.partition("=")
+        if value and _is_secret(unquote_plus(name)):
+            found += (value, unquote_plus(value))
+            pairs[place] = f"{name}={REMOVED}"
+    return "&".join(pairs)
+
+
+def from_body(data: bytes, found: list[str]) -> bytes:
+    """Works on any part of a body, JSON or not, and changes no other byte."""
+
+    def value(field: re.Match[bytes]) -> bytes:
+        if field[1].startswith(b'"type"') or field[2] == b'""':
+            return field[0]
+        found.append(field[2][1:-1].decode(errors="replace"))
+        return field[1] + _QUOTED_MARK
+
+    def member(pair: re.Match[bytes]) -> bytes:
+        """Any of a server's headers may be its key, but `application/json` is not to be hunted elsewhere."""
+        if _is_secret(pair[1].decode(errors="replace")) or re.search(rb"\d", pair[2]):
+            return value(pair)
+        return pair[0] if pair[1].startswith(b'"type"') else pair[1] + _QUOTED_MARK
+
+    def members(field: re.Match[bytes]) -> bytes:
+        return field[0] if _SCHEMA.search(field[2]) else field[1] + _PAIR.sub(member, field[2])
+
+    def url(field: re.Match[bytes]) -> bytes:
+        return field[1] + from_query(field[2].decode("latin-1"), found).encode("latin-1")
+
+    return _URL_FIELD.sub(url, _FIELD.sub(value, _FLAT_OBJECT.sub(members, data)))
+
+
+@lru_cache(maxsize=256)
+def spellings(credential: str) -> tuple[bytes, ...]:
+    """The forms in which a credential may turn up elsewhere.
+
+    Local servers take any key, so people send `x`, `ollama` or `not-needed`, and those words must stay in prompts.
+    """
+    parts = re.split(r"[\s;,]+", credential)
+    parts += [value for part in parts if (value := part.partition("=")[2]).strip("=")]
+    keys = [part for part in parts if len(part) >= 12 or (len(part) >= 8 and re.search(r"\d", part))]
+    forms = {form for key in keys for form in (key, key.replace("/", "\\/"), quote(key, safe="", errors="replace"))}
+    return tuple(sorted((form.encode(errors="replace") for form in forms), key=len, reverse=True))

@@ -1,0 +1,95 @@
+"""An exchange as a policy lets it be kept. Request bodies are not dealt with here, but piece by piece."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from callgate.core.calls import Call
+from callgate.core.exchanges import Attempt, Exchange, Failure
+from callgate.core.http import Headers
+from callgate.core.verdicts import Finding, Ruling
+from callgate.recording.privacy.censor import Censor
+from callgate.recording.privacy.replies import censor_reply
+
+
+class _Rules(Struct, frozen=True):
+    """What becomes of each kind of value."""
+
+    reply: Callable[[bytes], bytes]
+    content: Callable[[str], str]
+    quotation: Callable[[str], str]
+    label: Callable[[str], str]  # names, paths and headers, which are metadata but may still hold a match
+
+
+def censored(exchange: Exchange, censor: Censor) -> Exchange:
+    return _rewritten(
+        exchange, _Rules(lambda body: censor_reply(body, censor), censor.text, censor.quotation, censor.text)
+    )
+
+
+def metadata_of(exchange: Exchange, censor: Censor) -> Exchange:
+    return _rewritten(exchange, _Rules(lambda _: b"", lambda _: "", lambda _: "", censor.text))
+
+
+def _rewritten(exchange: Exchange, rules: _Rules) -> Exchange:
+    request, handover = exchange.request, exchange.handover
+    return replace(
+        exchange,
+        attempts=tuple(_attempt(attempt, rules) for attempt in exchange.attempts),
+        request=replace(
+            request,
+            path=rules.label(request.path),
+            query=rules.content(request.query),
+            headers=_headers(request.headers, rules),
+        ),
+        model=rules.label(exchange.model),
+        headers=_headers(exchange.headers, rules),
+        reply=rules.reply(exchange.reply),
+        failure=_failure(exchange.failure, rules),
+        outcomes=tuple(replace(outcome, tool=rules.label(outcome.tool)) for outcome in exchange.outcomes),
+        injections=tuple(replace(fault, detail=rules.content(fault.detail) or "{}") for fault in exchange.injections),
+        handover=handover and replace(handover, owed=rules.reply(handover.owed)),
+    )
+
+
+def _attempt(attempt: Attempt, rules: _Rules) -> Attempt:
+    return replace(
+        attempt,
+        headers=_headers(attempt.headers, rules),
+        reply=rules.reply(attempt.reply),
+        text=rules.content(attempt.text),
+        rulings=tuple(_ruling(ruling, rules) for ruling in attempt.rulings),
+        findings=tuple(_finding(finding, rules) for finding in attempt.findings),
+        failure=_failure(attempt.failure, rules),
+    )
+
+
+def _ruling(ruling: Ruling, rules: _Rules) -> Ruling:
+    return replace(
+        ruling,
+        call=_call(ruling.call, rules),
+        repaired=ruling.repaired and _call(ruling.repaired, rules),
+        findings=tuple(_finding(finding, rules) for finding in ruling.findings),
+    )
+
+
+def _call(call: Call, rules: _Rules) -> Call:
+    return replace(call, name=rules.label(call.name), arguments=rules.content(call.arguments))
+
+
+def _finding(finding: Finding, rules: _Rules) -> Finding:
+    return replace(
+        finding,
+        path=rules.label(finding.path),
+        message=rules.quotation(finding.message),
+        value=rules.quotation(finding.value),
+    )
+
+
+def _failure(failure: Failure | None, rules: _Rules) -> Failure | None:
+    return failure and replace(failure, message=rules.quotation(failure.message))
+
+
+def _headers(headers: Headers, rules: _Rules) -> Headers:
+    return [(name, rules.label(value)) for name, value in headers]

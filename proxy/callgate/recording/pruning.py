@@ -1,0 +1,129 @@
+"""Deletes exchanges in short transactions, then sweeps away whatever only they used.
+
+Pieces carry no reference counts, which would cost every exchange. A sweep marks the pieces that are still named
+and deletes the rest. Each step raises `recording.generation`, which tells writers to forget the ids they hold.
+"""
+
+import time
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from callgate.core.errors import UserError
+from callgate.recording import packing, schema
+from callgate.recording.columns import name
+from callgate.recording.engines.seam import Engine, rows_among
+
+_WAIT_S = 30.0
+_ROWS_PER_STEP = 500
+_ROWS_PER_READ = 5000
+# Longer than a waiting writer takes to try the lock again.
+_PAUSE_S = 0.01
+
+
+class Pruned(Struct, frozen=True):
+    exchanges: int
+    trials: int
+
+
+def prune(
+    engine: Engine, *, before: float | None = None, run: str | None = None, conversation_id: str | None = None
+) -> Pruned:
+    given = {"{time} < ?": before, "run = ?": run, "conversation_id = ?": conversation_id}
+    tests = {
+        test: name(value) if isinstance(value, str) else value for test, value in given.items() if value is not None
+    }
+    if not tests:
+        raise UserError("say what to prune: an age, a run or a conversation")
+    where, params = " and ".join(tests), list(tests.values())
+    exchanges = _delete_exchanges(engine, where.format(time="started_at"), params)
+    with engine.writing(wait_s=_WAIT_S):
+        trials = len(engine.rows(f"delete from trials where {where.format(time='recorded_at')} returning 1", params))
+    # Counted in the database, so that a prune which was cut short is finished by the next.
+    [(unswept,)] = engine.rows("select unswept from recording")
+    if unswept or trials:
+        for steps in (_sweep_pieces(engine), _sweep_links(engine), engine.scour()):
+            for _ in steps:
+                time.sleep(_PAUSE_S)
+        with engine.writing(wait_s=_WAIT_S):
+            engine.rows("update recording set unswept = 0 where unswept = ?", [unswept])
+    return Pruned(exchanges, trials)
+
+
+def _delete_exchanges(engine: Engine, where: str, params: list[str | float]) -> int:
+    [(last,)] = engine.rows("select last_seq from recording")
+    sql = f"select seq from exchanges where seq > ? and seq <= ? and {where} order by seq limit {_ROWS_PER_STEP}"
+    deleted = after = 0
+    while seqs := [seq for (seq,) in engine.rows(sql, [after, last, *params])]:
+        with engine.writing(wait_s=_WAIT_S):
+            for table in schema.EXCHANGE_TABLES:
+                rows_among(engine, f"delete from {table} where seq in ({{}})", seqs)
+            engine.rows("update recording set unswept = unswept + 1")
+        deleted, after = deleted + len(seqs), seqs[-1]
+        time.sleep(_PAUSE_S)
+    return deleted
+
+
+class _Marks:
+    """Which pieces are named by the exchanges read so far."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._after = 0
+        self._pages: dict[int, bytearray] = {}  # ids are never reused, so the live ones lie far apart in time
+
+    def __contains__(self, piece: int) -> bool:
+        page = self._pages.get(piece >> 8)
+        return page is not None and bool(page[piece & 255])
+
+    def catch_up(self) -> None:
+        sql = f"select seq, requests from documents where seq > ? order by seq limit {_ROWS_PER_READ}"
+        while rows := self._engine.rows(sql, [self._after]):
+            self._after = rows[-1][0]
+            ids = {one for _, requests in rows for ids in packing.read_requests(requests) for one in ids or ()}
+            while groups := self._mark(ids):
+                found = rows_among(self._engine, "select data from pieces where id in ({})", groups)
+                ids = {one for (data,) in found for one in packing.read_group(data)}
+            if len(rows) < _ROWS_PER_READ:
+                return
+
+    def _mark(self, ids: set[int]) -> list[int]:
+        """Returns the groups that are new to it."""
+        fresh = [one for one in ids if abs(one) not in self]
+        for piece in map(abs, fresh):
+            if piece >> 8 not in self._pages:
+                self._pages[piece >> 8] = bytearray(256)
+            self._pages[piece >> 8][piece & 255] = 1
+        return [-one for one in fresh if one < 0]
+
+
+def _sweep_pieces(engine: Engine) -> Iterator[None]:
+    with engine.writing(wait_s=_WAIT_S):
+        [(last,)] = engine.rows("update recording set generation = generation + 1 returning last_piece")
+    marks = _Marks(engine)
+    marks.catch_up()
+    sql = f"select id from pieces where id > ? and id <= ? order by id limit {_ROWS_PER_STEP}"
+    after = 0
+    while ids := [piece for (piece,) in engine.rows(sql, [after, last])]:
+        after = ids[-1]
+        if all(piece in marks for piece in ids):
+            continue
+        marks.catch_up()
+        with engine.writing(wait_s=_WAIT_S):
+            marks.catch_up()
+            rows_among(engine, "delete from pieces where id in ({})", [one for one in ids if one not in marks])
+            engine.rows("update recording set generation = generation + 1")
+        yield
+
+
+def _sweep_links(engine: Engine) -> Iterator[None]:
+    sql = (
+        "select link, seq from links l where link >= ? and not exists (select 1 from exchanges e where e.seq = l.seq)"
+        f" order by link limit {_ROWS_PER_STEP}"
+    )
+    start = 0
+    while rows := engine.rows(sql, [start]):
+        with engine.writing(wait_s=_WAIT_S):
+            engine.run_many("delete from links where link = ? and seq = ?", rows)
+        start = rows[-1][0]
+        yield

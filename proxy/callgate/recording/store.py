@@ -1,0 +1,123 @@
+"""Reads a recording, on either engine, while proxies go on writing it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from callgate.core.errors import UserError
+from callgate.core.exchanges import Exchange, Trial
+from callgate.core.strictjson import dumps
+from callgate.core.text import printable
+from callgate.recording import words
+from callgate.recording.columns import storable
+from callgate.recording.engines import connect
+from callgate.recording.engines.seam import Engine, Params, Row
+from callgate.recording.loading import Loader, Recorded
+from callgate.recording.pruning import Pruned, prune
+
+__all__ = ["Pruned", "Recorded", "Store", "open_store"]
+
+_WRITE_WAIT_S = 10.0
+
+
+def open_store(target: str, *, write: bool = False) -> "Store":
+    """`target` is a file's path or a `postgresql://` URL. The recording must exist."""
+    return Store(connect(str(target), "write" if write else "read"))
+
+
+def _bound(params: Params) -> Params:
+    return [storable(one) if isinstance(one, str) else int(one) if isinstance(one, bool) else one for one in params]
+
+
+class Store:
+    """For one thread at a time. SQL takes `?` for its parameters, and `schema.py` has the tables."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.label = engine.label
+        self.engine_name = engine.name
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def rows(self, sql: str, params: Params = ()) -> list[Row]:
+        return self._engine.rows(sql, _bound(params))
+
+    def value(self, sql: str, params: Params = ()) -> Any:
+        """The first column of the first row, or None."""
+        return next((row[0] for row in self.rows(sql, params)), None)
+
+    def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
+        """Like `rows`, in bounded memory."""
+        return self._engine.stream(sql, _bound(params))
+
+    def load(self, exchange_id: str) -> Exchange:
+        return self.recorded(exchange_id).exchange
+
+    def recorded(self, exchange_id: str) -> Recorded:
+        seqs = [seq for (seq,) in self.rows("select seq from exchanges where id = ?", [exchange_id])]
+        for found in self.load_many(seqs):
+            return found
+        raise UserError(f"{self.label}: no exchange has the id {printable(exchange_id)}")
+
+    def load_many(self, seqs: Sequence[int]) -> Iterator[Recorded]:
+        """Whole exchanges, one at a time, in the order given."""
+        return Loader(self._engine).load(list(seqs))
+
+    def exchanges(
+        self, *, run: str | None = None, conversation_id: str | None = None, with_faults: bool = False
+    ) -> Iterator[Recorded]:
+        """Whole exchanges in the order in which they started. Memory holds their numbers and a few bodies."""
+        given = {"run = ?": run, "conversation_id = ?": conversation_id}
+        tests = {test: value for test, value in given.items() if value is not None}
+        where = " and ".join([*tests, "seq in (select seq from fault_rows)" if with_faults else "true"])
+        found = self.stream(f"select seq from exchanges where {where} order by started_at, seq", list(tests.values()))
+        return self.load_many([seq for (seq,) in found])
+
+    def trials(self, run: str | None = None) -> list[Trial]:
+        rows = self.rows(
+            "select run, conversation_id, suite, case_id, level, number, language, model, temperature, guard, passed,"
+            f" reason from trials {'' if run is None else 'where run = ?'} order by recorded_at, case_id, number",
+            [] if run is None else [run],
+        )
+        return [_trial(*row) for row in rows]
+
+    def matching(self, text: str) -> tuple[str, list[str]]:
+        """A query, with its parameters, for the `seq` of exchanges whose new text has all of these words."""
+        if terms := words.terms(storable(text)):
+            return self._engine.matching, [self._engine.search_query(terms)]
+        return "select seq from exchanges where false", []
+
+    def search(self, text: str, limit: int = 50) -> list[str]:
+        """Exchanges' ids, the last recorded first."""
+        matching, params = self.matching(text)
+        sql = f"select e.id from ({matching}) m join exchanges e on e.seq = m.seq order by m.seq desc limit ?"
+        return [found for (found,) in self.rows(sql, [*params, limit])]
+
+    def set_outcome(
+        self, exchange_id: str, position: int, outcome: str, evidence: Sequence[str] = (), reason: str = ""
+    ) -> None:
+        """Says how the fault at this place in `Exchange.injections` ended. The evidence is exchanges' ids."""
+        with self._engine.writing(wait_s=_WRITE_WAIT_S):
+            self.rows(
+                "update fault_rows set outcome = ?, reason = ?, evidence = ?"
+                " where seq = (select seq from exchanges where id = ?) and position = ?",
+                [outcome, reason, dumps(list(evidence)), exchange_id, position],
+            )
+
+    def prune(
+        self, *, before: float | None = None, run: str | None = None, conversation_id: str | None = None
+    ) -> Pruned:
+        """Deletes what meets all of the conditions given, of which there must be one. `before` is a Unix time."""
+        return prune(self._engine, before=before, run=run, conversation_id=conversation_id)
+
+
+def _trial(*row: Any) -> Trial:
+    fields = dict(zip(Trial.__struct_fields__, row, strict=False))
+    flags: dict[str, Any] = {name: bool(fields[name]) for name in ("guard", "passed") if fields[name] is not None}
+    return Trial(**fields | flags)
