@@ -1,12 +1,25 @@
 """HTTP as plain values, and the seam behind which an upstream lives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeAlias
 
 from msgspec import Struct
 
 # Names are in lower case. Hop-by-hop, length and encoding headers are gone, and bodies are decompressed.
 Headers: TypeAlias = Sequence[tuple[str, str]]
+
+_OF_ONE_HOP = frozenset(
+    {
+        *("connection", "keep-alive", "proxy-connection", "proxy-authenticate", "proxy-authorization"),
+        *("te", "trailer", "transfer-encoding", "upgrade", "expect", "host", "alt-svc", "http2-settings"),
+        *("content-length", "content-encoding", "accept-encoding"),
+        *("x-callgate-run", "x-callgate-conversation", "x-callgate-exchange"),
+    }
+)
+
+
+def end_to_end(headers: Iterable[tuple[str, str]]) -> Headers:
+    return [(name, value) for given, value in headers if (name := given.lower()) not in _OF_ONE_HOP]
 
 
 def header(headers: Headers, name: str) -> str | None:
@@ -30,6 +43,10 @@ class HttpResponse(Protocol):
     status: int
     headers: Headers
 
+    @property
+    def complete(self) -> bool:
+        """Whether the whole body has arrived, so that reading will not wait."""
+
     async def read(self) -> bytes:
         """The next piece of the body, or nothing at its end. Raises `ExchangeError` if it breaks off."""
 
@@ -46,6 +63,8 @@ class Upstream(Protocol):
 
 class WholeResponse:
     """An `HttpResponse` whose pieces are all at hand."""
+
+    complete = True
 
     def __init__(self, status: int, headers: Headers, *pieces: bytes) -> None:
         self.status = status

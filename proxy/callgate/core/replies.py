@@ -1,8 +1,10 @@
 """A model's reply, in no particular dialect."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
-from callgate.core.calls import Call
+from callgate.core.calls import Call, Tool
 
 
 class Usage(Struct, frozen=True):
@@ -22,3 +24,4 @@ class Reply(Struct, frozen=True):
     error: str | None = None  # an error that the upstream reported inside a 2xx reply; no call may be released
     native: object = None  # the dialect's own document, which nothing else looks into
     raw: bytes | None = None  # the plain body, for as long as it says exactly what these values say
+    added_tools: Mapping[str, Tool] = {}  # found by the provider's tool search, and callable from here on

@@ -25,6 +25,7 @@ class Message(Struct, frozen=True):
 class ToolChoice(Struct, frozen=True):
     required: bool = False
     allowed: frozenset[str] | None = None  # tools' names, bare or full; None allows all, and empty none
+    parallel: bool = True  # the mock heeds it; the guard does not, since many servers ignore it
 
 
 class Request(Struct, frozen=True):
@@ -40,6 +41,7 @@ class Request(Struct, frozen=True):
     continuable: bool = False  # the provider will hold this turn for a later request to name
     reaskable: bool = True  # False where the provider would keep a rejected attempt in the conversation
     inherits_tools: bool = False  # a stateful turn that leaves its tools to the one before
+    added_tools: Mapping[str, Tool] = {}  # those of `tools` that the history defines, and later turns therefore keep
     side_door: str | None = None  # why calls would reach the client some other way than in this reply
 
     def tool_for(self, call: Call) -> Tool | None:

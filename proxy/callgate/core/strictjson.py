@@ -14,6 +14,9 @@ QUOTE_CHARS = 200
 
 _STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_ONE_KIND = bytes.maketrans(b"{}", b"[]")
+_OPENING = ord("[")
+_QUICK_LEVELS = 16  # peeling this many innermost levels settles any ordinary document
 
 
 class MalformedError(ValueError):
@@ -32,11 +35,15 @@ class Ambiguous(dict[str, Any]):
 
 
 def too_deep(data: bytes, limit: int = MAX_DEPTH) -> bool:
-    if data.count(b"[") + data.count(b"{") <= limit:
-        return False
+    """Brackets inside strings can hide depth from the quick look, so parsers still catch `RecursionError`."""
+    brackets = data.translate(_ONE_KIND, _NOT_BRACKETS)
+    for peeled in range(min(limit, _QUICK_LEVELS) + 1):
+        if peeled + brackets.count(b"[") <= limit:
+            return False
+        brackets = brackets.replace(b"[]", b"")
     depth = 0
-    for bracket in _STRING.sub(b"", data).translate(None, _NOT_BRACKETS):
-        depth += 1 if bracket in b"[{" else -1
+    for bracket in _STRING.sub(b"", data).translate(_ONE_KIND, _NOT_BRACKETS):
+        depth += 1 if bracket == _OPENING else -1
         if depth > limit:
             return True
     return False

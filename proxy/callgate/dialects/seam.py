@@ -20,6 +20,9 @@ class Stream(Protocol):
     Whatever a method returns goes to the client in that order, or nothing of this stream does.
     """
 
+    over: bool  # nothing that the upstream may still send can matter
+    reply_id: str  # the id that the client gets
+
     def feed(self, data: bytes) -> bytes:
         """What may flow live. Nothing comes before the first text or reasoning, and never any part of a call."""
 
@@ -28,8 +31,8 @@ class Stream(Protocol):
 
     def keep_alive(self) -> bytes: ...
 
-    def finish(self, reply: Reply) -> tuple[bytes, Reply]:
-        """The rest of the stream, ending as `reply` does, and all that the client then has.
+    def finish(self, reply: Reply) -> bytes:
+        """The rest of the stream, ending as `reply` does.
 
         `reply` may be revised, or a later attempt's; one with an `error` ends in the upstream's own error event.
         """
@@ -40,6 +43,8 @@ class Stream(Protocol):
 
 class Dialect(Protocol):
     name: str
+    path: str  # where its SDKs post to
+    history_key: str  # the request's array of history entries
 
     def owns(self, path: str) -> bool:
         """Whether a POST to this normalised, lower-case path asks for a reply in this dialect."""
@@ -48,9 +53,7 @@ class Dialect(Protocol):
         """Raises `ExchangeError` if the body is not a request."""
 
     def read_message(self, entry: bytes) -> Message:
-        """One element of the request's history array, which `history_key` names."""
-
-    history_key: str
+        """One element of the request's history array."""
 
     def replace_results(self, body: bytes, texts: Mapping[tuple[int, int], str], failed: bool = True) -> bytes:
         """Rewrites tool results, each named by its place in `Request.history` and among that message's results."""
@@ -62,7 +65,7 @@ class Dialect(Protocol):
         """A whole 2xx body, streamed or plain. Raises `ExchangeError` if it cannot be read."""
 
     def revise(self, reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:
-        """`reply` with exactly these calls and, if given, this text. All else in it survives."""
+        """`reply` with exactly these calls and, if given, this text. All else survives, hosted calls included."""
 
     def compose(self, reply: Reply) -> Reply:
         """Gives bare values, such as the mock's, this dialect's document."""

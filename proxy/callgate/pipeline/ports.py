@@ -46,6 +46,11 @@ class Recorder(Protocol):
         """
 
 
+class Approvals(Protocol):
+    async def ask(self, url: str, body: bytes, timeout_s: float, token_env: str | None) -> str | None:
+        """None if the approver approved, and otherwise why not."""
+
+
 class Clock(Struct, frozen=True):
     now: Callable[[], float] = time.time
     monotonic: Callable[[], float] = time.perf_counter

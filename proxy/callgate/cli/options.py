@@ -1,0 +1,47 @@
+"""Options that several commands share. Each flag of `serve` is also the variable `CALLGATE_<FLAG>`."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+import click
+
+_Result = TypeVar("_Result")
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+class _Flag(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        # For a service named callgate, Kubernetes sets CALLGATE_PORT=tcp://… in every pod.
+        value = super().resolve_envvar_value(ctx)
+        return None if value and value.startswith("tcp://") and str(self.name).endswith("port") else value
+
+
+def flag(name: str, **settings: Any) -> Callable[[_Command], _Command]:
+    variable = "CALLGATE_" + name.removeprefix("--").replace("-", "_").upper()
+    return click.option(name, cls=_Flag, envvar=variable, show_default=True, **settings)
+
+
+def duration_s(text: str) -> float | None:
+    """`90s`, `15m`, `12h`, `30d` or `2w`."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower())
+    return float(found[1]) * _UNITS_S[found[2]] if found else None
+
+
+def to_duration_s(_ctx: click.Context, _param: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not (seconds := duration_s(text)):
+        raise click.BadParameter(f"{text!r} is not a duration; write a number and a unit, such as 12h or 30d")
+    return seconds
+
+
+def run_async(main: Coroutine[Any, Any, _Result]) -> _Result:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)

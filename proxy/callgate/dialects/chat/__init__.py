@@ -1,0 +1,24 @@
+"""OpenAI's Chat Completions, and the many servers that imitate it."""
+
+from callgate.dialects.base import BaseDialect
+from callgate.dialects.chat import reply, request
+from callgate.dialects.chat.stream import ChatStream
+from callgate.dialects.seam import Dialect
+
+
+class _Chat(BaseDialect):
+    name = "chat"
+    path = "/chat/completions"
+    history_key = "messages"
+
+    read_request = staticmethod(request.read_request)
+    read_message = staticmethod(request.read_message)
+    replace_results = staticmethod(request.replace_results)
+    reask = staticmethod(request.reask)
+    read_plain = staticmethod(reply.read_plain)
+    revise = staticmethod(reply.revise)
+    compose = staticmethod(reply.compose)
+    stream = staticmethod(ChatStream)
+
+
+CHAT: Dialect = _Chat()

@@ -1,0 +1,60 @@
+"""The three forms of a call in a chat message: a function, a custom tool, and the legacy `function_call`."""
+
+from callgate.core import strictjson
+from callgate.core.calls import Call
+from callgate.core.errors import unreadable
+from callgate.dialects.documents import Object, Verbatim, arguments_text, as_object, as_objects, nested, obj, text
+
+CALL_KEYS = ("tool_calls", "function_call")
+LEGACY = "legacy"  # marks, among a message's entries, the one that stands for its `function_call`
+
+
+def entries_of(message: Object) -> list[tuple[str, Object]]:
+    """A message's calls, each with its form. A legacy call is wrapped so that it reads like the others."""
+    entries = [(_form(entry), entry) for entry in as_objects(message.get("tool_calls"), "`tool_calls`")]
+    if (legacy := message.get("function_call")) and any(as_object(legacy, "`function_call`").values()):
+        entries.append((LEGACY, {"function": legacy}))
+    return entries
+
+
+def _form(entry: Object) -> str:
+    forms = [form for form in ("function", "custom") if entry.get(form) is not None]
+    declared = entry.get("type")
+    if len(forms) > 1 or (forms and declared in ("function", "custom") and declared != forms[0]):
+        raise unreadable("a call is both a function and a custom call")
+    if not forms and declared in (None, "", "function", "custom"):
+        raise unreadable("a call has no `function`")
+    return forms[0] if forms else "unknown"
+
+
+def read_call(form: str, entry: Object, truncated: bool = False, choice: int = 0, slot: int | None = None) -> Call:
+    call_id = text(entry.get("id"))
+    if form == "unknown":
+        return Call(call_id, text(entry.get("type")), strictjson.dumps(entry), "unknown", "", truncated, choice, slot)
+    inner = as_object(entry["custom" if form == "custom" else "function"], "a call")
+    name = text(inner.get("name"))
+    if form == "custom":
+        arguments = strictjson.dumps({"input": inner.get("input") or ""})
+        return Call(call_id, name, arguments, "custom", "", truncated, choice, slot)
+    return Call(call_id, name, arguments_text(inner.get("arguments")), "function", "", truncated, choice, slot)
+
+
+def write_call(call: Call, entry: Object) -> Object:
+    """The entry with the call's values. Whatever else it holds, such as Gemini's signature, stays."""
+    if call.kind == "unknown":
+        return entry
+    form = "custom" if call.kind == "custom" else "function"
+    inner = {**obj(entry.get(form)), "name": call.name}
+    if form == "custom":
+        inner["input"] = obj(Verbatim(call.arguments).value()).get("input", "")
+    else:
+        inner["arguments"] = call.arguments
+    return {**entry, "id": call.id, "type": entry.get("type") or form, form: inner}
+
+
+def strip_calls(value: object) -> None:
+    """Takes out calls that stand where no call belongs, since some client might still pick them up."""
+    for node in nested(value):
+        for key in CALL_KEYS:
+            if isinstance(node.get(key), dict | list):
+                del node[key]

@@ -1,0 +1,145 @@
+"""A chat completion as values, and values as a chat completion."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from callgate.core.calls import Call
+from callgate.core.errors import unreadable
+from callgate.core.replies import Reply, Usage
+from callgate.dialects import documents
+from callgate.dialects.chat.calls import CALL_KEYS, LEGACY, entries_of, read_call, write_call
+from callgate.dialects.documents import (
+    Document,
+    Object,
+    as_object,
+    as_objects,
+    content_text,
+    count,
+    document_of,
+    error_text,
+    give_ids,
+    nested,
+    new_id,
+    obj,
+    without,
+)
+
+CUT_OFF = ("length", "content_filter", "max_tokens", "model_length", "insufficient_system_resource", "abort")
+CALLED = ("tool_calls", "function_call")
+
+
+def read_plain(body: bytes) -> Reply:
+    return read_document(Document(documents.read(body)), body)
+
+
+def read_document(document: Document, raw: bytes | None = None) -> Reply:
+    """Puts calls into the one form that clients read alike; `raw` is dropped if that changed anything."""
+    body = document.body
+    choices = as_objects(body.get("choices"), "`choices`")
+    error = body.get("error") or _choice_error(choices)
+    if not choices and (not (error or "choices" in body) or _holds_calls(body)):
+        raise unreadable(f"it reports an error: {error_text(error)}" if error else "it has no `choices`")
+    calls: list[Call] = []
+    for number, choice in enumerate(choices):
+        if _holds_calls(choice.get("delta")) or any(choice.get(key) for key in CALL_KEYS):
+            raise unreadable("a choice has calls outside its `message`")
+        if _read_calls(choice, number, calls):
+            raw = None
+    first = obj(choices[0].get("message")) if choices else {}
+    return Reply(
+        documents.text(body.get("id")),
+        documents.text(body.get("model")),
+        content_text(first.get("content")),
+        documents.text(first.get("reasoning_content") or first.get("reasoning")),
+        tuple(calls),
+        _usage(obj(body.get("usage"))),
+        bool(choices) and choices[0].get("finish_reason") in CUT_OFF,
+        error_text(error) if error else None,
+        document,
+        raw,
+    )
+
+
+def _choice_error(choices: list[Object]) -> object:
+    for choice in choices:
+        if choice.get("error") or choice.get("finish_reason") == "error":
+            return choice.get("error") or "the model stopped with an error"
+    return None
+
+
+def _holds_calls(value: object) -> bool:
+    return value is not None and any(node.get(key) for node in nested(value) for key in CALL_KEYS)
+
+
+def _read_calls(choice: Object, number: int, calls: list[Call]) -> bool:
+    """Adds the choice's calls, and says whether their form had to change."""
+    entries = entries_of(as_object(choice.get("message") or {}, "`message`"))
+    if not entries:
+        return False
+    changed = give_ids([entry for form, entry in entries if form != LEGACY], "id")
+    truncated = choice.get("finish_reason") in CUT_OFF
+    for form, entry in entries:
+        call = read_call(form, entry, truncated, number, len(calls))
+        calls.append(call)
+        if call.kind == "function" and entry["function"].get("arguments") != call.arguments:
+            entry["function"]["arguments"], changed = call.arguments, True
+    return changed
+
+
+def _usage(usage: Object) -> Usage:
+    reasoning = obj(usage.get("completion_tokens_details")).get("reasoning_tokens")
+    return Usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")), count(reasoning))
+
+
+def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:
+    document = document_of(reply)
+    choices = document.body.get("choices") or [{"index": 0}]
+    entries = [entry for choice in choices for entry in entries_of(obj(choice.get("message")))]
+    revised = []
+    for number, choice in enumerate(choices):
+        message = {"role": "assistant", "content": None, **without(obj(choice.get("message")), *CALL_KEYS)}
+        own = [call for call in calls if call.choice == number]
+        for call in own:
+            form, entry = ("function", {}) if call.slot is None else entries[call.slot]
+            if form == LEGACY:
+                message["function_call"] = write_call(call, entry)["function"]
+            else:
+                message.setdefault("tool_calls", []).append(write_call(call, entry))
+        if text is not None and (number == 0 or not calls):
+            message["content"] = text or (None if own else "")
+        finish = choice.get("finish_reason")
+        if text is not None or not (own and finish in CUT_OFF):
+            finish = finish_reason(message, finish if text is None else None)
+        revised.append({**choice, "message": message, "finish_reason": finish})
+    return read_document(structs.replace(document, body={**document.body, "choices": revised}))
+
+
+def finish_reason(message: Object, given: object) -> object:
+    """The reason that matches what the message holds. Some servers say `stop` beside calls."""
+    called = next((key for key in CALLED if message.get(key)), None)
+    return called or (given if given and given not in CALLED else "stop")
+
+
+def compose(reply: Reply) -> Reply:
+    message: Object = {"role": "assistant"}
+    if reply.reasoning:
+        message["reasoning_content"] = reply.reasoning
+    usage = reply.usage
+    body = {
+        "id": reply.id or new_id("chatcmpl-", 24),
+        "object": "chat.completion",
+        "created": 0,
+        "model": reply.model,
+        "choices": [{"index": 0, "message": message}],
+        "usage": {
+            "prompt_tokens": usage.input_tokens,
+            "completion_tokens": usage.output_tokens,
+            "total_tokens": usage.input_tokens + usage.output_tokens,
+        },
+    }
+    composed = revise(Reply(native=Document(body)), [structs.replace(c, slot=None) for c in reply.calls], reply.text)
+    if not reply.truncated:
+        return composed
+    document_of(composed).body["choices"][0]["finish_reason"] = "length"
+    return read_document(document_of(composed))

@@ -1,0 +1,251 @@
+"""A chat stream: text flows, calls and the ending are held and then written in one form.
+
+That form is `role` once, one delta a call with indexes from 0, the finish reason, usage and `[DONE]`.
+"""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Raw, Struct
+
+from callgate.core.errors import Problem, unreadable
+from callgate.core.replies import Reply
+from callgate.dialects import documents, sse
+from callgate.dialects.chat.calls import CALL_KEYS, strip_calls
+from callgate.dialects.chat.deltas import TEXT_KEYS, PartialChoice
+from callgate.dialects.chat.reply import CUT_OFF, finish_reason, read_document, read_plain
+from callgate.dialects.documents import (
+    Document,
+    Object,
+    as_object,
+    as_objects,
+    content_text,
+    error_object,
+    obj,
+    text,
+    without,
+    write,
+)
+from callgate.dialects.histories import ABSENT
+from callgate.dialects.seam import Sieve
+from callgate.dialects.streams import EventStream
+
+_IDENTITY = ("id", "created", "model", "system_fingerprint", "service_tier")
+
+
+# Nearly every event is one more piece of text or of arguments. These shapes admit nothing else, so an event that
+# decodes as one needs no further look. Any other fails to, and takes the general path.
+class _Arguments(Struct, forbid_unknown_fields=True, gc=False):
+    arguments: str
+
+
+class _Fragment(Struct, forbid_unknown_fields=True, gc=False):
+    index: int
+    function: _Arguments
+
+
+class _Delta(Struct, forbid_unknown_fields=True, gc=False):
+    content: str | None = None
+    reasoning_content: str | None = None
+    tool_calls: tuple[_Fragment] | None = None
+    role: None = None
+
+
+class _Choice(Struct, forbid_unknown_fields=True, gc=False):
+    index: Literal[0]
+    delta: _Delta
+    finish_reason: None = None
+    native_finish_reason: None = None
+    logprobs: None = None
+    token_ids: None = None
+    content_filter_results: Raw = ABSENT
+
+
+class _Piece(Struct, gc=False):
+    choices: tuple[_Choice]
+    usage: None = None
+    error: None = None
+
+
+_decode_piece = msgspec.json.Decoder(_Piece).decode
+
+
+class ChatStream(EventStream):
+    def __init__(self, sieve: Sieve | None = None) -> None:
+        super().__init__(sieve)
+        self._choices: dict[int, PartialChoice] = {}
+        self._written: dict[int, set[str]] = {}  # by choice: the delta fields that the client has had
+        self._identity: Object = {}
+        self._held_fields: Object = {}  # top-level fields of the chunks that were not passed on
+        self._usage: object = None
+        self._usage_apart = False  # in a chunk without choices, which only a client that asked for it can take
+        self._reported: Object | None = None
+
+    def _read(self, blocks: list[bytes]) -> None:
+        for block in blocks:
+            if not self._read_piece(block):
+                self._read_event(block)
+                if self.over:
+                    return
+
+    def _read_piece(self, block: bytes) -> bool:
+        choice, outbox = self._choices.get(0), self._outbox
+        if choice is None or block[:6] != b"data: ":
+            return False
+        try:
+            delta = _decode_piece(block[6:]).choices[0].delta
+        except (ValueError, RecursionError):
+            return False
+        if delta.tool_calls is not None:
+            call = choice.by_index.get(delta.tool_calls[0].index)
+            if call is None or delta.content or delta.reasoning_content:
+                return False
+            call.pieces.append(delta.tool_calls[0].function.arguments)
+            return True
+        if not outbox.visible or outbox.sieve or 0 not in self._written:
+            return False
+        if delta.content:
+            choice.texts["content"].append(delta.content)
+            outbox.shown.append(delta.content)
+        if delta.reasoning_content:
+            choice.texts.setdefault("reasoning_content", []).append(delta.reasoning_content)
+            self._written[0].add("reasoning_content")
+        outbox.events.append(block)
+        return True
+
+    def _read_event(self, block: bytes) -> None:
+        name, data = sse.parse(block)
+        if not data:
+            return
+        if data.startswith(b"[DONE]"):
+            self.over = True
+            return
+        chunk = documents.read(data)
+        if chunk.get("error") or name == "error":
+            strip_calls(chunk)
+            self._reported, self.over = {"error": chunk.get("error") or chunk}, True
+        elif chunk.get("type") != "ping":
+            self._read_chunk(chunk)
+
+    def _read_chunk(self, chunk: Object) -> None:
+        choices = as_objects(chunk.pop("choices", None), "`choices`")
+        strip_calls(chunk)
+        if not self.reply_id:
+            self._identity = {key: chunk[key] for key in _IDENTITY if key in chunk}
+            self.reply_id = text(chunk.get("id"))
+        if chunk.get("usage"):
+            self._usage, self._usage_apart = chunk["usage"], not choices
+        live = [shown for choice in choices if (shown := self._read_choice(choice))]
+        ending = any(choice.finish_reason for choice in self._choices.values())
+        if live or not (choices or ending or chunk.get("usage")):
+            self._put({**(without(chunk, "usage") if ending else chunk), "choices": live})
+        else:
+            self._held_fields.update((key, value) for key, value in chunk.items() if value not in (None, ""))
+
+    def _read_choice(self, choice: Object) -> Object | None:
+        """Takes in one choice of a chunk, and gives the part of it that may flow live."""
+        index = choice.get("index") or 0
+        if type(index) is not int or index < 0:
+            raise unreadable("a choice's `index` is not a number")
+        partial = self._choices.setdefault(index, PartialChoice())
+        delta = as_object(choice.get("delta") or {}, "`delta`")
+        if choice.get("message"):
+            partial.whole_message = as_object(choice["message"], "`message`")
+        fields, live = without(choice, "index", "delta", "message", "finish_reason"), without(delta, *CALL_KEYS, "role")
+        strip_calls([fields, live])
+        partial.add({**live, **{key: delta.get(key) for key in CALL_KEYS}})
+        partial.finish_reason = _worse(partial.finish_reason, choice.get("finish_reason"))
+        if any(delta.get(key) for key in CALL_KEYS):
+            # What comes beside a call, such as a signature, belongs to it.
+            live = {
+                key: value for key, value in live.items() if key in TEXT_KEYS or key in self._written.get(index, ())
+            }
+        if index == 0 and live.get("content"):
+            shown = self._outbox.show(content_text(live["content"]))
+            live["content"] = shown if isinstance(live["content"], str) else live["content"]
+        if not any(live.values()) and (partial.finish_reason or index in self._written or not delta.get("role")):
+            partial.fields.update((key, value) for key, value in fields.items() if value is not None)
+            return None
+        self._outbox.visible |= any(live.get(key) for key in (*TEXT_KEYS, "audio"))
+        return {"index": index, "delta": self._with_role(index, live), **fields, "finish_reason": None}
+
+    def _with_role(self, index: int, delta: Object) -> Object:
+        first = index not in self._written
+        self._written.setdefault(index, set()).update(key for key, value in delta.items() if value)
+        return {"role": "assistant", **delta} if first else delta
+
+    def _read_plain(self, body: bytes) -> Reply:
+        return read_plain(body)
+
+    def _assemble(self) -> Reply | None:
+        partials = self._choices
+        if not (self._reported or (partials and (self.over or all(one.finish_reason for one in partials.values())))):
+            return None
+        choices = [
+            {"index": index, "message": one.message(), **one.fields, "finish_reason": one.finish_reason}
+            for index, one in sorted(partials.items())
+        ]
+        body = {**self._held_fields, **self._identity, "object": "chat.completion", "choices": choices}
+        if self._usage:
+            body["usage"] = self._usage
+        return read_document(Document({**body, **(self._reported or {})}, self._outbox))
+
+    def _put(self, chunk: Object) -> None:
+        self._outbox.events.append(b"data: " + write(chunk))
+
+    def _put_delta(self, index: int, delta: Object) -> None:
+        choice = {"index": index, "delta": self._with_role(index, delta), "finish_reason": None}
+        self._put({**self._identity, "choices": [choice]})
+
+    def _write_keep_alive(self) -> None:
+        self._outbox.events.append(b": keep-alive")
+
+    def _write_rest(self, reply: Reply, document: Document) -> None:
+        body = document.body
+        own = {key: body[key] for key in _IDENTITY if key in body}
+        self._identity = {**own, **(self._identity if self._written else {}), "object": "chat.completion.chunk"}
+        self.reply_id = text(self._identity.get("id"))
+        endings: dict[int, Object] = {index: {"finish_reason": "stop"} for index in self._written}
+        for number, choice in enumerate(body.get("choices") or ()):
+            index = choice["index"] if type(choice.get("index")) is int else number
+            message = obj(choice.get("message"))
+            self._write_message(reply, index, message)
+            given = choice.get("finish_reason")
+            reason = given if given in CUT_OFF else finish_reason(message, given)
+            endings[index] = {**without(choice, "index", "message", "delta"), "finish_reason": reason}
+        closing = {**without(body, "choices", "usage"), **self._identity}
+        last = [{"index": index, "delta": {}, **ending} for index, ending in sorted(endings.items())]
+        usage = {"usage": body["usage"]} if body.get("usage") else {}
+        self._put({**closing, "choices": last, **({} if self._usage_apart else usage)})
+        if usage and self._usage_apart:
+            self._put({**self._identity, "choices": [], **usage})
+        self._outbox.events.append(b"data: [DONE]")
+
+    def _write_message(self, reply: Reply, index: int, message: Object) -> None:
+        had = {*self._written.get(index, ()), "role", *CALL_KEYS}
+        if self._outbox.is_later(reply):
+            had = {"role", *CALL_KEYS, *TEXT_KEYS, "reasoning_details"}
+        rest = {key: value for key, value in message.items() if value and key not in had}
+        if index == 0:
+            rest.pop("content", None)
+        if rest or index not in self._written:
+            self._put_delta(index, rest)
+        if index == 0 and (unshown := self._outbox.unshown(reply)):
+            self._put_delta(index, {"content": unshown})
+        for position, entry in enumerate(message.get("tool_calls") or ()):
+            kind = entry.get("type") or ("custom" if entry.get("custom") else "function")
+            self._put_delta(index, {"tool_calls": [{**entry, "index": position, "type": kind}]})
+        if message.get("function_call"):
+            self._put_delta(index, {"function_call": message["function_call"]})
+
+    def _write_reported(self, document: Document) -> None:
+        errors = (holder.get("error") for holder in (document.body, *document.body.get("choices", ())))
+        self._put({"error": next(filter(None, errors), {"message": "the model stopped with an error"})})
+
+    def _write_problem(self, problem: Problem, exchange_id: str) -> None:
+        self._put({"error": error_object(problem, exchange_id)})
+
+
+def _worse(earlier: object, later: object) -> object:
+    """A later finish reason never takes back a cut-off or an error."""
+    return earlier if earlier in (*CUT_OFF, "error") else later or earlier

@@ -1,0 +1,195 @@
+"""Reading and writing the JSON of replies. What does not have the expected shape is unreadable, never guessed at."""
+
+import json
+import secrets
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from callgate.core import strictjson
+from callgate.core.calls import Call
+from callgate.core.errors import Problem, unreadable
+from callgate.core.replies import Reply
+
+Object: TypeAlias = dict[str, Any]
+
+
+class Document(Struct, frozen=True):
+    """`Reply.native`: the reply in its plain form, however it arrived."""
+
+    body: Object
+    origin: object = None  # marks the stream that it was assembled from
+    closing: tuple[Object, ...] = ()  # that stream's last events, where the plain form has no place for them
+
+
+def document_of(reply: Reply) -> Document:
+    assert isinstance(reply.native, Document), "the reply was neither read nor composed by a dialect"
+    return reply.native
+
+
+class Verbatim:
+    """Arguments that a dialect carries as an object, kept as their text so that no digit changes."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def value(self) -> Any:
+        try:
+            return strictjson.loads(self.text)
+        except strictjson.MalformedError:
+            return self.text
+
+
+def _embed(verbatim: Verbatim) -> Any:
+    return verbatim.text if isinstance(verbatim.value(), str) else msgspec.Raw(verbatim.text.strip().encode())
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_embed)
+
+
+def write(value: object) -> bytes:
+    try:
+        return _ENCODER.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, separators=(",", ":"), default=Verbatim.value).encode()
+
+
+def read(data: bytes) -> Object:
+    try:
+        return as_object(strictjson.loads_lenient(data), "it")
+    except strictjson.MalformedError as error:
+        raise unreadable(str(error)) from None
+
+
+def as_object(value: object, what: str) -> Object:
+    if type(value) is dict:
+        return value
+    if isinstance(value, strictjson.Ambiguous):
+        # Parsers differ on which value of a repeated key counts.
+        for key, given in value.pairs:
+            if given != value[key]:
+                raise unreadable(f"{what} gives the key {strictjson.quote(key)} twice")
+        return value
+    raise unreadable(f"{what} is not a JSON object")
+
+
+def as_objects(value: object, what: str) -> list[Object]:
+    if value is None:
+        return []
+    if not isinstance(value, list):
+        raise unreadable(f"{what} is not a list")
+    return [as_object(item, f"an entry of {what}") for item in value]
+
+
+# For the parts that cannot carry a call, a wrong shape reads as nothing.
+
+
+def obj(value: object) -> Object:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: object) -> list[Object]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def count(value: object) -> int:
+    return value if type(value) is int and 0 <= value < 2**40 else 0
+
+
+def content_text(content: object) -> str:
+    """The text of a `content` that is a string or a list of parts."""
+    if isinstance(content, list):
+        texts = (part if isinstance(part, str) else text(obj(part).get("text")) for part in content)
+        return "\n".join(filter(None, texts))
+    return strictjson.dumps(content) if isinstance(content, dict) else text(content)
+
+
+def join(pieces: Iterable[str]) -> str:
+    """Deltas as one text. A surrogate pair may have been split over two of them."""
+    whole = "".join(pieces)
+    return whole if whole.isascii() else whole.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def arguments_text(value: object) -> str:
+    """Arguments as JSON text, whether they came as text, as an object, empty or null."""
+    if isinstance(value, Verbatim):
+        value = value.text
+    if not isinstance(value, str):
+        return "{}" if value is None else strictjson.dumps(value)
+    return "{}" if value.strip(" \t\r\n") in ("", "null") else value
+
+
+def same_arguments(one: str, other: str) -> bool:
+    try:
+        return one == other or _canonical(one) == _canonical(other)
+    except strictjson.MalformedError:
+        return False
+
+
+def _canonical(arguments: str) -> str:
+    return json.dumps(strictjson.loads(arguments), sort_keys=True)
+
+
+def replayable(arguments: str) -> str:
+    """Arguments for a turn that goes back upstream: servers answer 500 to any that are not an object."""
+    return arguments if isinstance(Verbatim(arguments).value(), dict) else "{}"
+
+
+def new_id(prefix: str = "", length: int = 9) -> str:
+    """Nine letters and digits is the only form of call id that Mistral accepts."""
+    return prefix + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(length))
+
+
+def give_ids(holders: Sequence[Object], key: str) -> bool:
+    """Gives each call an id of its own, and says whether any lacked one."""
+    seen: set[str] = set()
+    changed = False
+    for holder in holders:
+        if not text(holder.get(key)) or holder[key] in seen:
+            holder[key], changed = new_id(), True
+        seen.add(holder[key])
+    return changed
+
+
+def without(value: Object, *keys: str) -> Object:
+    return {key: item for key, item in value.items() if key not in keys}
+
+
+def nested(value: object) -> Iterator[Object]:
+    """Every object in a value, at any depth."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            yield item
+            pending.extend(item.values())
+        elif isinstance(item, list):
+            pending.extend(item)
+
+
+def error_text(error: object) -> str:
+    return strictjson.cut(text(obj(error).get("message")) or text(error) or strictjson.dumps(error), 1000)
+
+
+def error_object(problem: Problem, exchange_id: str) -> Object:
+    error: Object = {"type": problem.type, "code": problem.code, "message": problem.message}
+    if exchange_id:
+        error["exchange_id"] = exchange_id
+    if problem.findings:
+        error["findings"] = [
+            {"tool": tool, "code": finding.code, "path": finding.path, "message": finding.message}
+            for tool, finding in problem.findings
+        ]
+    return error
+
+
+def runnable(calls: Iterable[Call]) -> list[Call]:
+    """The calls that are the client's to run."""
+    return [call for call in calls if call.kind != "hosted"]

@@ -1,0 +1,35 @@
+"""Anthropic's Messages."""
+
+from callgate.core.errors import Problem
+from callgate.dialects.base import BaseDialect
+from callgate.dialects.documents import error_object, write
+from callgate.dialects.messages import reply, request, threads
+from callgate.dialects.messages.stream import MessagesStream
+from callgate.dialects.seam import Dialect
+
+
+class _Messages(BaseDialect):
+    name = "messages"
+    path = "/messages"
+    history_key = "messages"
+
+    read_request = staticmethod(request.read_request)
+    read_message = staticmethod(request.read_message)
+    replace_results = staticmethod(request.replace_results)
+    reask = staticmethod(request.reask)
+    read_plain = staticmethod(reply.read_plain)
+    revise = staticmethod(reply.revise)
+    compose = staticmethod(reply.compose)
+    stream = staticmethod(MessagesStream)
+    hand_over = staticmethod(threads.hand_over)
+    mend = staticmethod(threads.mend)
+
+    def owns(self, path: str) -> bool:
+        # OpenAI's Assistants API posts to `/threads/ID/messages`.
+        return super().owns(path) and "/threads/" not in path
+
+    def write_error(self, problem: Problem, exchange_id: str) -> bytes:
+        return write({"type": "error", "error": error_object(problem, exchange_id)})
+
+
+MESSAGES: Dialect = _Messages()

@@ -1,0 +1,52 @@
+"""Content blocks: which are calls, and how a call and its result are written."""
+
+from callgate.core import strictjson
+from callgate.core.calls import Call, CallKind
+from callgate.dialects.documents import Object, Verbatim, arguments_text, text
+
+_HOSTED = ("server_tool_use", "mcp_tool_use")
+_INERT = (
+    "text",
+    "thinking",
+    "redacted_thinking",
+    "connector_text",
+    "container_upload",
+    "compaction",
+    "fallback",
+    "mcp_tool_listing",
+)
+
+
+def call_kind(block: Object) -> CallKind | None:
+    kind = text(block.get("type"))
+    if kind == "tool_use":
+        return "function"
+    if kind in _HOSTED:
+        return "hosted"
+    return None if kind in _INERT or kind.endswith("_tool_result") else "unknown"
+
+
+def is_runnable(block: Object) -> bool:
+    return call_kind(block) in ("function", "unknown")
+
+
+def read_call(block: Object, kind: CallKind, truncated: bool = False, slot: int | None = None) -> Call:
+    call_id, given = text(block.get("id")), block.get("input")
+    if kind == "unknown":
+        fields = {key: value.value() if isinstance(value, Verbatim) else value for key, value in block.items()}
+        return Call(call_id, text(block.get("type")), strictjson.dumps(fields), kind, slot=slot)
+    # A string where the object belongs is a value like any other, for repair to unwrap.
+    arguments = strictjson.dumps(given) if given and isinstance(given, str) else arguments_text(given)
+    namespace = text(block.get("toolset_name") or block.get("server_name"))
+    return Call(call_id, text(block.get("name")), arguments, kind, namespace, truncated and kind != "hosted", slot=slot)
+
+
+def write_call(call: Call, block: Object) -> Object:
+    if call.kind == "unknown":
+        return block
+    return {"type": "tool_use", **block, "id": call.id, "name": call.name, "input": Verbatim(call.arguments)}
+
+
+def failed_result(call: Call, note: str) -> Object:
+    toolset = {"toolset_name": call.namespace} if call.namespace else {}
+    return {"type": "tool_result", "tool_use_id": call.id, "content": note, "is_error": True, **toolset}

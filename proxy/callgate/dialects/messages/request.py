@@ -1,0 +1,134 @@
+"""Reads a Messages request, and extends or edits its history."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import Raw, Struct, structs
+
+from callgate.core.calls import Result, Tool
+from callgate.core.replies import Reply
+from callgate.core.requests import Message, Request, ToolChoice
+from callgate.dialects.documents import Object, content_text, document_of, obj, objects, replayable, text, write
+from callgate.dialects.histories import (
+    ABSENT,
+    EnvelopeReader,
+    History,
+    ToolReader,
+    decode,
+    editable,
+    schema_bytes,
+    system_entry,
+)
+from callgate.dialects.messages.blocks import call_kind, failed_result, read_call
+from callgate.dialects.messages.reply import revise
+from callgate.dialects.messages.threads import thread_key
+
+
+class _Envelope(Struct):
+    model: Any = None
+    stream: Any = None
+    system: Raw = ABSENT
+    messages: list[Raw] | None = None
+    tools: Raw = ABSENT
+    tool_choice: Any = None
+    thread: Any = None
+
+
+def _tool(entry: Object) -> Iterator[Tool]:
+    family, toolset, _ = text(entry.get("type")).partition("_toolset")
+    if toolset:
+        yield Tool("*", namespace=text(entry.get("mcp_server_name")) or family)
+    else:
+        yield Tool(text(entry.get("name")), schema_bytes(entry.get("input_schema")))
+
+
+_read_envelope = EnvelopeReader(_Envelope)
+_read_tools = ToolReader(_tool)
+
+
+def read_request(body: bytes) -> Request:
+    envelope = _read_envelope(body)
+    entries = envelope.messages or []
+    tools = _read_tools(envelope.tools)
+    added = _read_tools.among(list(_added_tools(entries))) if b'"tool_definition"' in body else {}
+    previous = text(obj(envelope.thread).get("previous_message_id"))
+    return Request(
+        text(envelope.model),
+        bool(envelope.stream),
+        {**tools, **added} if added else tools,
+        _tool_choice(obj(envelope.tool_choice)),
+        History(system_entry(envelope.system) + entries, _message),
+        parent=thread_key(previous) if previous else None,
+        continuable=bool(envelope.thread),
+        inherits_tools=bool(previous) and envelope.tools == ABSENT,
+        added_tools=added,
+    )
+
+
+def _added_tools(entries: Sequence[Raw]) -> Iterator[object]:
+    for entry in entries:
+        for block in objects(obj(decode(entry)).get("content")):
+            for change in (block, *objects(block.get("tool_changes"))):
+                if change.get("type") == "tool_addition":
+                    yield obj(change.get("tool")).get("definition")
+
+
+def _tool_choice(choice: Object) -> ToolChoice:
+    kind = choice.get("type")
+    if kind == "tool":
+        return ToolChoice(True, frozenset({text(choice.get("name"))}))
+    return ToolChoice(
+        kind == "any", frozenset() if kind == "none" else None, not choice.get("disable_parallel_tool_use")
+    )
+
+
+def read_message(entry: bytes) -> Message:
+    return _message(obj(decode(entry)))
+
+
+def _message(entry: Object) -> Message:
+    role, content = entry.get("role"), entry.get("content")
+    said, blocks = content_text(content), objects(content)
+    if role == "assistant":
+        return Message("assistant", said, tuple(read_call(b, "function") for b in blocks if call_kind(b) == "function"))
+    results = tuple(
+        Result(text(block.get("tool_use_id")), _result_text(block.get("content")), block.get("is_error") is True)
+        for block in _result_blocks(entry)
+    )
+    if results or role not in ("user", "system"):
+        return Message("tool", said, results=results)
+    return Message(role, "\n".join(filter(None, [said, *map(_attached_text, blocks)])))
+
+
+def _result_blocks(entry: Object) -> list[Object]:
+    return [block for block in objects(entry.get("content")) if block.get("type") == "tool_result"]
+
+
+def _result_text(content: object) -> str:
+    return "\n".join(filter(None, [content_text(content), *map(_attached_text, objects(content))]))
+
+
+def _attached_text(block: Object) -> str:
+    """The words of a plain-text document or a search result."""
+    source = obj(block.get("source"))
+    if source.get("type") == "text":
+        return text(source.get("data"))
+    return content_text(source.get("content") or block.get("content"))
+
+
+def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: bool = True) -> bytes:
+    request, messages = editable(body, "messages")
+    first = int(request.get("system") is not None)
+    for (place, number), replacement in texts.items():
+        _result_blocks(messages[place - first])[number].update(content=replacement, is_error=failed)
+    return write(request)
+
+
+def reask(body: bytes, reply: Reply, notes: Sequence[str]) -> bytes:
+    replayed = revise(reply, [structs.replace(call, arguments=replayable(call.arguments)) for call in reply.calls])
+    # The API refuses an empty text block, although it writes them.
+    turn = [block for block in document_of(replayed).body["content"] if text(block.get("text", ".")).strip()]
+    results = [failed_result(c, note) for c, note in zip(reply.calls, notes, strict=True) if c.kind == "function"]
+    request, messages = editable(body, "messages")
+    messages += [{"role": "assistant", "content": turn}, {"role": "user", "content": results}]
+    return write(request)

@@ -1,0 +1,39 @@
+"""Keeps a `thread` whole when the client did not get the turn that the provider holds."""
+
+from collections.abc import Sequence
+
+from callgate.core.calls import Call
+from callgate.core.exchanges import Handover
+from callgate.core.replies import Reply
+from callgate.core.requests import Request
+from callgate.dialects.base import NOT_RUN
+from callgate.dialects.documents import Object, objects, write
+from callgate.dialects.histories import decode, editable
+from callgate.dialects.messages.blocks import failed_result, write_call
+
+
+def thread_key(message_id: str) -> str:
+    return f"message:{message_id}"
+
+
+def hand_over(request: Request, held_id: str, final: Reply, delivered: Sequence[Call]) -> Handover | None:
+    if not (request.continuable and held_id):
+        return None
+    answered = {call.id for call in delivered}
+    owed: list[Object] = []
+    if blocked := [call for call in final.calls if call.kind == "function" and call.id not in answered]:
+        owed.append({"role": "user", "content": [failed_result(call, NOT_RUN) for call in blocked]})
+    if extracted := [call for call in delivered if call.slot is None]:
+        owed.append({"role": "assistant", "content": [write_call(call, {}) for call in extracted]})
+    accepted_id = final.id if final.id != held_id else ""
+    return Handover(thread_key(held_id), request.parent, accepted_id, write(owed) if owed else b"")
+
+
+def mend(body: bytes, handover: Handover) -> bytes:
+    if not (handover.accepted_id or handover.owed):
+        return body
+    request, messages = editable(body, "messages")
+    if handover.accepted_id:
+        request["thread"]["previous_message_id"] = handover.accepted_id
+    messages[:0] = objects(decode(handover.owed or b"[]"))
+    return write(request)

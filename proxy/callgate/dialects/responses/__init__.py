@@ -1,0 +1,27 @@
+"""OpenAI's Responses."""
+
+from callgate.dialects.base import BaseDialect
+from callgate.dialects.responses import reply, request, threads
+from callgate.dialects.responses.stream import ResponsesStream
+from callgate.dialects.seam import Dialect
+
+
+class _Responses(BaseDialect):
+    name = "responses"
+    path = "/responses"
+    history_key = "input"
+
+    read_request = staticmethod(request.read_request)
+    read_message = staticmethod(request.read_message)
+    replace_results = staticmethod(request.replace_results)
+    reask = staticmethod(request.reask)
+    read_plain = staticmethod(reply.read_plain)
+    revise = staticmethod(reply.revise)
+    compose = staticmethod(reply.compose)
+    stream = staticmethod(ResponsesStream)
+    hand_over = staticmethod(threads.hand_over)
+    hand_over_route = staticmethod(threads.hand_over_route)
+    mend = staticmethod(threads.mend)
+
+
+RESPONSES: Dialect = _Responses()

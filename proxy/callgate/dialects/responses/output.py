@@ -1,0 +1,117 @@
+"""Puts a stream's output items together. A call arrives in up to four copies, and all must agree."""
+
+from collections.abc import Sequence
+
+from callgate.core.calls import Call
+from callgate.core.errors import unreadable
+from callgate.dialects.documents import Object, arguments_text, join, objects, same_arguments, text
+from callgate.dialects.responses.calls import call_kind, is_runnable, read_call
+from callgate.dialects.responses.reply import is_message
+
+# The events that stream a call's arguments, and the item's field that they fill.
+ARGUMENT_EVENTS = {
+    "function_call": "response.function_call_arguments",
+    "custom_tool_call": "response.custom_tool_call_input",
+}
+ARGUMENT_FIELDS = {"function_call": "arguments", "custom_tool_call": "input"}
+
+
+class Item:
+    def __init__(self, fields: Object, index: int | None) -> None:
+        self.fields = dict(fields)
+        self.index = index  # as the client knows it; None while it is held
+        self.done = False  # for the upstream
+        self.closed = False  # for the client
+        self.paused = False  # the sieve keeps some of its text back, so the rest waits for the end
+        self.pieces: dict[int, list[str]] = {}  # text by content part, or arguments
+        self.shown: list[list[str]] = []  # by content part: the text that the client has
+        self.parts_closed = 0
+        self.copies: list[str] = []  # of the whole arguments
+
+    def finish(self, fields: Object) -> None:
+        """Takes the upstream's final word on the item. `fields` stays the same object, by which it is recognised."""
+        if fields.get("type") != self.fields.get("type") or (self.index is not None and is_runnable(fields)):
+            raise unreadable("an item changes its kind")
+        if is_runnable(fields):
+            for key in ("name", "namespace"):
+                if self.fields.get(key) and fields.get(key) and self.fields[key] != fields[key]:
+                    raise unreadable("its copies of a call disagree")
+            if self.done and not _same(_call(self.fields), _call({**self.fields, **fields})):
+                raise unreadable("its copies of a call disagree")
+            self._keep_copy()
+        known = {key: self.fields[key] for key in ("id", "name") if self.fields.get(key)}
+        self.fields.update(fields, **known)
+        self.done = True
+
+    def _keep_copy(self) -> None:
+        """An item's first event may already hold its arguments, or the start of them."""
+        field = ARGUMENT_FIELDS.get(text(self.fields.get("type")))
+        if field and not self.done and (opening := text(self.fields.get(field))) not in ("", "{}"):
+            streamed = join(self.pieces.get(0, ()))
+            self.pieces[0] = [opening if same_arguments(opening, streamed) else opening + streamed]
+
+    def settle(self) -> Object:
+        fields = self.fields
+        if field := ARGUMENT_FIELDS.get(text(fields.get("type"))):
+            self._keep_copy()
+            last = fields.get(field) if self.done else None
+            copies = [*self.copies, join(self.pieces.get(0, ())), arguments_text(last) if last else ""]
+            copies = [copy for copy in copies if copy]
+            if any(not same_arguments(copies[0], copy) for copy in copies):
+                raise unreadable("its copies of a call disagree")
+            fields[field] = copies[-1] if copies else ""
+        elif is_message(fields) and not objects(fields.get("content")):
+            parts = (join(pieces) for _, pieces in sorted(self.pieces.items()))
+            fields["content"] = [{"type": "output_text", "text": part, "annotations": []} for part in parts]
+        if fields.get("status") == "in_progress" and not self.done:
+            fields["status"] = "completed"
+        self.pieces.clear()
+        self.done = True
+        return fields
+
+
+class Output:
+    """Finds the item that an event is about. Servers leave out indexes or ids, or change ids between events."""
+
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        self._by_key: dict[object, Item] = {}
+
+    def add(self, item: Item, event: Object) -> None:
+        self.items.append(item)
+        self._by_key.update(dict.fromkeys(_keys(event, item.fields), item))
+
+    def find(self, event: Object, fields: Object) -> Item | None:
+        keys = _keys(event, fields)
+        for key in keys:
+            if found := self._by_key.get(key):
+                return found
+        last = self.items[-1] if self.items else None
+        return last if last and not last.done and not (fields and keys) and "output_index" not in event else None
+
+    def reconcile(self, final: Sequence[Object]) -> list[Object]:
+        """The whole output, given the list in the closing event, which some servers leave empty."""
+        if [item.fields.get("type") for item in self.items] == [fields.get("type") for fields in final]:
+            for item, fields in zip(self.items, final, strict=True):
+                if not (item.done and is_runnable(fields)):
+                    item.finish(fields)
+        streamed = [item.settle() for item in self.items]
+        calls, copies = ([_call(fields) for fields in items if is_runnable(fields)] for items in (streamed, final))
+        if calls and final and (len(calls) != len(copies) or not all(map(_same, calls, copies))):
+            raise unreadable("its copies of a call disagree")
+        kinds = [fields.get("type") for fields in streamed]
+        return streamed + [fields for fields in final if fields.get("type") not in kinds]
+
+
+def _keys(event: Object, fields: Object) -> list[object]:
+    index = event.get("output_index")
+    names = [name for value in (event.get("item_id"), fields.get("call_id"), fields.get("id")) if (name := text(value))]
+    return [*((index, name) for name in names), *names, index] if type(index) is int else [*names]
+
+
+def _call(fields: Object) -> Call:
+    return read_call(fields, call_kind(fields) or "unknown")
+
+
+def _same(one: Call, other: Call) -> bool:
+    return (one.kind, one.full_name) == (other.kind, other.full_name) and same_arguments(one.arguments, other.arguments)

@@ -1,0 +1,131 @@
+"""A response as values, and values as a response."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from callgate.core.calls import Call
+from callgate.core.errors import unreadable
+from callgate.core.replies import Reply, Usage
+from callgate.dialects import documents
+from callgate.dialects.documents import (
+    Document,
+    Object,
+    arguments_text,
+    as_objects,
+    count,
+    document_of,
+    error_text,
+    give_ids,
+    nested,
+    new_id,
+    obj,
+    objects,
+)
+from callgate.dialects.items import with_calls, with_text
+from callgate.dialects.responses.calls import call_kind, is_runnable, read_call, write_call
+from callgate.dialects.responses.tools import defined_tools
+
+
+def read_plain(body: bytes) -> Reply:
+    return read_document(Document(documents.read(body)), body)
+
+
+def read_document(document: Document, raw: bytes | None = None) -> Reply:
+    body = document.body
+    status = body.get("status")
+    error = body.get("error") or (f"the response is {status}" if status in ("failed", "cancelled") else None)
+    pending = status in ("queued", "in_progress")
+    if "output" not in body and (not (error or pending) or any("call_id" in node for node in nested(body))):
+        raise unreadable(f"it reports an error: {error_text(error)}" if error else "it has no `output`")
+    items = as_objects(body.get("output"), "`output`")
+    if _normalise([item for item in items if item.get("type") == "function_call"]):
+        raw = None
+    truncated = status == "incomplete"
+    kinds = [(item, kind) for item in items if (kind := call_kind(item))]
+    return Reply(
+        documents.text(body.get("id")),
+        documents.text(body.get("model")),
+        "".join(_texts(item.get("content")) for item in items if is_message(item)),
+        "".join(_texts(item.get("content") or item.get("summary")) for item in items if is_reasoning(item)),
+        tuple(read_call(item, kind, truncated or pending, slot) for slot, (item, kind) in enumerate(kinds)),
+        _usage(obj(body.get("usage"))),
+        truncated,
+        error_text(error) if error else None,
+        document,
+        raw,
+        defined_tools(items),
+    )
+
+
+def _normalise(functions: Sequence[Object]) -> bool:
+    """Puts calls into the one form that clients read alike, and says whether that changed anything."""
+    changed = give_ids(functions, "call_id")
+    for item in functions:
+        if (arguments := arguments_text(item.get("arguments"))) != item.get("arguments"):
+            item["arguments"], changed = arguments, True
+    return changed
+
+
+def _texts(parts: object) -> str:
+    return "".join(documents.text(part.get("text")) for part in objects(parts))
+
+
+def _usage(usage: Object) -> Usage:
+    reasoning = obj(usage.get("output_tokens_details")).get("reasoning_tokens")
+    return Usage(count(usage.get("input_tokens")), count(usage.get("output_tokens")), count(reasoning))
+
+
+def is_message(item: Object) -> bool:
+    return item.get("type") == "message"
+
+
+def is_reasoning(item: Object) -> bool:
+    return item.get("type") == "reasoning"
+
+
+def message_item(text: str) -> Object:
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"type": "message", "id": new_id("msg_", 24), "role": "assistant", "status": "completed", "content": content}
+
+
+def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:
+    document = document_of(reply)
+    items = with_calls(document.body.get("output") or [], calls, call_kind, write_call)
+    body = dict(document.body)
+    if text is not None:
+        items = with_text(items, message_item(text) if text else None, is_message, is_runnable)
+        body.update(status="completed", incomplete_details=None)
+        body.pop("output_text", None)
+        if any(call.kind != "hosted" for call in reply.calls) and not any(map(is_runnable, items)):
+            # The provider refuses reasoning that comes back without the call which followed it.
+            items = [item for item in items if not is_reasoning(item)]
+    return read_document(structs.replace(document, body={**body, "output": items}))
+
+
+def compose(reply: Reply) -> Reply:
+    summary = [{"type": "summary_text", "text": reply.reasoning}]
+    usage = reply.usage
+    body = {
+        "id": reply.id or new_id("resp_", 24),
+        "object": "response",
+        "created_at": 0,
+        "model": reply.model,
+        "error": None,
+        "output": [{"type": "reasoning", "id": new_id("rs_", 24), "summary": summary}] if reply.reasoning else [],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": usage.input_tokens,
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens": usage.output_tokens,
+            "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
+            "total_tokens": usage.input_tokens + usage.output_tokens,
+        },
+    }
+    composed = revise(Reply(native=Document(body)), [structs.replace(c, slot=None) for c in reply.calls], reply.text)
+    if not reply.truncated:
+        return composed
+    cut_off = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    return read_document(Document({**document_of(composed).body, **cut_off}))

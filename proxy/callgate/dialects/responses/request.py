@@ -1,0 +1,126 @@
+"""Reads a Responses request, and extends or edits its input."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import Raw, Struct, structs
+
+from callgate.core.calls import Result, Tool
+from callgate.core.replies import Reply
+from callgate.core.requests import Message, Request
+from callgate.dialects.documents import (
+    Object,
+    content_text,
+    document_of,
+    obj,
+    replayable,
+    text,
+    without,
+    write,
+)
+from callgate.dialects.histories import (
+    ABSENT,
+    EnvelopeReader,
+    History,
+    decode,
+    editable,
+    system_entry,
+)
+from callgate.dialects.responses.calls import call_kind, failed_result, read_call, read_output, with_output
+from callgate.dialects.responses.reply import revise
+from callgate.dialects.responses.threads import conversation_key, response_key
+from callgate.dialects.responses.tools import DEFINING_ITEMS, defined_tools, read_tool_choice, read_tools
+
+_BACKGROUND = "a background response is fetched later, by a route whose calls are not judged"
+
+
+class _Envelope(Struct):
+    model: Any = None
+    stream: Any = None
+    instructions: Raw = ABSENT
+    input: list[Raw] | str | None = None
+    items: list[Raw] | None = None  # the input of the routes that add to a conversation
+    tools: Raw = ABSENT
+    tool_choice: Any = None
+    parallel_tool_calls: Any = None
+    previous_response_id: Any = None
+    conversation: Any = None
+    prompt: Any = None
+    store: Any = None
+    background: Any = None
+
+
+_read_envelope = EnvelopeReader(_Envelope)
+
+
+def read_request(body: bytes) -> Request:
+    envelope = _read_envelope(body)
+    entries = envelope.input or envelope.items or []
+    if isinstance(entries, str):
+        entries = [Raw(write({"role": "user", "content": entries}))]
+    tools = read_tools(envelope.tools)
+    added: dict[str, Tool] = {}
+    if any(kind.encode() in body for kind in DEFINING_ITEMS):
+        added = defined_tools([obj(decode(entry)) for entry in entries])
+    conversation = text(envelope.conversation) or text(obj(envelope.conversation).get("id"))
+    previous = text(envelope.previous_response_id)
+    return Request(
+        text(envelope.model),
+        bool(envelope.stream),
+        {**tools, **added} if added else tools,
+        structs.replace(read_tool_choice(envelope.tool_choice), parallel=envelope.parallel_tool_calls is not False),
+        History(system_entry(envelope.instructions) + entries, _message),
+        tools_known=not (envelope.prompt and envelope.tools == ABSENT),  # a stored prompt brings its own
+        parent=conversation_key(conversation) if conversation else response_key(previous) if previous else None,
+        continuable=envelope.store is not False or bool(conversation),
+        reaskable=not (conversation or envelope.background),
+        side_door=_BACKGROUND if envelope.background else None,
+        added_tools=added,
+    )
+
+
+def read_message(entry: bytes) -> Message:
+    return _message(obj(decode(entry)))
+
+
+def _message(item: Object) -> Message:
+    kind, role = text(item.get("type")), item.get("role")
+    if kind.endswith("_call_output") or kind in ("tool_search_output", "mcp_approval_response"):
+        call_id = text(item.get("call_id") or item.get("approval_request_id") or item.get("id"))
+        return Message("tool", results=(Result(call_id, *read_output(item)),))
+    if kind in ("message", "") and role in ("user", "assistant", "system", "developer"):
+        return Message("system" if role == "developer" else role, content_text(item.get("content")))
+    if kind in (*DEFINING_ITEMS, "compaction", "compaction_trigger", "current_time_reminder"):
+        return Message("system")
+    called = call_kind(item)
+    if called in (None, "hosted", "unknown"):
+        return Message("assistant")
+    return Message("assistant", calls=(read_call(item, called),))
+
+
+def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: bool = True) -> bytes:
+    request, items = editable(body, "input")
+    first = int(request.get("instructions") is not None)
+    for (place, _), replacement in texts.items():
+        if text(items[place - first].get("type")).endswith("_call_output"):
+            items[place - first] = with_output(items[place - first], replacement, failed)
+    return write(request)
+
+
+def reask(body: bytes, reply: Reply, notes: Sequence[str]) -> bytes:
+    replayed = revise(reply, [structs.replace(call, arguments=replayable(call.arguments)) for call in reply.calls])
+    turn = document_of(replayed).body["output"]
+    called = [item for item in turn if call_kind(item)]
+    results = [
+        failed_result(item, note) for item, note in zip(called, notes, strict=True) if call_kind(item) != "hosted"
+    ]
+    request, items = editable(body, "input")
+    if request.get("store") is False and any(map(_is_reference, turn)):
+        # The provider kept nothing that an id could refer to, and would answer 404.
+        turn = [without(item, "id") if "call_id" in item else item for item in turn if not _is_reference(item)]
+    items += [*turn, *results]
+    return write(request)
+
+
+def _is_reference(item: Object) -> bool:
+    return item.get("type") == "reasoning" and not (item.get("encrypted_content") or item.get("content"))

@@ -1,0 +1,55 @@
+"""Server-sent events. Lines end at CR and LF bytes only: U+2028 inside a string is text."""
+
+BOM = b"\xef\xbb\xbf"
+CONTENT_TYPE = "text/event-stream; charset=utf-8"
+
+
+class Splitter:
+    """Cuts a byte stream into events, each a block of LF-separated lines, in time linear in its length."""
+
+    def __init__(self) -> None:
+        self._rest = bytearray()
+        self._after_cr = False
+
+    def feed(self, data: bytes) -> list[bytes]:
+        if self._after_cr or b"\r" in data:
+            data = self._with_lf(data)
+        if rest := self._rest:
+            searched = len(rest) - 1
+            rest += data
+            if rest.find(b"\n\n", searched) < 0:
+                return []
+            data = bytes(rest)
+            rest.clear()
+        blocks = data.split(b"\n\n")
+        if unfinished := blocks.pop():
+            rest += unfinished
+        return blocks
+
+    def flush(self) -> bytes:
+        """A last event that no blank line closed."""
+        rest = bytes(self._rest)
+        self._rest.clear()
+        return rest
+
+    def _with_lf(self, data: bytes) -> bytes:
+        rest = data.removeprefix(b"\n") if self._after_cr else data
+        if data:
+            self._after_cr = data.endswith(b"\r")
+        return rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def parse(block: bytes) -> tuple[str, bytes]:
+    """An event's name and data, both empty for a comment."""
+    name, lines = b"", []
+    for line in block.removeprefix(BOM).split(b"\n"):
+        if line.startswith(b"data:"):
+            lines.append(line[5:])
+        elif line.startswith(b"event:"):
+            name = line[6:]
+    return name.strip().decode(errors="replace"), b"\n".join(lines).strip()
+
+
+def is_json(body: bytes) -> bool:
+    """Tells a plain body from a stream by how it starts, since servers mislabel both."""
+    return body[:1] == b"{" or body.removeprefix(BOM).lstrip()[:1] in (b"{", b"[")

@@ -1,0 +1,143 @@
+"""What the three dialects' streams share: the gate before the first text, and the ways that a stream can end."""
+
+from abc import ABC, abstractmethod
+
+from callgate.core.errors import ExchangeError, Problem, upstream_error
+from callgate.core.replies import Reply
+from callgate.dialects import sse
+from callgate.dialects.documents import Document, document_of, join, runnable
+from callgate.dialects.seam import Sieve
+
+
+class Outbox:
+    """Events on their way to the client. They wait until one of them is worth showing."""
+
+    def __init__(self, sieve: Sieve | None) -> None:
+        self.events: list[bytes] = []  # each without its closing blank line
+        self.visible = False  # text or reasoning is among them, or has gone before
+        self.open = False
+        self.shown: list[str] = []  # the reply's text so far, as the client has it
+        self.sieve = sieve
+        self.kept_back = 0  # characters that the sieve holds
+
+    def show(self, piece: str) -> str:
+        """The part of the next piece of text that may go out now."""
+        if self.sieve:
+            passed = self.sieve(piece)
+            self.kept_back += len(piece) - len(passed)
+            piece = passed
+        if piece:
+            self.shown.append(piece)
+            self.visible = True
+        return piece
+
+    def take(self) -> bytes:
+        self.open = True
+        if not self.events:
+            return b""
+        self.events.append(b"")
+        data = b"\n\n".join(self.events)
+        self.events.clear()
+        return data
+
+    def is_later(self, reply: Reply) -> bool:
+        """Whether the reply is a later attempt's, and the client has seen something of this one."""
+        return self.visible and document_of(reply).origin is not self
+
+    def unshown(self, reply: Reply) -> str:
+        """The text still to be written. After a rejected attempt's text, a later one adds its own only to end on it."""
+        shown = join(self.shown)
+        if self.is_later(reply) and runnable(reply.calls):
+            return ""
+        if not self.is_later(reply) and reply.text.startswith(shown):
+            return reply.text[len(shown) :]
+        return f"\n\n{reply.text}" if shown and reply.text else reply.text
+
+
+class EventStream(ABC):
+    """Chunking never changes a result: a bad event ends the reading, but what came before it still flows."""
+
+    def __init__(self, sieve: Sieve | None = None) -> None:
+        self.over = False
+        self.reply_id = ""
+        self._outbox = Outbox(sieve)
+        self._splitter = sse.Splitter()
+        self._unsplit: bytearray | None = bytearray()  # until it shows to be a stream; for good if it is plain JSON
+        self._is_plain = False
+        self._error: ExchangeError | None = None
+
+    def feed(self, data: bytes) -> bytes:
+        if self._unsplit is not None:
+            data = self._sniff(self._unsplit, data)
+        if not self.over:
+            try:
+                self._read(self._splitter.feed(data))
+            except ExchangeError as error:
+                self._error, self.over = error, True
+        outbox = self._outbox
+        return outbox.take() if outbox.visible or outbox.open else b""
+
+    def _sniff(self, start: bytearray, data: bytes) -> bytes:
+        start += data
+        if self._is_plain or sse.BOM.startswith(start):
+            return b""
+        if not start.removeprefix(sse.BOM).strip():
+            start.clear()  # some gateways keep a connection alive with white space
+            return b""
+        self._is_plain = sse.is_json(bytes(start))
+        if self._is_plain:
+            return b""
+        self._unsplit = None
+        return bytes(start).removeprefix(sse.BOM)
+
+    def end(self) -> Reply:
+        if self._error:
+            raise self._error
+        if self._is_plain:
+            return self._read_plain(bytes(self._unsplit or b""))
+        if not self.over and (last := self._splitter.flush()):
+            self._read([last])
+        reply = self._assemble()
+        if reply is None:
+            raise upstream_error("stream_broken", "the upstream's stream ended before its reply did")
+        return reply
+
+    def keep_alive(self) -> bytes:
+        self._write_keep_alive()
+        return self._outbox.take()
+
+    def finish(self, reply: Reply) -> bytes:
+        if reply.error is None:
+            self._write_rest(reply, document_of(reply))
+        else:
+            self._write_reported(document_of(reply))
+        return self._outbox.take()
+
+    def fail(self, problem: Problem, exchange_id: str) -> bytes:
+        self._write_problem(problem, exchange_id)
+        return self._outbox.take()
+
+    @abstractmethod
+    def _read(self, blocks: list[bytes]) -> None:
+        """Takes in events until `over`, and puts in the outbox what may flow live."""
+
+    @abstractmethod
+    def _read_plain(self, body: bytes) -> Reply:
+        """For a server that answers a streamed request with a plain reply."""
+
+    @abstractmethod
+    def _assemble(self) -> Reply | None:
+        """None if the upstream never said that it was done."""
+
+    @abstractmethod
+    def _write_keep_alive(self) -> None: ...
+
+    @abstractmethod
+    def _write_rest(self, reply: Reply, document: Document) -> None: ...
+
+    @abstractmethod
+    def _write_reported(self, document: Document) -> None:
+        """Passes on the upstream's own error."""
+
+    @abstractmethod
+    def _write_problem(self, problem: Problem, exchange_id: str) -> None: ...

@@ -1,0 +1,113 @@
+"""An exchange in progress: everything that goes to the client passes through here, and so gets on record."""
+
+import random
+
+from callgate.core.errors import Problem
+from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Injection, Outcome, PolicyStamp
+from callgate.core.http import Headers
+from callgate.dialects.seam import Dialect
+from callgate.pipeline.ports import Client
+from callgate.pipeline.settings import Incoming, Parts
+
+CLIENT_LEFT = Failure("client", "client_left", "the client closed the connection")
+_JSON = ("content-type", "application/json")
+
+
+def _new_id(now: float) -> str:
+    """Ids made within ten minutes share three digits, which keeps writes to the id index local."""
+    return f"{int(now) // 600 % 4096:03x}{random.getrandbits(84):021x}"
+
+
+def failure_of(problem: Problem) -> Failure:
+    return Failure(problem.blame, problem.code, problem.message)
+
+
+def refusal_of(status: int) -> Failure | None:
+    """An upstream's own error status."""
+    return Failure("upstream", f"http_{status}") if status >= 400 else None
+
+
+class Ledger:
+    def __init__(self, incoming: Incoming, client: Client, dialect: Dialect | None, stamp: PolicyStamp, parts: Parts):
+        self.started_at = parts.clock.now()
+        self.id = _new_id(self.started_at)
+        self.incoming = incoming
+        self.client = client
+        self.model = ""
+        self.streamed = False
+        self.attempts: list[Attempt] = []
+        self.failure: Failure | None = None
+        self.unchecked = False
+        self.outcomes: tuple[Outcome, ...] = ()
+        self.injections: tuple[Injection, ...] = ()
+        self.handover: Handover | None = None
+        self.waited_s = 0.0  # for anything but the proxy's own work
+        self.status: int | None = None  # set once the reply has begun
+        self.ended = False
+        self.complete = False  # the client has the whole reply, so its leaving is no failure
+        self._dialect = dialect
+        self._stamp = stamp
+        self._monotonic = parts.clock.monotonic
+        self._start = self._monotonic()
+        self._headers: Headers = ()
+        self._sent: list[bytes] = []
+        self._room_bytes = parts.limits.max_body_bytes  # what is only passed on may be endless
+
+    def _begin(self, status: int, headers: Headers) -> Headers:
+        self.status = status
+        self._headers = [*headers, ("x-callgate-exchange", self.id)]
+        return self._headers
+
+    async def send(self, status: int, headers: Headers, body: bytes) -> None:
+        self._sent.append(body)
+        self.ended = True
+        await self.client.send(status, self._begin(status, headers), body)
+
+    async def start(self, status: int, headers: Headers) -> None:
+        await self.client.start(status, self._begin(status, headers))
+
+    async def write(self, data: bytes) -> None:
+        if self._room_bytes > 0:
+            self._room_bytes -= len(data)
+            self._sent.append(data)
+        await self.client.write(data)
+
+    async def end(self, data: bytes = b"") -> None:
+        self._sent.append(data)
+        self.ended = True
+        await self.client.end(data)
+
+    async def send_problem(self, problem: Problem, dialect: Dialect) -> None:
+        """For a reply that has begun and has no error event to end in, breaking off is all that is left."""
+        self.failure = failure_of(problem)
+        if self.status is None:
+            retry = [] if problem.retry is None else [("x-should-retry", str(problem.retry).lower())]
+            await self.send(problem.status, [_JSON, *retry], dialect.write_error(problem, self.id))
+        elif not self.ended:
+            self.ended = True
+            self.client.abort()
+
+    def exchange(self, status_if_none: int = 499) -> Exchange:
+        duration_s = self._monotonic() - self._start
+        return Exchange(
+            self.id,
+            self.started_at,
+            self.incoming.http,
+            self._dialect.name if self._dialect else None,
+            self._stamp,
+            self.status or status_if_none,
+            duration_s * 1000,
+            self.incoming.run,
+            self.incoming.conversation_id,
+            self.model,
+            self.streamed,
+            tuple(self.attempts),
+            self._headers,
+            b"".join(self._sent),
+            max(duration_s - self.waited_s, 0.0) * 1000,
+            self.failure,
+            self.unchecked,
+            self.outcomes,
+            self.injections,
+            self.handover,
+        )

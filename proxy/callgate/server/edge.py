@@ -1,0 +1,119 @@
+"""HTTP in and out, on aiohttp's low-level server."""
+
+import asyncio
+from collections.abc import Callable
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from multidict import CIMultiDict
+
+from callgate.core.errors import ExchangeError, client_error
+from callgate.core.http import Headers, HttpRequest, end_to_end
+from callgate.core.strictjson import well_formed
+from callgate.pipeline.pipeline import Pipeline
+from callgate.pipeline.settings import MIB, Incoming
+from callgate.server.paths import MAX_LABEL_CHARS, split_path
+
+OwnRoutes = dict[str, Callable[[], web.StreamResponse]]
+_ENCODINGS = ("identity", "gzip", "deflate", "zstd", "br")
+
+
+class _Client:
+    def __init__(self, request: web.BaseRequest) -> None:
+        self.response: web.StreamResponse | None = None
+        self._request = request
+
+    async def send(self, status: int, headers: Headers, body: bytes) -> None:
+        self.response = web.Response(status=status, headers=CIMultiDict(headers), body=body)
+        await self.response.prepare(self._request)
+        await self.response.write_eof()
+
+    async def start(self, status: int, headers: Headers) -> None:
+        self.response = web.StreamResponse(status=status, headers=CIMultiDict(headers))
+        await self.response.prepare(self._request)
+
+    async def write(self, data: bytes) -> None:
+        assert self.response is not None
+        await self.response.write(data)
+
+    async def end(self, data: bytes) -> None:
+        assert self.response is not None
+        await self.response.write_eof(data)
+
+    def abort(self) -> None:
+        if self._request.transport:
+            self._request.transport.close()
+
+
+class Edge:
+    def __init__(self, pipeline: Pipeline, own_routes: OwnRoutes) -> None:
+        self.in_flight: set[asyncio.Task[object]] = set()
+        self._pipeline = pipeline
+        self._own_routes = own_routes
+        self._max_body_bytes = pipeline.parts.limits.max_body_bytes
+
+    async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
+        target = request.rel_url
+        run, path = split_path(target.raw_path)
+        if own := self._own_routes.get(path):
+            return own()
+        task = asyncio.current_task()
+        assert task
+        self.in_flight.add(task)
+        try:
+            return await self._relay(request, run, path, target.raw_query_string)
+        finally:
+            self.in_flight.discard(task)
+
+    async def settled(self, timeout_s: float) -> None:
+        """Waits until no exchange is in flight, or the time is up."""
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + timeout_s
+        while self.in_flight and loop.time() < deadline:  # noqa: ASYNC110 - an event would cost every exchange
+            await asyncio.sleep(0.02)
+
+    async def _relay(self, request: web.BaseRequest, run: str | None, path: str, query: str) -> web.StreamResponse:
+        headers, refusal, body = request.headers, None, b""
+        try:
+            body = await self._read_body(request)
+        except ExchangeError as error:
+            refusal = error.problem
+        http = HttpRequest(request.method, path, query, end_to_end(headers.items()), body)
+        run = run or _label(headers.get("x-callgate-run"))
+        client = _Client(request)
+        await self._pipeline.handle(
+            Incoming(http, run, _label(headers.get("x-callgate-conversation"))), client, refusal
+        )
+        response = web.Response(status=499) if client.response is None else client.response
+        if refusal:
+            response.force_close()
+        return response
+
+    async def _read_body(self, request: web.BaseRequest) -> bytes:
+        headers = request.headers
+        if headers.get("upgrade", "").lower() == "websocket":
+            raise client_error("websocket_refused", "calls in a WebSocket cannot be judged; use HTTP", 426)
+        if (encoding := headers.get("content-encoding")) and encoding.lower() not in _ENCODINGS:
+            raise client_error("invalid_request", f"cannot read a body with the content encoding {encoding[:40]!r}")
+        if (request.content_length or 0) > self._max_body_bytes:
+            raise self._too_large()
+        if headers.get("expect", "").lower() == "100-continue" and request.transport:
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        pieces, size_bytes, content = [], 0, request.content
+        try:
+            while not content.at_eof():
+                pieces.append(await content.readany())
+                size_bytes += len(pieces[-1])
+                if size_bytes > self._max_body_bytes:
+                    raise self._too_large()
+        except (web.RequestPayloadError, HttpProcessingError):
+            raise client_error("invalid_request", "the request body is cut off or cannot be decompressed") from None
+        return b"".join(pieces)
+
+    def _too_large(self) -> ExchangeError:
+        limit = f"{self._max_body_bytes / MIB:g} MiB"
+        return client_error("request_too_large", f"the request is larger than {limit} (--max-body-mb)", 413)
+
+
+def _label(value: str | None) -> str | None:
+    return well_formed(value[:MAX_LABEL_CHARS]) if value else None

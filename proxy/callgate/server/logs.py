@@ -1,0 +1,140 @@
+"""One line for each exchange. A line names tools and codes, and never holds a prompt, an argument or a header."""
+
+import asyncio
+import logging
+import sys
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Literal, TypeAlias
+
+from callgate.core import strictjson
+from callgate.core.exchanges import Exchange
+from callgate.core.text import printable
+from callgate.core.verdicts import Ruling
+
+LogFormat: TypeAlias = Literal["text", "json"]
+
+_FLUSH_S = 0.05  # too short to notice, and under load it saves a system call an exchange
+_MAX_CALLS = 12
+_COLOURS = {"allowed": 32, "repaired": 36, "flagged": 33, "unchecked": 33, "reasked": 33, "blocked": 31, "withheld": 2}
+
+
+class ExchangeLog:
+    def __init__(self, log_format: LogFormat, colour: bool = False) -> None:
+        self._line = _json_line if log_format == "json" else self._text_line
+        self._colour = colour
+        self._lines: list[str] = []
+
+    def observe(self, exchange: Exchange) -> None:
+        if not self._lines:
+            asyncio.get_running_loop().call_later(_FLUSH_S, self.flush)
+        self._lines.append(self._line(exchange))
+
+    def flush(self) -> None:
+        text = "".join(self._lines)
+        self._lines.clear()
+        with suppress(OSError, ValueError):  # whoever read the log has gone; traffic goes on
+            sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+            sys.stdout.buffer.flush()
+
+    def _text_line(self, exchange: Exchange) -> str:
+        http, failure = exchange.request, exchange.failure
+        what = (
+            f"{exchange.dialect} {_name(exchange.model)}" if exchange.dialect else f"{http.method} {_name(http.path)}"
+        )
+        rulings = [ruling for attempt in exchange.attempts for ruling in attempt.rulings]
+        notes = [self._describe(ruling) for ruling in rulings[:_MAX_CALLS]]
+        if len(rulings) > _MAX_CALLS:
+            notes.append(f"{len(rulings) - _MAX_CALLS} more calls")
+        notes += [finding.code for attempt in exchange.attempts for finding in attempt.findings]
+        notes += [f"injected {injection.kind}" for injection in exchange.injections]
+        if exchange.unchecked:
+            notes.append("unchecked")
+        if failure and failure.blame not in ("model", "fault"):
+            notes.append(f"{failure.blame} error: {failure.code}")
+        clock = time.strftime("%H:%M:%S", time.localtime(exchange.started_at))
+        summary = ", ".join(notes) or "no calls"
+        return f"{clock}  {exchange.id[:10]}  {exchange.status}  {exchange.duration_ms:5.0f} ms  {what}  {summary}\n"
+
+    def _describe(self, ruling: Ruling) -> str:
+        verdict = f"\x1b[{_COLOURS[ruling.verdict]}m{ruling.verdict}\x1b[0m" if self._colour else ruling.verdict
+        codes = f" ({', '.join(_codes(ruling))})" if ruling.findings else ""
+        return f"{_name(ruling.final.full_name)} {verdict}{codes}"
+
+
+def _name(text: str) -> str:
+    return printable(strictjson.cut(text, 80))
+
+
+def _codes(ruling: Ruling) -> list[str]:
+    return list(dict.fromkeys(finding.code for finding in ruling.findings))
+
+
+def _timestamp(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
+
+
+def _json_line(exchange: Exchange) -> str:
+    failure = exchange.failure
+    calls = [
+        {
+            "attempt": attempt.number,
+            "tool": _name(ruling.final.full_name),
+            "verdict": ruling.verdict,
+            "codes": _codes(ruling),
+        }
+        for attempt in exchange.attempts
+        for ruling in attempt.rulings
+    ]
+    line = {
+        "time": _timestamp(exchange.started_at),
+        "level": "info",
+        "event": "exchange",
+        "exchange_id": exchange.id,
+        "run": exchange.run,
+        "dialect": exchange.dialect,
+        "path": _name(exchange.request.path),
+        "model": _name(exchange.model),
+        "status": exchange.status,
+        "duration_ms": round(exchange.duration_ms, 1),
+        "attempts": len(exchange.attempts),
+        "calls": calls,
+        "faults": [injection.kind for injection in exchange.injections],
+        "unchecked": exchange.unchecked,
+        "error": failure and {"blame": failure.blame, "code": failure.code},
+    }
+    return strictjson.dumps(line) + "\n"
+
+
+class _Notices(logging.Formatter):
+    def __init__(self, log_format: LogFormat) -> None:
+        super().__init__()
+        self._as_json = log_format == "json"
+
+    def format(self, record: logging.LogRecord) -> str:
+        message, level = super().format(record), record.levelname.lower()
+        if self._as_json:
+            return strictjson.dumps(
+                {"time": _timestamp(record.created), "level": level, "event": "notice", "message": message}
+            )
+        return printable(message if level == "info" else f"{level}: {message}", keep_lines=True)
+
+
+def log_notices(log_format: LogFormat) -> None:
+    """Everything but the exchanges: news to standard output, warnings and errors to standard error."""
+    news, trouble = logging.StreamHandler(sys.stdout), logging.StreamHandler(sys.stderr)
+    news.addFilter(lambda record: record.levelno < logging.WARNING)
+    trouble.setLevel(logging.WARNING)
+    for handler in (news, trouble):
+        handler.setFormatter(_Notices(log_format))
+    logging.basicConfig(handlers=[news, trouble], force=True)
+    logging.raiseExceptions = False
+    logging.getLogger("callgate").setLevel(logging.INFO)
+    # It reports a malformed request by quoting its bytes, which may be a credential.
+    logging.getLogger("aiohttp.server").addFilter(_is_our_error)
+
+
+def _is_our_error(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    return not type(error).__module__.startswith("aiohttp")

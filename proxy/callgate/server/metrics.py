@@ -1,0 +1,180 @@
+"""Prometheus metrics. Counting is a dictionary update; the client library only writes the text."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Literal
+
+from msgspec import Struct
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from callgate.core.exchanges import Attempt, Exchange
+from callgate.core.text import printable
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+OTHER = "(other)"
+_SLOW = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0)
+_QUICK = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5)
+
+
+class Family(Struct, frozen=True):
+    name: str
+    kind: Literal["counter", "gauge", "histogram"]
+    labels: tuple[str, ...]
+    help: str
+    buckets_s: tuple[float, ...] = ()
+
+
+FAMILIES = (
+    Family(
+        "exchanges_total",
+        "counter",
+        ("dialect", "model", "status", "blame"),
+        "Exchanges. `blame` is none, client, upstream, model (a block), fault (injected) or proxy.",
+    ),
+    Family("tool_calls_total", "counter", ("model", "tool", "verdict"), "Calls that a model proposed, in any attempt."),
+    Family("findings_total", "counter", ("model", "tool", "code", "rule"), "Findings, enforced or not."),
+    Family("sensitive_blocks_total", "counter", ("tool",), "Blocked calls to sensitive tools."),
+    Family("reasks_total", "counter", ("outcome",), "Re-asks: fixed, prose, rejected (again) or failed (upstream)."),
+    Family("tool_results_total", "counter", ("tool", "outcome"), "Results that agents returned: ok or failed."),
+    Family("unchecked_exchanges_total", "counter", (), "Exchanges that may have carried calls which nobody judged."),
+    Family("faults_total", "counter", ("kind",), "Injected faults. What they cause is left out of the other metrics."),
+    Family("tokens_total", "counter", ("model", "direction"), "Input and output tokens of every attempt."),
+    Family("records_lost_total", "counter", (), "Exchanges that could not be recorded."),
+    Family("policy_reloads_total", "counter", ("outcome",), "Reloads of the policy: ok or failed."),
+    Family("recording_up", "gauge", (), "0 while the recording cannot be written."),
+    Family("policy_info", "gauge", ("id", "name", "mode"), "The policy in force."),
+    Family("policy_stale", "gauge", (), "1 while the policy's file is broken and an older policy stays in force."),
+    Family("upstream_seconds", "histogram", ("model",), "An attempt, from request to last byte.", _SLOW),
+    Family("first_token_seconds", "histogram", ("model",), "A streamed attempt, from request to first event.", _SLOW),
+    Family("overhead_seconds", "histogram", (), "An exchange, less its waits for upstream and approver.", _QUICK),
+)
+_BUCKETS_S = {family.name: family.buckets_s for family in FAMILIES}
+
+# By family, then by label values. A histogram's last label is its bucket's index, or "sum".
+Samples = dict[str, dict[tuple[str | int, ...], float]]
+
+
+class _Capped(dict[str, str]):
+    """Label values that a client or a model can invent. Past the cap, new ones count as one."""
+
+    def __init__(self, cap: int) -> None:
+        super().__init__()
+        self._cap = cap
+
+    def __missing__(self, name: str) -> str:
+        if len(self) >= self._cap or len(name) > 100:
+            return OTHER
+        self[name] = printable(name)
+        return self[name]
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.samples: Samples = {family.name: defaultdict(float) for family in FAMILIES}
+        self._models = _Capped(50)
+        self._tools = _Capped(300)
+        # A series that first appears at 1 shows no increase, and alerts would miss it.
+        for name in ("records_lost_total", "unchecked_exchanges_total", "policy_stale"):
+            self.set(name, 0)
+        for outcome in ("fixed", "prose", "rejected", "failed"):
+            self.count("reasks_total", outcome, by=0)
+        for outcome in ("ok", "failed"):
+            self.count("policy_reloads_total", outcome, by=0)
+
+    def count(self, name: str, *labels: str, by: float = 1) -> None:
+        self.samples[name][labels] += by
+
+    def set(self, name: str, value: float, *labels: str) -> None:
+        """Leaves this as the family's only series."""
+        self.samples[name].clear()
+        self.samples[name][labels] = value
+
+    def _time(self, name: str, duration_ms: float, *labels: str) -> None:
+        series, duration_s = self.samples[name], duration_ms / 1000
+        series[*labels, bisect_left(_BUCKETS_S[name], duration_s)] += 1
+        series[*labels, "sum"] += duration_s
+
+    def observe(self, exchange: Exchange) -> None:
+        samples, failure = self.samples, exchange.failure
+        # A name that no upstream has accepted may be a typo, and must not use up the cap.
+        accepted = any(attempt.status == 200 for attempt in exchange.attempts)
+        model = self._models[exchange.model] if accepted else self._models.get(exchange.model, OTHER)
+        blame = failure.blame if failure else "none"
+        samples["exchanges_total"][exchange.dialect or "none", model, str(exchange.status), blame] += 1
+        self._time("overhead_seconds", exchange.overhead_ms)
+        if exchange.unchecked:
+            self.count("unchecked_exchanges_total")
+        for attempt in exchange.attempts if exchange.dialect else ():
+            self._observe_attempt(attempt, model)
+            if attempt.number > 1 and not exchange.attempts[0].injected:
+                self.count("reasks_total", _reask_outcome(attempt))
+        for outcome in exchange.outcomes:
+            if not outcome.injected:
+                samples["tool_results_total"][self._tools[outcome.tool], "failed" if outcome.failed else "ok"] += 1
+        for injection in exchange.injections:
+            self.count("faults_total", injection.kind)
+
+    def _observe_attempt(self, attempt: Attempt, model: str) -> None:
+        samples = self.samples
+        samples["tokens_total"][model, "input"] += attempt.usage.input_tokens
+        samples["tokens_total"][model, "output"] += attempt.usage.output_tokens
+        if attempt.status:
+            self._time("upstream_seconds", attempt.duration_ms, model)
+        if attempt.first_token_ms is not None:
+            self._time("first_token_seconds", attempt.first_token_ms, model)
+        if attempt.injected:
+            return
+        for finding in attempt.findings:
+            self.count("findings_total", model, "", finding.code, finding.rule)
+        for ruling in attempt.rulings:
+            invented = ruling.findings and any(finding.code == "unknown_tool" for finding in ruling.findings)
+            name = ruling.final.full_name
+            tool = self._tools.get(name, OTHER) if invented and not ruling.repaired else self._tools[name]
+            samples["tool_calls_total"][model, tool, ruling.verdict] += 1
+            for finding in ruling.findings:
+                self.count("findings_total", model, tool, finding.code, finding.rule)
+            if ruling.sensitive:
+                self.count("sensitive_blocks_total", tool, by=ruling.verdict == "blocked")
+
+
+def _reask_outcome(attempt: Attempt) -> str:
+    if attempt.failure or not (attempt.rulings or attempt.text):
+        return "failed"
+    if any(ruling.verdict in ("reasked", "blocked") for ruling in attempt.rulings):
+        return "rejected"
+    return "fixed" if attempt.rulings else "prose"
+
+
+class _Exposition(Collector):
+    def __init__(self, samples: Samples) -> None:
+        self._samples = samples
+
+    def collect(self) -> Iterator[Metric]:
+        for family in FAMILIES:
+            series, name = self._samples[family.name], f"callgate_{family.name}"
+            if family.kind == "histogram":
+                yield _histogram(name, family, series)
+                continue
+            kind = CounterMetricFamily if family.kind == "counter" else GaugeMetricFamily
+            metric = kind(name, family.help, labels=family.labels)
+            for labels, value in series.items():
+                metric.add_metric(list(map(str, labels)), value)
+            yield metric
+
+
+def _histogram(name: str, family: Family, series: dict[tuple[str | int, ...], float]) -> Metric:
+    metric = HistogramMetricFamily(name, family.help, labels=family.labels)
+    bounds = [*map(str, family.buckets_s), "+Inf"]
+    for *labels, last in series:
+        if last == "sum":
+            counts = accumulate(series.get((*labels, index), 0) for index in range(len(bounds)))
+            metric.add_metric(list(map(str, labels)), list(zip(bounds, counts, strict=True)), series[*labels, last])
+    return metric
+
+
+def exposition(samples: Samples) -> bytes:
+    return generate_latest(_Exposition(samples))

@@ -1,0 +1,144 @@
+"""A running proxy: its parts wired together, started in order and stopped without losing anything."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from aiohttp import web
+from msgspec import Struct
+
+from callgate.core.exchanges import Exchange
+from callgate.core.verdicts import Mode
+from callgate.guard.loading import load_policy
+from callgate.pipeline.pipeline import Pipeline
+from callgate.pipeline.settings import Limits, Parts
+from callgate.recording.recorder import Recorder
+from callgate.server import metrics as prometheus
+from callgate.server.edge import Edge, OwnRoutes
+from callgate.server.listening import BACKLOG
+from callgate.server.metrics import Metrics
+from callgate.server.reloading import Reloader
+from callgate.upstreams import open_upstream
+from callgate.upstreams.approvers import HttpApprovals
+from callgate.upstreams.connections import MAX_HEADER_BYTES, Connecting
+
+log = logging.getLogger("callgate")
+
+_FAREWELL_S = 1.0  # for an error event to reach a client that is still reading
+
+
+class Settings(Struct, frozen=True):
+    upstream: str
+    db: str
+    policy: str | None = None
+    mode: Mode | None = None
+    keep_s: float | None = None
+    grace_s: float = 10.0
+    limits: Limits = Limits()
+    connecting: Connecting = Connecting()
+
+
+class Proxy(Struct, frozen=True):
+    pipeline: Pipeline
+    recorder: Recorder
+    metrics: Metrics
+    reloader: Reloader
+
+
+@asynccontextmanager
+async def running(
+    settings: Settings,
+    listener: socket.socket,
+    *,
+    metrics_listener: socket.socket | None = None,
+    tls: ssl.SSLContext | None = None,
+    observers: Sequence[Callable[[Exchange], None]] = (),
+) -> AsyncIterator[Proxy]:
+    """Serves on `listener` until left, then lets exchanges finish and drains the recording."""
+    load = partial(load_policy, settings.policy, settings.mode, max_depth=settings.limits.max_json_depth)
+    policy, metrics = load(), Metrics()
+    async with AsyncExitStack() as stack:
+        upstream = open_upstream(settings.upstream, settings.connecting)
+        stack.push_async_callback(upstream.close)
+        approvals = HttpApprovals(settings.connecting)
+        stack.push_async_callback(approvals.close)
+        recorder = await _open_recorder(settings, metrics)
+        stack.push_async_callback(recorder.close)
+        pipeline = Pipeline(
+            Parts(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits), policy
+        )
+        reloader = Reloader(pipeline, load, metrics)
+        if policy.files:
+            stack.callback(asyncio.create_task(reloader.watch()).cancel)
+
+        own: OwnRoutes = {"/healthz": _ok, "/readyz": _ok, "/metrics": partial(_scrape, metrics)}
+        if metrics_listener:
+            stack.push_async_callback((await _serve(partial(_own_only, own), metrics_listener, tls)).cleanup)
+            own = {**own, "/metrics": _not_found}
+        edge = Edge(pipeline, own)
+        runner = await _serve(edge, listener, tls)
+        stack.push_async_callback(_wind_down, runner, edge, pipeline, settings.grace_s)
+        yield Proxy(pipeline, recorder, metrics, reloader)
+
+
+async def _open_recorder(settings: Settings, metrics: Metrics) -> Recorder:
+    def on_state(up: bool, reason: str) -> None:
+        metrics.set("recording_up", up)
+        if up:
+            log.info("the recording is back")
+        else:
+            log.error("the recording is down, so sensitive calls are blocked: %s", reason)
+
+    metrics.set("recording_up", 1)
+    return await Recorder.open(
+        settings.db,
+        keep_s=settings.keep_s,
+        on_lost=lambda lost: metrics.count("records_lost_total", by=lost),
+        on_state=on_state,
+    )
+
+
+async def _serve(
+    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
+    listener: socket.socket,
+    tls: ssl.SSLContext | None,
+) -> web.ServerRunner:
+    server = web.Server(handler, handler_cancellation=True, access_log=None, max_field_size=MAX_HEADER_BYTES)
+    runner = web.ServerRunner(server, shutdown_timeout=_FAREWELL_S)
+    await runner.setup()
+    await web.SockSite(runner, listener, ssl_context=tls, backlog=BACKLOG).start()
+    return runner
+
+
+async def _wind_down(runner: web.ServerRunner, edge: Edge, pipeline: Pipeline, grace_s: float) -> None:
+    for site in list(runner.sites):
+        await site.stop()
+    if runner.server:
+        runner.server.pre_shutdown()
+    await edge.settled(grace_s)
+    pipeline.stopping = True
+    for _ in ("with an error event", "without"):
+        for task in edge.in_flight:
+            task.cancel()
+        await edge.settled(_FAREWELL_S)
+    await runner.cleanup()
+
+
+async def _own_only(own: OwnRoutes, request: web.BaseRequest) -> web.StreamResponse:
+    return own.get(request.path, _not_found)()
+
+
+def _ok() -> web.StreamResponse:
+    return web.Response(text="ok\n")
+
+
+def _not_found() -> web.StreamResponse:
+    return web.Response(status=404, text="not found\n")
+
+
+def _scrape(metrics: Metrics) -> web.StreamResponse:
+    return web.Response(body=prometheus.exposition(metrics.samples), headers={"content-type": prometheus.CONTENT_TYPE})

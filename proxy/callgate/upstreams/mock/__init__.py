@@ -1,0 +1,71 @@
+"""A stand-in model for every dialect, so that an agent can be tried without a key. Its replies are scripted."""
+
+from collections import OrderedDict
+from pathlib import Path
+
+from msgspec import structs
+
+from callgate.core import strictjson
+from callgate.core.errors import ExchangeError, Problem
+from callgate.core.http import HttpRequest, HttpResponse, WholeResponse
+from callgate.core.replies import Usage
+from callgate.core.requests import Message, Request
+from callgate.dialects import DIALECTS, sse
+from callgate.dialects.documents import new_id
+from callgate.dialects.seam import Dialect
+from callgate.upstreams.mock.improvised import improvise
+from callgate.upstreams.mock.script import Script
+
+_JSON = (("content-type", "application/json"),)
+_STREAM = (("content-type", sse.CONTENT_TYPE),)
+_HELD_TURNS = 1000
+_BYTES_A_TOKEN = 4
+_MODELS = {"object": "list", "data": [{"id": "mock", "object": "model", "created": 0, "owned_by": "callgate"}]}
+
+
+class MockUpstream:
+    def __init__(self, script: Path | None) -> None:
+        self._answer = Script(script).answer if script else improvise
+        self._held: OrderedDict[str, Request] = OrderedDict()  # as a provider holds stateful turns
+
+    async def send(self, request: HttpRequest) -> HttpResponse:
+        path = request.path.lower()
+        for dialect in DIALECTS.values():
+            if request.method == "POST" and dialect.owns(path):
+                try:
+                    return self._reply(dialect, request.body)
+                except ExchangeError as error:
+                    return WholeResponse(400, _JSON, dialect.write_error(error.problem, ""))
+        return _other_route(request)
+
+    def _reply(self, dialect: Dialect, body: bytes) -> HttpResponse:
+        request = dialect.read_request(body)
+        if past := self._held.get(request.parent or ""):
+            tools = past.tools if request.inherits_tools else request.tools
+            request = structs.replace(request, tools=tools, history=[*past.history, *request.history])
+        reply = self._answer(request)
+        written = len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)
+        usage = Usage(len(body) // _BYTES_A_TOKEN + 1, written // _BYTES_A_TOKEN + 1)
+        reply = dialect.compose(structs.replace(reply, model=request.model or "mock", usage=usage))
+        if handover := dialect.hand_over(request, reply.id, reply, reply.calls):
+            said = Message("assistant", reply.text, reply.calls)
+            self._held[handover.key] = structs.replace(request, history=[*request.history, said])
+            if len(self._held) > _HELD_TURNS:
+                self._held.popitem(last=False)
+        return WholeResponse(200, _STREAM if request.stream else _JSON, dialect.write_reply(reply, request.stream))
+
+    async def close(self) -> None:
+        pass
+
+
+def _other_route(request: HttpRequest) -> HttpResponse:
+    answers: dict[tuple[str, str], object] = {
+        ("GET", "models"): _MODELS,
+        ("POST", "count_tokens"): {"input_tokens": len(request.body) // _BYTES_A_TOKEN + 1},
+        ("POST", "conversations"): {"id": new_id("conv_", 24), "object": "conversation", "created_at": 0},
+    }
+    if answer := answers.get((request.method, request.path.lower().rpartition("/")[2])):
+        return WholeResponse(200, _JSON, strictjson.encode(answer))
+    message = f"the mock upstream has no route {request.method} {request.path}"
+    problem = Problem(404, "invalid_request_error", "unknown_route", message, "client")
+    return WholeResponse(404, _JSON, DIALECTS["chat"].write_error(problem, ""))

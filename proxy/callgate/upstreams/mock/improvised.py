@@ -1,0 +1,60 @@
+"""The mock without a script: calls each offered tool, tries a failed one once more, then says how it went."""
+
+from collections.abc import Sequence
+
+from callgate.core import schemas, strictjson
+from callgate.core.calls import Call, Tool
+from callgate.core.failures import looks_failed
+from callgate.core.replies import Reply
+from callgate.core.requests import Message, Request
+from callgate.dialects.documents import new_id
+
+_TRIES = 2
+
+
+def improvise(request: Request) -> Reply:
+    choice = request.tool_choice
+    offered = [
+        tool
+        for tool in request.tools.values()
+        if tool.kind in ("function", "custom")
+        and tool.name != "*"
+        and (choice.allowed is None or not choice.allowed.isdisjoint((tool.name, tool.full_name)))
+    ]
+    failures = _failures(request.history)
+    due = [tool for tool in offered if _is_due(failures.get(tool.name, []))]
+    if not due and choice.required:
+        due = offered[-1:]  # frameworks put the tool that ends a run last
+    if due:
+        return Reply(calls=tuple(map(_call, due if choice.parallel else due[:1])))
+    return Reply(text=_report(failures))
+
+
+def _failures(history: Sequence[Message]) -> dict[str, list[bool]]:
+    """For each tool called since the user last spoke, whether each try failed."""
+    names: dict[str, str] = {}
+    failures: dict[str, list[bool]] = {}
+    for message in history:
+        if message.role == "user":
+            failures.clear()
+        names.update((call.id, call.name) for call in message.calls)
+        for result in message.results:
+            if name := names.get(result.call_id):
+                failures.setdefault(name, []).append(looks_failed(result) or "was not run" in result.text)
+    return failures
+
+
+def _is_due(failures: list[bool]) -> bool:
+    return all(failures) and len(failures) < _TRIES
+
+
+def _call(tool: Tool) -> Call:
+    arguments = {"input": "example"} if tool.kind == "custom" else schemas.example(tool.schema)
+    return Call(new_id("call_", 12), tool.name, strictjson.dumps(arguments), tool.kind, tool.namespace)
+
+
+def _report(failures: dict[str, list[bool]]) -> str:
+    if failed := [name for name, tries in failures.items() if tries[-1]]:
+        return f"I could not finish: {', '.join(failed)} failed. (This is callgate's mock model.)"
+    done = f"Done: I called {', '.join(failures)}." if failures else "Hello."
+    return f"{done} (This is callgate's mock model.)"

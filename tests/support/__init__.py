@@ -1,0 +1,1 @@
+"""Real sockets and processes for tests."""
