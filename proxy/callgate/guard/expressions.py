@@ -17,7 +17,6 @@ _ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_
 _COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:[-\d]+:[-\d]+: )?| \(in container ''\)| \[[A-Z_]+\]$")
 _RESULTS = re.compile(r"""(?<![\w.])results\b(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?""")
-_QUOTED = re.compile(r"""(?<![\[?])("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\[\??\s*("[^"]*"|'[^']*')""")
 
 
 class ExpressionError(Exception):
@@ -35,11 +34,11 @@ class Expression:
             raise ExpressionError(_plain(error)) from None
         if gives not in ("BOOL", "DYN"):
             raise ExpressionError(f"it gives a {gives.lower()}, not true or false")
-        code = _QUOTED.sub(lambda found: '""' if found[1] else found[0], source)
-        uses = [by_field or by_index for by_field, by_index in _RESULTS.findall(code)]
+        # A match inside a string or a comment only makes more of the history ready than is needed.
+        uses = [by_field or by_index for by_field, by_index in _RESULTS.findall(source)]
         # The tools whose results it reads, by name or glob; an empty name stands for any other use of `results`.
         self.reads = tuple(dict.fromkeys(uses))
-        self.reads_user = re.search(r"(?<![\w.])user_messages\b", code) is not None
+        self.reads_user = "user_messages" in source
 
     def evaluate(self, variables: Mapping[str, object]) -> bool | str:
         """True, false, or why it is neither."""

@@ -1,4 +1,4 @@
-"""Walks arguments beside their schemas, and respells a value only where it does not fit and the respelling does."""
+"""Walks arguments beside their schemas, and respells a value only where it does not fit as it is."""
 
 from functools import cached_property
 from typing import Any
@@ -6,6 +6,13 @@ from typing import Any
 from callgate.core.schemas import Budget, Node, Schema
 from callgate.core.schemas.shape import members
 from callgate.guard.repairs.spellings import SPELLINGS
+
+_TYPES: dict[type, tuple[str, ...]] = {
+    int: ("integer", "number"),
+    float: ("number",),
+    list: ("array",),
+    dict: ("object",),
+}
 
 
 class Place:
@@ -18,6 +25,10 @@ class Place:
     def fits(self, value: Any) -> bool:
         # The parts may come from alternatives, so a value that fits any of them is left as it is.
         return all(any(schema.fits(part, value, self._budget) for part in parts) for schema, parts in self._parts)
+
+    def takes_no_text_but(self, value: Any) -> bool:
+        types = {name for node in self.nodes for name in node.get("type", ())}
+        return "string" not in types and not types.isdisjoint(_TYPES.get(type(value), ()))
 
     def member(self, key: str | int) -> "Place":
         inner = [(schema, schema.member(nodes, key, self._budget)) for schema, nodes in self._expanded]
@@ -45,7 +56,9 @@ def mend(value: Any, place: Place) -> Any:
         return _mend_members(value, place)
     for spelling in SPELLINGS:
         for respelt in spelling(value, place.nodes):
-            if place.fits(mended := _mend_members(respelt, place)):
+            mended = _mend_members(respelt, place)
+            # With its type put right, the model hears what else is wrong, and needs one re-ask and not two.
+            if place.fits(mended) or place.takes_no_text_but(mended):
                 return mended
     return value
 

@@ -1,0 +1,151 @@
+import json
+import socket
+
+import pytest
+
+from callgate.core.schemas import compiled
+
+STRING, NULL = {"type": "string"}, {"type": "null"}
+CAT = {"properties": {"kind": {"const": "cat"}, "lives": {"type": "integer"}}, "required": ["kind", "lives"]}
+DOG = {"properties": {"kind": {"const": "dog"}, "breed": STRING}, "required": ["kind"]}
+
+
+def schema_of(schema):
+    return compiled(json.dumps(schema).encode())
+
+
+def codes(schema, value):
+    return [finding.code for finding in schema_of(schema).findings(value)]
+
+
+@pytest.mark.parametrize(
+    ("schema", "fits", "breaks"),
+    [
+        ({"type": "STRING", "enum": None, "max_length": "2"}, "ab", "abc"),
+        ({"type": "dict", "properties": {"a": {"type": "float"}, "b": {"type": "any"}}}, {"a": 1, "b": []}, {"a": "1"}),
+        ({"type": "string", "enum": ["a"], "nullable": True}, None, "b"),
+        ({"$ref": "#/definitions/s", "nullable": True, "definitions": {"s": STRING}}, None, 1),
+        ({"type": "INTEGER", "format": "enum", "enum": ["1"]}, 1, 2),
+        ({"type": "array", "items": STRING, "enum": ["a"]}, ["a"], ["b"]),
+        ({"minimum": 0, "exclusiveMinimum": True}, 0.5, 0),
+        ({"items": [STRING], "additionalItems": False}, ["a"], ["a", "b"]),
+        ({"properties": {"a": {"required": True}}}, {"a": 1}, {}),
+        ({"dependencies": {"a": ["b"]}}, {"a": 1, "b": 1}, {"a": 1}),
+        (
+            {"properties": {"type": STRING, "nullable": {"const": {"type": "STRING"}}}},
+            {"nullable": {"type": "STRING"}},
+            {"type": 1},
+        ),
+        (
+            {
+                "$schema": "https://example.test/own",
+                "$id": "a",
+                "$ref": "#s",
+                "$defs": {"s": {"$anchor": "s", **STRING}},
+            },
+            "a",
+            1,
+        ),
+        ({"$ref": "#/$defs/a%20b", "$defs": {"a b": STRING, "unused": {"$ref": "#/gone"}}}, "a", 1),
+        ({"pattern": r"^[\w-.]+\_\Z"}, "a-b_", "a b_"),
+        ({"pattern": r"^\p{L}+$"}, "чай", "чай\n"),
+        ({"pattern": "^(a+)+$"}, "aa", "a" * 60 + "!"),
+        ({"multipleOf": 0.01}, 19.99, 19.999),
+        ({"maximum": 2**64}, 2**64, 2**64 + 1),
+        ({"maxLength": 1}, "\ud800", "\ud800a"),
+        ({"format": "date"}, "2028-02-29", "2027-02-29"),
+        ({"format": "date-time"}, "2027-03-05T09:00:00", "2027-03-05"),
+        ({"format": "time"}, "09:00:00", "24:00:00"),
+        ({"format": "email"}, "иван@пример.рф", "иван"),
+        ({"format": "uri"}, "https://example.test/Чай", "not a uri"),
+    ],
+    ids=ascii,
+)
+def test_schemas_are_read_as_their_authors_meant(schema, fits, breaks):
+    assert codes(schema, fits) == []
+    assert len(found := codes(schema, breaks)) == 1
+    assert found != ["cannot_check"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "message"),
+    [
+        ({"anyOf": [{"enum": ["a"], **STRING}, NULL]}, "b", '/x is "b"; allowed: "a"'),
+        ({"anyOf": [NULL, STRING]}, 1, "/x is 1; expected a string or null"),
+        ({"oneOf": [CAT, DOG]}, {"kind": "cat"}, "/x/lives is required but missing"),
+        ({"oneOf": [CAT, DOG]}, {"kind": "cow"}, '/x/kind is "cow"; allowed: "cat", "dog"'),
+        ({"additionalProperties": False}, {"a/b": 1}, "/x/a~1b is not a declared argument"),
+        ({"format": "email"}, "a", '/x is "a"; expected a valid email'),
+        ({"maximum": 5}, 6, "/x is 6; must be at most 5"),
+    ],
+)
+def test_a_message_says_what_to_change(schema, value, message):
+    assert [each.message for each in schema_of({"properties": {"x": schema}}).findings({"x": value})] == [message]
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "paths"),
+    [
+        ({"items": DOG}, [{"kind": "dog", "age": 1}], ["/x/0/age"]),
+        ({"allOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]}, {"a": 1, "b": 1, "c": 1}, ["/x/c"]),
+        ({"oneOf": [CAT, DOG, NULL]}, {"kind": "dog", "lives": "unchecked"}, ["/x/lives"]),
+        ({"anyOf": [DOG, {"type": "object"}]}, {"kind": "dog", "age": 1}, []),
+        ({**DOG, "patternProperties": {"^x-": {}}}, {"kind": "dog", "x-a": 1, "y": 1}, ["/x/y"]),
+        ({**DOG, "additionalProperties": True}, {"kind": "dog", "age": 1}, []),
+        ({"additionalProperties": DOG}, {"rex": {"kind": "dog", "age": 1}}, ["/x/rex/age"]),
+        ({"$ref": "#"}, {"x": {"y": 1}}, ["/x/x/y"]),
+        ({"type": "object", "properties": {}}, {"any": 1}, []),
+    ],
+)
+def test_undeclared_keys_at_any_depth(schema, value, paths):
+    assert [each.path for each in schema_of({"properties": {"x": schema}}).undeclared({"x": value})] == paths
+
+
+def test_a_reference_never_reads_a_file_or_the_network(tmp_path):
+    (tmp_path / "s.json").write_text(json.dumps(STRING))
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/s.json"
+        for ref in ((tmp_path / "s.json").as_uri(), address):
+            assert codes({"$schema": ref, "$ref": ref}, 1) == ["cannot_check"]
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)} | {"d40": STRING}
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"$ref": "#/$defs/d0", "$defs": DOUBLING}, 1),
+        ({"enum": ["x" * 2_000_000]}, 1),
+        ({"pattern": "(?=.*x)(?=.*y)z"}, "a" * 100_000),
+        ({"pattern": r"^(?=a)(a+)+\1$"}, "a" * 60 + "!"),
+        ({"pattern": "("}, "a"),
+        ({"not": {"$ref": "#/gone"}}, 1),
+        ("not a schema", 1),
+    ],
+    ids=range(7),
+)
+def test_what_cannot_be_checked_quickly_or_at_all_is_doubt(schema, value):
+    assert codes(schema, value) == ["cannot_check"]
+
+
+def test_a_huge_or_deep_mistake_is_still_a_mistake():
+    assert codes({"items": {"anyOf": [STRING, NULL]}}, [1] * 100_000) == ["wrong_type"] * 20
+    assert [each.path for each in schema_of({"items": STRING}).findings(["a"] * 100_000 + [1])] == ["/100000"]
+    value = 1
+    for _ in range(60):
+        value = [value]
+    assert codes({"anyOf": [{"type": "array", "items": {"$ref": "#"}, "minItems": n} for n in (0, 1)]}, value) == [
+        "constraint_violated"
+    ]
+
+
+def test_the_cache_keeps_what_is_in_use_and_is_bounded():
+    first = schema_of({"title": "first"})
+    assert schema_of({"title": "first"}) is first
+    for number in range(10):
+        schema_of({"title": f"{number}" * 500_000})
+    assert schema_of({"title": "first"}) is not first

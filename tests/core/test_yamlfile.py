@@ -1,0 +1,135 @@
+import json
+import random
+from contextlib import suppress
+
+import pytest
+
+from callgate.core.errors import UserError
+from callgate.core.yamlfile import load
+
+SCHEMA = {
+    "type": "object",
+    "additionalProperties": False,
+    "properties": {
+        "mode": {"enum": ["enforce", "observe"]},
+        "repair": {"type": "boolean"},
+        "any": {},
+        "steps": {
+            "type": "array",
+            "items": {
+                "anyOf": [
+                    {"type": "string"},
+                    {
+                        "type": "object",
+                        "additionalProperties": False,
+                        "required": ["kind"],
+                        "properties": {"kind": {"type": "string"}, "times": {"minimum": 1}},
+                    },
+                ]
+            },
+        },
+    },
+}
+BOMB = "any:\n  a0: &a0 [x, x]\n" + "".join(f"  a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
+TOWER = "any:\n  a0: &a0 x\n" + "".join(f"  a{n}: &a{n} [[[[[*a{n - 1}]]]]]\n" for n in range(1, 300))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "file.yaml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load(path, SCHEMA)
+
+    return read
+
+
+def test_scalars_hold_no_surprises(read):
+    data = read("any: {on: [no, 2027-03-05, 010, 1:30, .nan, 1_0, 1e3, -2, 0.5, TRUE, ~, '1'], 200: x}").data["any"]
+    assert data == {
+        "on": ["no", "2027-03-05", "010", "1:30", ".nan", "1_0", 1000.0, -2, 0.5, True, None, "1"],
+        "200": "x",
+    }
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_any_encoding_and_line_ending(read, encoding, newline):
+    document = read(f"mode: observe{newline}any: чай 😀{newline}".encode(encoding))
+    assert (document.data["any"], document.line(["any"])) == ("чай 😀", 2)
+
+
+def test_json_with_tabs_and_surrogate_escapes(read):
+    document = read(json.dumps({"any": "😀\u2028", "steps": ["a", "b"]}, indent="\t"))
+    assert document.data["any"] == "😀\u2028"
+    assert str(document.error(["steps", 1, "gone"], "wrong")).endswith("file.yaml:5: wrong")
+
+
+def test_anchors_merges_and_an_empty_file(read):
+    assert read("any:\n  a: &a {x: 1, y: 1}\n  b: {y: 2, <<: *a}").data["any"]["b"] == {"x": 1, "y": 2}
+    assert read("# nothing yet\n").data == {}
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "words"),
+    [
+        ("any: 1\nrepiar: true", 2, "did you mean `repair`?"),
+        ("mode: observ", 1, "did you mean `observe`?"),
+        ("repair: no", 1, "write `false`"),
+        ("steps:\n  - a\n  - knid: x", 3, "did you mean `kind`?"),
+        ("steps:\n  - kind: x\n    times: 0", 3, "at least 1"),
+        ("steps:\n  - times: 1", 2, "needs the key `kind`"),
+        ("steps:\n  - 5", 2, "must be text or a mapping"),
+        ("steps: []\ntimes: 1", 2, "check its indentation"),
+        ("any: 1\nmode: observe\nany: 2", 3, "first given on line 1"),
+        ('{"any": 1,\n"any": 2}', 2, "duplicate key"),
+        ("any:\n\ta: 1", 2, "use spaces"),
+        ("any: *_file", 1, "in quotes"),
+        ("any: !args.x", 1, "in quotes"),
+        ("any: !!python/object/apply:os.getcwd []", 1, "YAML tag"),
+        ("any: a ? b : c", 1, "in quotes"),
+        ('any: "\\d"', 1, "single quotes"),
+        ('mode: observe\nany: "open\n\n', 2, "closing quote"),
+        ("any: 1\n---\nany: 2", 2, "second document"),
+        ("any: 1\nmode: caf\xe9".encode("latin-1"), 2, "UTF-8"),
+        ("any: 1\nmode: \x07", 2, "control character"),
+        ("any: &a [*a]", 1, "no earlier anchor"),
+        ("any: " + "[" * 5000, 1, "nested more than"),
+        (TOWER, 22, "nested more than"),
+        (BOMB, 20, "aliases expand"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_errors_give_the_line_and_the_fix(read, content, line, words):
+    with pytest.raises(UserError, match=rf"file\.yaml:{line}: ") as error:
+        read(content)
+    assert words in str(error.value)
+
+
+def test_a_huge_or_missing_file_is_refused(read, tmp_path):
+    with pytest.raises(UserError, match="larger than"):
+        read(b"#" * 9_000_000)
+    with pytest.raises(UserError, match="cannot be read"):
+        load(tmp_path / "gone", SCHEMA)
+
+
+def test_any_text_gives_a_document_or_a_users_error(read):
+    rng = random.Random(3)
+    pieces = [
+        *"[]{},\n\t'\"#?|%\0",
+        "any",
+        "steps",
+        ": ",
+        "- ",
+        "  ",
+        "&a ",
+        "*a",
+        "<<",
+        "!",
+        "\\ud800",
+        "\\U99999999",
+        "1",
+    ]
+    for _ in range(1000):
+        with suppress(UserError):
+            assert isinstance(read("".join(rng.choices(pieces, k=rng.randint(1, 9)))).data, dict)

@@ -1,0 +1,149 @@
+import pytest
+
+from callgate.core.calls import Call, Result
+from callgate.core.requests import Message
+
+PAY = ("pay", {"to": "A-1", "amount": 5})
+FAILED = (*PAY, "Error: the bank is down")
+FINE = ("look_up", {}, "fine")
+
+
+def on_pay(**entry):
+    return {"tools": {"pay": entry}}
+
+
+@pytest.mark.parametrize(
+    ("history", "expected"),
+    [
+        ([FAILED] * 2, "allowed"),
+        ([FAILED] * 3, "reasked repeated_failure"),
+        ([FAILED, FAILED, ("pay", '{"amount":5.0,"to":"\\u0041-1"}', "Error: no")], "reasked repeated_failure"),
+        ([FAILED, ("look_up", {}, "Error: no")] * 3, "reasked repeated_failure"),
+        ([FAILED, FAILED, ("pay", {"to": "B"}, "Error: no")], "allowed"),
+        ([FAILED, FAILED, FINE, FAILED], "allowed"),
+        ([FAILED, FAILED, "Try again.", FAILED], "allowed"),
+    ],
+)
+def test_repeated_failure(guard, history, expected):
+    assert guard.rule({}, *PAY, history=history) == expected
+
+
+def test_failure_patterns_and_the_limit_are_the_policys(guard):
+    history = [(*PAY, "card declined")]
+    policy = {"max_failed_repeats": 1, "failure_patterns": ["declined"]}
+    assert guard.rule(policy, *PAY, history=history) == "reasked repeated_failure"
+    assert guard.rule({**policy, "max_failed_repeats": 0}, *PAY, history=history) == "allowed"
+
+
+LATE = [
+    Message("assistant", calls=(Call("p", "pay", "{}"),)),
+    "Well?",
+    Message("tool", results=(Result("p", "", True),)),
+]
+
+
+@pytest.mark.parametrize(
+    ("history", "halted"),
+    [
+        ([FAILED], True),
+        ([FAILED, FINE], True),
+        ([("verify", {}, {"error": "no"})], True),
+        ([FAILED, Message("system", "Go on."), Message("tool", "Go on.")], True),
+        (LATE, True),
+        ([FAILED, "Try again."], False),
+        ([(*PAY, "sent"), ("look_up", {}, "Error: no")], False),
+    ],
+)
+def test_the_halt_holds_until_the_user_speaks(guard, history, halted):
+    policy = {"tools": {"pay": {"sensitive": True, "reask": True}, "verify": {"sensitive": True}}}
+    assert guard.rule(policy, *PAY, history=history) == ("blocked halted_after_failure" if halted else "allowed")
+    assert guard.rule(policy, "look_up", {}, history=history) == "allowed"
+
+
+@pytest.mark.parametrize(
+    ("result", "passes"), [({"verified": True}, True), ({"verified": False}, False), ({}, False), ("yes", False)]
+)
+def test_a_prerequisite_must_meet_its_test(guard, result, passes):
+    policy = {"tools": {"pay": {"after": ["VERIF*"]}, "verify": {"succeeds_if": "result.verified"}}}
+    expected = "allowed" if passes else "reasked missing_prerequisite"
+    assert guard.rule(policy, *PAY, history=[("verify", {}, result), FINE]) == expected
+
+
+def test_a_prerequisite_needs_its_own_result(guard):
+    policy = on_pay(after=["verify"])
+    assert guard.judge(policy, ("verify", {}), PAY).action == "reask"
+    unanswered = Message("assistant", calls=(guard.call("verify"),))
+    assert guard.rule(policy, *PAY, history=[unanswered, FINE]) == "reasked missing_prerequisite"
+
+
+def test_max_calls_counts_the_entrys_failures_and_this_replys_calls_in_each_choice(guard):
+    policy = {"tools": {"[pv]*": {"max_calls": 2}}}
+    history = [("verify", {}, "Error: no"), FINE, "Go on."]
+    assert [each.verdict for each in guard.judge(policy, PAY, PAY, history=history).rulings] == ["withheld", "blocked"]
+    assert guard.judge(policy, PAY, guard.call(*PAY, choice=1), history=history).action == "deliver"
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"sensitive": True},
+        {"after": ["verify"]},
+        {"max_calls": 9},
+        {"grounded": ["to"]},
+        {"from_user": ["to"]},
+        {"rules": [{"require": "size(results.pay) == 0"}]},
+        {"rules": [{"require": "size(user_messages) < 9"}]},
+    ],
+)
+def test_an_unknown_history_is_doubt_for_a_check_that_needs_it(guard, entry):
+    assert guard.rule(on_pay(**entry), *PAY, history=["Pay."], history_known=False) == "blocked cannot_check"
+
+
+def test_an_unknown_history_does_not_matter_to_other_checks(guard):
+    policy = on_pay(grounded=["to"], rules=[{"require": "args.amount == 5.0"}])
+    assert guard.rule(policy, *PAY, history=["Pay A-1."], history_known=False) == "allowed"
+
+
+ORDERS = [("look_up", {}, {"id": "A-1", "total": 4.5}), ("look_up", {}, "Error: no"), ("verify", {}, "plain"), "Yes"]
+
+
+@pytest.mark.parametrize(
+    ("require", "passes"),
+    [
+        ("args.amount <= 5.5 && args.amount * 1.5 == 7.5 && args.amount - 0.5 > 4", True),
+        ("results.look_up.exists(o, o.id == args.to && args.amount <= o.total)", False),
+        ("size(results.look_up) == 1 && results.pay == [] && results.verify == ['plain']", True),
+        ("results['*'][0] == 'plain' && size(results['*']) == 2", True),
+        ("results[tool] == [] && 'verify' in results", True),
+        ("[args.amount, results.look_up[0].total].sum() == 9.5", True),
+        ("now - time('2027-03-05') == duration('9h') && now == time('2027-03-05T12:00:00+03:00')", True),
+        ("user_messages[0].lowerAscii() == 'yes'", True),
+        ("args.?note.orValue('') == '' && cel.bind(x, 2, x > 1)", True),
+        ("args.note == ''", False),
+        ("args.to > 5", False),
+        ("args.to", False),
+        ("time(args.to) < now", False),
+        ("[args.to].sum() < 1", False),
+        ("args.amount / 0.0 > 1", False),
+    ],
+)
+def test_a_rule_passes_only_if_it_is_true(guard, require, passes):
+    expected = "allowed" if passes else "blocked rule_violated"
+    assert guard.rule(on_pay(rules=[{"require": require}]), *PAY, history=ORDERS) == expected
+
+
+@pytest.mark.parametrize("arguments", [{"to": "ok\0evil"}, {"to": "\ud800evil"}, {"to": "ok", "amount": 10**30}])
+def test_a_rule_sees_the_whole_of_an_odd_value(guard, arguments):
+    policy = on_pay(rules=[{"require": "args.to.endsWith('evil') || args.amount > 1e29"}])
+    assert guard.rule(policy, "pay", arguments) == "allowed"
+
+
+def test_a_rule_gives_its_id_and_message_and_may_be_only_observed(guard):
+    rules = [
+        {"id": "trial", "require": "false", "mode": "observe"},
+        {"require": "args.amount < 5", "message": "Too much."},
+    ]
+    (ruling,) = guard.judge(on_pay(rules=rules), PAY).rulings
+    assert [(each.rule, each.enforced) for each in ruling.findings] == [("pay#2", True), ("trial", False)]
+    assert ruling.findings[0].message == "Too much."
+    assert guard.rule(on_pay(rules=rules), "pay", {"amount": 1}) == "flagged rule_violated"

@@ -1,0 +1,46 @@
+import re
+
+import pytest
+
+from callgate.core.requests import ToolChoice
+
+EXTRACT = {"leaked_calls": "extract"}
+LEAK = '<tool_call>{"name": "pay", "arguments": {"amount": 5}}</tool_call>'
+
+
+def test_extracted_calls_are_judged_after_the_structured_ones(guard):
+    judgement = guard.judge(EXTRACT, ("look_up", {}), text="Paying. " + LEAK + LEAK.replace("5", '"6"'))
+    assert (judgement.text, [each.verdict for each in judgement.rulings]) == (
+        "Paying.",
+        ["allowed", "allowed", "repaired"],
+    )
+    ids = {ruling.call.id for ruling in judgement.rulings if ruling.call.slot is None}
+    assert len(ids) == 2
+    assert all(re.fullmatch("[a-zA-Z0-9]{9}", each) for each in ids)
+
+
+def test_markup_that_repeats_a_structured_call_does_not_run_it_twice(guard):
+    judgement = guard.judge(EXTRACT, ("pay", {"amount": 5}), text=LEAK)
+    assert (judgement.text, len(judgement.rulings)) == ("", 1)
+
+
+@pytest.mark.parametrize(
+    ("policy", "options"),
+    [
+        ({}, {}),
+        ({**EXTRACT, "mode": "observe"}, {}),
+        ({**EXTRACT, "tools": {"pay": {"sensitive": True}}}, {}),
+        ({**EXTRACT, "tools": {"pay": {"max_calls": 5}}}, {}),
+        ({**EXTRACT, "unlisted_tools": "block"}, {}),
+        (EXTRACT, {"tool_choice": ToolChoice(allowed=frozenset())}),
+        (EXTRACT, {"text": LEAK + '<tool_call>{"name": "pa'}),
+    ],
+)
+def test_otherwise_markup_is_only_advice(guard, policy, options):
+    judgement = guard.judge(policy, **{"text": LEAK, **options})
+    assert (judgement.action, judgement.rulings, judgement.text) == ("deliver", (), None)
+    assert [finding.code for finding in judgement.findings] == ["leaked_call"]
+
+
+def test_markup_means_nothing_where_no_tools_were_offered(guard):
+    assert guard.judge(EXTRACT, text=LEAK, schemas={}).findings == ()

@@ -1,0 +1,83 @@
+import subprocess
+import sys
+
+import pytest
+from jsonschema import Draft202012Validator
+from msgspec.structs import replace
+
+from callgate.core.errors import UserError
+from callgate.core.yamlfile import published_schema
+from callgate.guard.loading import load_policy
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("sensitve: true", "unknown key `sensitve`; did you mean `sensitive`?"),
+        ("sensitive: yes", "write `true`"),
+        ("deny:", "has no value"),
+        ("grounded: to", 'write `["to"]`'),
+        ("grounded: ['items[*].sku']", "write it like"),
+        ("from_user: [/to]", "write it like"),
+        ("after: ['a, b']", "neither a tool's name nor a glob"),
+        ("rules: [{require: 'args.a >'}]", "not valid CEL"),
+        ("rules: [{require: 'arg.a > 1'}]", "it can use `args`"),
+        ("rules: [{require: 'size(args)'}]", "not true or false"),
+        ("rules: [{id: a, require: 'true'}, {id: a, require: 'true'}]", "another rule"),
+        ("succeeds_if: args.a", "it can use `result`"),
+        ("schema: {properties: {a: {maximun: 5}}}", "did you mean `maximum`?"),
+        ("schema: {amount: {maximum: 5}}", "arguments go under `properties`"),
+        ("schema: {properties: {a: {format: datetime}}}", "did you mean `date-time`?"),
+        ("schema: {properties: {a: {type: strng}}}", "cannot be used"),
+        ("schema: {properties: {a: {enum: }}}", "has no value"),
+        ("schema: {$ref: 'other.json'}", "cannot be used"),
+        ("schema: gone.json", "no schema file"),
+        ("approver: {url: 'localhost:9000'}", "http://"),
+        ("approver: {url: 'http://a.test', token_env: $TOKEN}", "bare name"),
+    ],
+)
+def test_a_mistake_in_an_entry_is_refused_with_its_line(guard, entry, words):
+    with pytest.raises(UserError, match=r"policy\.yaml:3: ") as refusal:
+        guard.policy(f"tools:\n  pay:\n    {entry}\n")
+    assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize("key", ["redact", "failure_patterns"])
+@pytest.mark.parametrize("pattern", ["'('", r"'\d*'", r"'\b'", r'"\bkey"'])
+def test_a_pattern_that_cannot_work_is_refused(guard, key, pattern):
+    with pytest.raises(UserError, match=r"policy\.yaml:3: "):
+        guard.policy(f"{key}:\n  - fine\n  - {pattern}\n")
+
+
+def test_the_bundled_default_is_what_no_file_gives():
+    bundled, built_in = load_policy("default"), load_policy()
+    assert replace(bundled, stamp=built_in.stamp, files=()) == built_in
+
+
+def test_a_schema_file_is_watched_and_is_part_of_the_policys_id(guard, tmp_path):
+    stamps = set()
+    for limit in (1, 9):
+        (tmp_path / "pay.yaml").write_text(f"properties: {{amount: {{maximum: {limit}}}}}")
+        policy = guard.policy("tools: {pay: {schema: pay.yaml}}")
+        stamps.add(policy.stamp.id)
+    assert len(stamps) == 2
+    assert [path.name for path in policy.files] == ["policy.yaml", "pay.yaml"]
+
+
+def test_an_override_of_the_mode_says_when_it_disarms(guard):
+    denying = {"tools": {"pay": {"deny": True}}}
+    assert guard.policy(denying).restrictive
+    assert guard.policy(denying, mode="observe").disarmed
+    assert not guard.policy({}, mode="observe").disarmed
+    assert guard.policy({**denying, "mode": "observe"}, mode="enforce").restrictive
+
+
+@pytest.mark.parametrize("name", ["policy", "cases"])
+def test_the_published_schemas_are_valid(name):
+    Draft202012Validator.check_schema(published_schema("guard", name))
+
+
+def test_without_a_file_no_parser_of_files_or_rules_is_loaded():
+    code = "import sys, callgate.guard.judge, callgate.guard.loading as l; l.load_policy(); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"yaml", "jsonschema", "cel_expr_python"}.isdisjoint(modules)
