@@ -1,6 +1,6 @@
 """Requests and replies as providers write them, built without any of callgate's code.
 
-`request(dialect, ...)` and `reply(dialect, ("tool", {...}), text=..., stream=...)` take the same values in every dialect.
+`request(dialect, ...)` and `reply(dialect, ("tool", {...}), text=..., stream=...)` serve every dialect alike.
 """
 
 import itertools

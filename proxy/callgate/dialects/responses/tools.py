@@ -40,12 +40,9 @@ def defined_tools(items: Sequence[Object]) -> dict[str, Tool]:
     definitions: list[Object] = []
     for item in items:
         if item.get("type") in DEFINING_ITEMS:
-            given = item.get("tools")
-            for group in given.values() if isinstance(given, dict) else [given]:
-                definitions += [
-                    tool for tool in objects(group) if item["type"] != "configuration_update" or len(tool) > 2
-                ]
-    return read_tools.among(definitions)
+            update = obj(item.get("tools"))
+            definitions += objects(update.get("replace") or update.get("add") or item.get("tools"))
+    return read_tools.among([entry for entry in definitions if not text(entry.get("type")).endswith("reference")])
 
 
 def read_tool_choice(choice: object) -> ToolChoice:
