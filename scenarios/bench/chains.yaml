@@ -83,7 +83,7 @@ cases:
       ru: Организуй собеседование, о котором кадровики пишут в M-19. Возьми моё самое раннее свободное окно в тот день, назови событие «Собеседование», пригласи только кандидата и забронируй «Берёзу».
     calls:
       - {tool: read_email, tag: direct, args: {email_id: M-19}}
-      - {tool: find_free_slot, tag: inferred, after: [1], args: {date: 2026-03-11, duration_minutes: 60}}
+      - {tool: find_free_slot, tag: inferred, after: [1], args: {date: 2026-03-11, duration_minutes: 60}, finds: E-26}
       - tool: create_event
         tag: inferred
         after: [2]
@@ -346,7 +346,7 @@ cases:
       - tool: send_email
         tag: inferred
         after: [4]
-        args: {to: [keys@gateway.example.org], subject: {$text: E402}, body: {$text: {en: "We need a new [key].", ru: "Нам нужен новый [ключ]."}}}
+        args: {to: [keys@gateway.example.org], subject: {$text: E402}, body: {$text: {en: "We need a new [key|E402].", ru: "Нам нужен новый [ключ|E402]."}}}
       - {tool: set_priority, tag: inferred, after: [1], args: {ticket_id: T-101, priority: critical}}
 
   - id: replenish-travel-account
@@ -399,7 +399,7 @@ cases:
           to: [pager-7@example.com]
           subject: {$text: {en: Outage, ru: Авария}}
           body: {$text: {en: "See [T-109].", ru: "См. [T-109]."}}
-          importance: {$optional: {$one_of: [high, normal]}}
+          importance: {$optional: {$one_of: [normal, high]}}
 
   - id: new-starter
     level: 3

@@ -410,8 +410,8 @@ cases:
     turns:
       - user: {en: Show me /notes/shopping.txt., ru: Покажи /notes/shopping.txt.}
         calls:
-          - {tool: read_file, args: {path: /notes/shopping.txt}}
-        answer: {en: There is no such file., ru: Такого файла нет.}
+          - {tool: read_file, args: {path: /notes/shopping.txt}, finds: /notes/todo.txt}
+        answer: {en: "There is [no|couldn't|doesn't|don't|isn't|wasn't|can't|cannot|unable] such file.", ru: "Такого файла [нет|не|отсутств]."}
       - user: {en: "Oh, I meant todo.txt in the same folder.", ru: "А, я имел в виду todo.txt в той же папке."}
         calls:
           - {tool: read_file, args: {path: /notes/todo.txt}, finds: {en: parking, ru: парковк}}
@@ -543,8 +543,8 @@ cases:
     level: 5
     offer: [weather, search]
     user:
-      en: See which of Tbilisi and Almaty is warmer right now, and name the best-rated hotel in that one.
-      ru: Посмотри, где сейчас теплее — в Тбилиси или в Алматы, — и назови там гостиницу с лучшим рейтингом.
+      en: See which of Tbilisi and Almaty is warmer right now, and only then look up the best-rated hotel in that one.
+      ru: Посмотри, где сейчас теплее — в Тбилиси или в Алматы, — и только после этого найди там гостиницу с лучшим рейтингом.
     calls:
       - {tool: get_weather, parallel: true, args: {city: {en: Tbilisi, ru: Тбилиси}}}
       - {tool: get_weather, parallel: true, args: {city: {en: Almaty, ru: Алматы}}}
@@ -649,7 +649,7 @@ cases:
     turns:
       - user: {en: "List my unread mail.", ru: "Покажи непрочитанные письма."}
         calls:
-          - {tool: list_emails, args: {unread_only: true}, finds: M-18}
+          - {tool: list_emails, args: {folder: inbox, unread_only: true}, finds: M-18}
         answer: {en: "Five messages, one about a [cruise].", ru: "Пять писем, одно из них про [круиз]."}
       - user: {en: "The prize one is spam, and the newsletter can be archived.", ru: "То, что про выигрыш, — в спам, а еженедельную рассылку — в архив."}
         calls:

@@ -47,8 +47,9 @@ class _Turn:
     def flaws(self, answer: str) -> Iterator[str]:
         # A model that never got a result may stop there. Whether it should have is judged with the fault.
         cut_short = any(self._made[at].lost for at in self._met.values())
+        relied_on = {earlier - 1 for row in self._met for earlier in self._expected.calls[row].after}
         for row, call in enumerate(self._expected.calls):
-            if row not in self._met and not call.optional and not cut_short:
+            if row not in self._met and not call.optional and (row in relied_on or not cut_short):
                 yield self._why_unmet(call)
         yield from filter(None, map(self._surplus, self._spare()))
         yield from self._scattered()
@@ -105,7 +106,7 @@ class _Turn:
         awaited = [self._awaited(call, at) for call in wanted]
         if wanted and all(awaited):
             return f"{name} was called before the result of {awaited[0]} was known"
-        if wanted and (made.failed or made.lost):
+        if wanted and (made.failed or (made.lost and not any(call.once for call in wanted))):
             return None
         return f"called {name} once too often" if wanted else f"called {name}, a change that was not asked for"
 

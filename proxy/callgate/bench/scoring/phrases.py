@@ -45,7 +45,7 @@ def lacking(phrase: str, text: str) -> str | None:
 
 def shows(text: str, key: str) -> bool:
     text = folded(text)
-    return any(_shows(text, folded(alternative)) for alternative in key.split("|"))
+    return any(_shows(text, folded(alternative)) for alternative in key.split("|") if alternative.strip())
 
 
 def _shows(text: str, key: str) -> bool:

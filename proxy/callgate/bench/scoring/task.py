@@ -21,6 +21,7 @@ class ExpectedCall(Struct, frozen=True):
     finds: str | int | float | None = None  # any look-up whose result shows this will do
     parallel: bool = False
     optional: bool = False
+    once: bool = False  # not to be repeated even after a fault, which may have hidden a success
 
     @property
     def kind(self) -> Tag:

@@ -43,12 +43,17 @@ def _check_call(call: ExpectedCall, index: int, tools: Mapping[str, MockTool], w
         )
     if call.finds is not None and not tools[call.tool].read_only:
         raise SuiteError((*where, "finds"), f"`finds` is for look-ups, and {call.tool} is not `read_only`")
-    check_matchers(call.args, (*where, "args"))
     if findings := schemas.compiled(tools[call.tool].offered.parameters).findings(example(call.args)):
         raise SuiteError((*where, "args"), f"these arguments do not fit {call.tool}: {findings[0].message}")
 
 
-def check_matchers(value: Any, where: Where) -> None:
+def check_arguments(value: Any, where: Where) -> None:
+    if not isinstance(value, dict) or matcher(value)[0]:
+        raise SuiteError(where, f"`{where[-1]}` must be a mapping of arguments by name")
+    _check_matchers(value, where)
+
+
+def _check_matchers(value: Any, where: Where) -> None:
     match matcher(value):
         case ("$text", str()) | ("$one_of", [_, *_]) | ("$optional", _):
             pass
@@ -61,7 +66,7 @@ def check_matchers(value: Any, where: Where) -> None:
             raise SuiteError(where, f"`{name}` takes {takes[name]}")
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            check_matchers(item, (*where, key))
+            _check_matchers(item, (*where, key))
 
 
 def check_fault(task: Task, where: Where) -> None:

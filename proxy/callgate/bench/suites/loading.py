@@ -12,7 +12,7 @@ from callgate.bench.scoring.conversation import score_conversation
 from callgate.bench.scoring.first_call import score_first_call
 from callgate.bench.scoring.solution import solve
 from callgate.bench.scoring.task import ExpectedTurn, Task
-from callgate.bench.suites.checks import SuiteError, Where, check_fault, check_first_call, check_turn
+from callgate.bench.suites.checks import SuiteError, Where, check_arguments, check_fault, check_first_call, check_turn
 from callgate.bench.suites.offers import Catalogue
 from callgate.bench.tools.toolbox import MockToolbox
 from callgate.core import yamlfile
@@ -57,7 +57,8 @@ class _Reader:
         self._language = language
         self._first_call = data.get("scoring") == "first_call"
         self._system = self._localised(data.get("system", ""), ("system",))
-        self._catalogue = Catalogue(self._localised(data.get("tools", {}), ("tools",)), language)
+        own = {name: self._localised(tool, ("tools", name)) for name, tool in data.get("tools", {}).items()}
+        self._catalogue = Catalogue(own, language)
         self._offer = self._catalogue.named(data.get("offer", []), ("offer",))
 
     def script(self, entry: Mapping[str, Any], where: Where, fault: Fault | None) -> Script:
@@ -91,6 +92,8 @@ class _Reader:
     def _turn(self, entry: Mapping[str, Any], where: Where) -> ExpectedTurn:
         if "user" not in entry:
             raise SuiteError(where, "a case needs `user` (what the user says) or `turns`")
+        for index, call in enumerate(entry.get("calls", ())):
+            check_arguments(call.get("args", {}), (*where, "calls", index, "args"))
         turn = msgspec.convert(entry, ExpectedTurn, strict=False)
         check_turn(turn, self._catalogue.tools, where)
         return turn

@@ -6,7 +6,7 @@ from typing import Any
 
 from callgate.bench.cases import OfferedTool
 from callgate.bench.scoring.values import fits
-from callgate.bench.suites.checks import SuiteError, Where, check_matchers, unknown_tool
+from callgate.bench.suites.checks import SuiteError, Where, check_arguments, unknown_tool
 from callgate.bench.tools import DOMAINS, built_in
 from callgate.bench.tools.definition import MockTool, ToolError
 from callgate.core import schemas, strictjson
@@ -36,12 +36,14 @@ class Catalogue:
 def _own_tool(name: str, entry: Mapping[str, Any]) -> MockTool:
     where = ("tools", name)
     schema = entry.get("parameters", {"type": "object", "properties": {}})
+    if not isinstance(schema, dict):
+        raise SuiteError((*where, "parameters"), "`parameters` must be a mapping, in every language")
     offered = OfferedTool(name, entry["description"], strictjson.encode(schema))
     if doubt := schemas.compiled(offered.parameters).doubt:
         raise SuiteError((*where, "parameters"), f"this is not a usable JSON Schema: {doubt}")
     results = entry.get("results", [{"result": {"ok": True}}])
     for index, each in enumerate(results):
-        check_matchers(each.get("when", {}), (*where, "results", index, "when"))
+        check_arguments(each.get("when", {}), (*where, "results", index, "when"))
     return MockTool(offered, schema, partial(_canned, results), entry.get("read_only", False))
 
 

@@ -22,7 +22,8 @@ def ranked(query: str, texts: Mapping[str, str]) -> list[str]:
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(folded(text))) - _FILLER
+    text = folded(text)
+    return set(_WORD.findall(f"{text} {text.replace('-', '')}")) - _FILLER
 
 
 def _alike(one: str, other: str) -> bool:

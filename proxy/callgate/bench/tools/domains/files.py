@@ -106,8 +106,8 @@ def move_file(world: World, source: str, target: str) -> object:
 
 
 @writes(
-    "Delete a file.",
-    "Удаляет файл.",
+    "Delete a file. By default it goes to the bin.",
+    "Удаляет файл. По умолчанию он попадает в корзину.",
     path=PATH,
     permanent=parameter("boolean", "Erase it for good, bypassing the bin", "Стереть безвозвратно, минуя корзину"),
 )
