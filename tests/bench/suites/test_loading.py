@@ -1,8 +1,10 @@
 import json
+import random
 import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from callgate.bench.suites import load_suite
 from callgate.core.errors import UserError
@@ -86,3 +88,29 @@ def test_a_mistake_is_reported_with_its_line(load, text, line, said):
         load(text)
     assert f"shop.yaml:{line}: " in str(caught.value)
     assert said in str(caught.value)
+
+
+ODD = [None, True, 0, 1.0, 1e308, "", "[", [], {}, [1e308], {"en": 1}, {"ru": "a"}, {"$text": 1}, {"$optional": None}]
+
+
+def places(value):
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+def test_an_odd_value_anywhere_gives_a_clear_error_or_a_suite_that_can_be_scored(load):
+    rng = random.Random(1)
+    outcomes = set()
+    for _ in range(400):
+        data = yaml.load(EXAMPLE, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        holder, key = rng.choice(list(places(data)))
+        holder[key] = rng.choice(ODD)
+        try:
+            scripts = [case.scripts["en"] for case in load(json.dumps(data)).cases]
+        except UserError:
+            outcomes.add("refused")
+        else:
+            outcomes.update(script.score(script.solution()).reason or "passed" for script in scripts)
+    assert outcomes == {"refused", "passed"}

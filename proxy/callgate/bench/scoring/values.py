@@ -70,7 +70,7 @@ def _object_difference(
     expected: Mapping[str, Any], value: Mapping[str, Any], schema: Mapping[str, Any], spellings: Mapping[str, Spelling]
 ) -> str | None:
     for name in {**expected, **value}:
-        inner = schema.get("properties", {}).get(name)
+        inner = (schema.get("properties") or {}).get(name)
         defaults = [inner["default"]] if isinstance(inner, Mapping) and "default" in inner else []
         if name not in expected:
             if value[name] not in (None, "", []) and not any(fits(default, value[name]) for default in defaults):
