@@ -1,0 +1,57 @@
+"""The questions that people ask of a recording. The terminal and the browser show these same answers.
+
+Each function takes an open `Store` and gives frozen values, by SQL that both engines run. Injected faults are
+listed and counted as faults, and never as a model's, a tool's or a provider's failures.
+"""
+
+from callgate.recording.queries.comparing import ChangedCase, Comparison, Difference, compare
+from callgate.recording.queries.filters import Filter
+from callgate.recording.queries.listing import CallRow, ExchangeRow, FaultRow, FindingRow, Page, list_exchanges
+from callgate.recording.queries.names import Match, Names, find, names
+from callgate.recording.queries.searching import Hit, Hits, Snippet, search
+from callgate.recording.queries.series import Point, Series, series
+from callgate.recording.queries.summary import ModelStats, Summary, summarise
+from callgate.recording.queries.timeline import AttemptView, Step, Timeline, timeline
+from callgate.recording.queries.tools import CHAIN_STEPS, CallStats, ToolStats, worst_tools
+from callgate.recording.queries.traffic import Latency, Traffic
+from callgate.recording.queries.trials import TrialStats, list_trials
+
+__all__ = [
+    "CHAIN_STEPS",
+    "AttemptView",
+    "CallRow",
+    "CallStats",
+    "ChangedCase",
+    "Comparison",
+    "Difference",
+    "ExchangeRow",
+    "FaultRow",
+    "Filter",
+    "FindingRow",
+    "Hit",
+    "Hits",
+    "Latency",
+    "Match",
+    "ModelStats",
+    "Names",
+    "Page",
+    "Point",
+    "Series",
+    "Snippet",
+    "Step",
+    "Summary",
+    "Timeline",
+    "ToolStats",
+    "Traffic",
+    "TrialStats",
+    "compare",
+    "find",
+    "list_exchanges",
+    "list_trials",
+    "names",
+    "search",
+    "series",
+    "summarise",
+    "timeline",
+    "worst_tools",
+]

@@ -1,0 +1,134 @@
+"""Two sets of exchanges side by side, and which of their differences are beyond noise."""
+
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from callgate.core import statistics
+from callgate.core.statistics import Rate
+from callgate.recording.queries.filters import Filter, condition
+from callgate.recording.queries.tools import CallStats, call_stats, ranked, tally
+from callgate.recording.queries.traffic import Traffic, count_traffic, timings_of, traffic_of
+from callgate.recording.queries.trials import TrialStats, list_trials, trial_stats
+from callgate.recording.store import Store
+
+Measure: TypeAlias = Literal[
+    "trials_passed", "first_valid", "delivered_valid", "reasks", "failed_results", "blocked", "errors", "latency_p50_ms"
+]
+_LESS_IS_BETTER = ("failed_results", "blocked", "errors", "latency_p50_ms")
+
+
+class Difference(Struct, frozen=True):
+    measure: Measure
+    part: str  # a tool or `level N`; empty for the whole
+    a: Rate | float
+    b: Rate | float
+    change: float | None  # b less a; None if a side has nothing to measure
+    p_value: float  # corrected for the number of differences looked at
+    beyond_noise: bool
+    better: Literal["a", "b"] | None  # None within noise
+
+
+class ChangedCase(Struct, frozen=True):
+    """A benchmark case that both sides played, with different results."""
+
+    suite: str
+    case: str
+    a: Rate
+    b: Rate
+
+
+class Comparison(Struct, frozen=True):
+    a: Traffic
+    b: Traffic
+    differences: tuple[Difference, ...]  # the whole first, then its parts
+    cases: tuple[ChangedCase, ...]  # the greatest loss first
+
+
+class _Side(Struct, frozen=True):
+    traffic: Traffic
+    durations_ms: list[float]
+    calls: CallStats
+    tools: dict[str, CallStats]
+    trials: TrialStats | None
+    cases: dict[tuple[str, str], Rate]
+
+
+class _Pair(Struct, frozen=True):
+    measure: Measure
+    part: str
+    a: Rate | float
+    b: Rate | float
+    p_value: float
+
+
+def compare(store_a: Store, where_a: Filter, store_b: Store, where_b: Filter) -> Comparison:
+    a, b = _side(store_a, where_a), _side(store_b, where_b)
+    whole = [_pair(measure, "", one, other) for measure, one, other in _of_whole(a, b) if one.total or other.total]
+    medians = a.traffic.latency.p50_ms, b.traffic.latency.p50_ms
+    if medians[0] is not None and medians[1] is not None:
+        p_value = statistics.p_of_samples(a.durations_ms, b.durations_ms)
+        whole.append(_Pair("latency_p50_ms", "", medians[0], medians[1], p_value))
+    parts = [_pair(*each) for each in _of_parts(a, b) if each[2].total and each[3].total]
+    cases = [
+        ChangedCase(*key, one, b.cases[key])
+        for key, one in sorted(a.cases.items())
+        if key in b.cases and b.cases[key].value != one.value
+    ]
+    cases.sort(key=lambda case: (case.b.value or 0.0) - (case.a.value or 0.0))
+    # Corrected apart, so that a hundred tools do not drown a plain change in the whole.
+    return Comparison(a.traffic, b.traffic, (*_judged(whole), *_judged(parts)), tuple(cases))
+
+
+def _side(store: Store, where: Filter) -> _Side:
+    models, tallies = count_traffic(store, condition(store, where)).values(), tally(store, where)
+    cases: dict[tuple[str, str], Rate] = {}
+    for trial in list_trials(store, where):
+        if trial.passed is not None:
+            so_far = cases.get((trial.suite, trial.case), Rate())
+            cases[trial.suite, trial.case] = statistics.rate(so_far.hits + trial.passed, so_far.total + 1)
+    return _Side(
+        traffic_of(models),
+        [timing.duration_ms for timing in timings_of(models)],
+        call_stats(tallies.values()),
+        {one.tool: one.calls for one in ranked(tallies, by_model=False)},
+        trial_stats(store, where),
+        cases,
+    )
+
+
+def _of_whole(a: _Side, b: _Side) -> Iterator[tuple[Measure, Rate, Rate]]:
+    yield "trials_passed", a.trials.passed if a.trials else Rate(), b.trials.passed if b.trials else Rate()
+    yield "first_valid", a.calls.first_valid, b.calls.first_valid
+    yield "delivered_valid", a.calls.delivered_valid, b.calls.delivered_valid
+    yield "reasks", a.calls.reasks, b.calls.reasks
+    yield "failed_results", a.calls.failed_results, b.calls.failed_results
+    yield "blocked", a.traffic.blocked, b.traffic.blocked
+    yield "errors", a.traffic.errors, b.traffic.errors
+
+
+def _of_parts(a: _Side, b: _Side) -> Iterator[tuple[Measure, str, Rate, Rate]]:
+    if a.trials and b.trials:
+        for level in sorted(a.trials.levels.keys() & b.trials.levels.keys()):
+            yield "trials_passed", f"level {level}", a.trials.levels[level], b.trials.levels[level]
+    for tool in sorted(a.tools.keys() & b.tools.keys()):
+        one, other = a.tools[tool], b.tools[tool]
+        if one.first_valid.misses or other.first_valid.misses:
+            yield "first_valid", tool, one.first_valid, other.first_valid
+        if one.failed_results.hits or other.failed_results.hits:
+            yield "failed_results", tool, one.failed_results, other.failed_results
+
+
+def _pair(measure: Measure, part: str, a: Rate, b: Rate) -> _Pair:
+    return _Pair(measure, part, a, b, statistics.p_of_rates(a, b))
+
+
+def _judged(pairs: list[_Pair]) -> Iterator[Difference]:
+    for pair, p_value in zip(pairs, statistics.adjusted([pair.p_value for pair in pairs]), strict=True):
+        a, b = (side.value if isinstance(side, Rate) else side for side in (pair.a, pair.b))
+        change = None if a is None or b is None else b - a
+        better: Literal["a", "b"] | None = None
+        if change and p_value < statistics.NOISE:
+            better = "b" if (change < 0) == (pair.measure in _LESS_IS_BETTER) else "a"
+        yield Difference(pair.measure, pair.part, pair.a, pair.b, change, p_value, better is not None, better)

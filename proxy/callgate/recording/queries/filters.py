@@ -1,0 +1,120 @@
+"""Which exchanges a question is about, and the SQL that says so."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from callgate.recording.store import Store
+
+
+class Filter(Struct, frozen=True, kw_only=True):
+    """Every condition given must hold. `tool`, `verdict` and `code` must hold of one and the same call."""
+
+    run: str | None = None
+    model: str | None = None
+    tool: str | None = None
+    verdict: str | None = None
+    code: str | None = None  # of a finding, of the exchange's error, or a fault's kind
+    since: float | None = None  # Unix time
+    until: float | None = None  # not included
+    conversation_id: str | None = None
+    text: str | None = None  # words that must all occur in what the exchange added to its conversation
+    failed: bool = False  # it has a finding or an error, or it ends a benchmark trial that did not pass
+    failed_results: bool = False  # it brings a tool's failed result; `tool` then names that tool
+    faulted: bool = False  # a fault was injected
+    suite: str | None = None  # these four choose benchmark trials
+    level: int | None = None
+    case: str | None = None
+    trial: int | None = None
+
+
+EVERYTHING = Filter()
+
+
+class Sql(Struct, frozen=True):
+    text: str
+    params: tuple[object, ...] = ()
+
+    def within(self, template: str) -> "Sql":
+        return Sql(template.replace("{}", self.text), self.params)
+
+
+def joined(word: str, parts: Iterable[Sql]) -> Sql:
+    listed = list(parts)
+    text = f" {word} ".join(part.text for part in listed) or "true"
+    return Sql(text, tuple(param for part in listed for param in part.params))
+
+
+def given(tests: dict[str, Any]) -> list[Sql]:
+    """Those of these one-parameter tests that have a value."""
+    return [Sql(test, (value,)) for test, value in tests.items() if value is not None]
+
+
+def trial_tests(where: Filter) -> list[Sql]:
+    """On `trials t`."""
+    return given(
+        {
+            "t.suite = ?": where.suite,
+            "t.level = ?": where.level,
+            "t.case_id = ?": where.case,
+            "t.number = ?": where.trial,
+        }
+    )
+
+
+def condition(store: Store, where: Filter, window: tuple[int, int] | None = None) -> Sql:
+    """On `exchanges e`. A window of `seq`, both ends included, narrows every table that it reads."""
+    near = [Sql("seq between ? and ?", window)] if window else []
+    tests = [one.within("e.{}") for one in near] + given(
+        {
+            "e.run = ?": where.run,
+            "e.model = ?": where.model,
+            "e.started_at >= ?": where.since,
+            "e.started_at < ?": where.until,
+            "e.conversation_id = ?": where.conversation_id,
+        }
+    )
+    if of_trials := trial_tests(where):
+        template = "(e.run, e.conversation_id) in (select t.run, t.conversation_id from trials t where {})"
+        tests.append(joined("and", of_trials).within(template))
+    if where.text is not None:
+        matching, params = store.matching(where.text)
+        found = joined("and", near)
+        tests.append(Sql(f"e.seq in (select seq from ({matching}) m where {found.text})", (*params, *found.params)))
+    if where.faulted:
+        tests.append(_among("fault_rows", near))
+    if where.failed:
+        tests.append(_failed(near))
+    if where.failed_results:
+        tests.append(_among("result_rows", [*near, Sql("failed = 1"), *given({"tool = ?": where.tool})]))
+    return joined("and", tests + _of_calls(where, near))
+
+
+def _among(table: str, tests: list[Sql]) -> Sql:
+    return joined("and", tests).within(f"e.seq in (select seq from {table} where {{}})")
+
+
+def _of_calls(where: Filter, near: list[Sql]) -> list[Sql]:
+    tests = given({"tool = ?": None if where.failed_results else where.tool, "verdict = ?": where.verdict})
+    if where.code is None:
+        return [_among("call_rows", near + tests)] if tests else []
+    coded = [*near, Sql("code = ?", (where.code,))]
+    if tests:
+        coded.append(joined("and", tests).within("exists (select 1 from call_rows c where c.id = f.call_id and {})"))
+        return [_among("finding_rows f", coded)]
+    ways = [
+        Sql("e.error_code = ?", (where.code,)),
+        _among("finding_rows", coded),
+        _among("fault_rows", [*near, Sql("kind = ?", (where.code,))]),
+    ]
+    return [joined("or", ways).within("({})")]
+
+
+def _failed(near: list[Sql]) -> Sql:
+    ends_a_failed_trial = Sql(
+        "e.seq in (select (select max(x.seq) from exchanges x"
+        " where x.conversation_id = t.conversation_id and x.run = t.run) from trials t where coalesce(t.passed, 0) = 0)"
+    )
+    ways = [Sql("e.blame is not null or e.status >= 400"), _among("finding_rows", near), ends_a_failed_trial]
+    return joined("or", ways).within("({})")

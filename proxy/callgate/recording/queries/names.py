@@ -1,0 +1,56 @@
+"""Ids by prefix, and the names that a filter can take."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from callgate.recording.store import Store
+
+_AFTER_ALL = "\U0010ffff"
+
+
+class Match(Struct, frozen=True):
+    kind: Literal["exchange", "conversation"]
+    id: str
+    conversation_id: str
+
+
+class Names(Struct, frozen=True):
+    """Each with the most recently seen first."""
+
+    runs: tuple[str, ...]
+    models: tuple[str, ...]
+    tools: tuple[str, ...]
+    codes: tuple[str, ...]
+
+
+def find(store: Store, prefix: str, *, limit: int = 10) -> list[Match]:
+    """Exchanges and conversations whose id starts so. A whole id is never ambiguous."""
+    bounds = [prefix, prefix + _AFTER_ALL, limit]
+    exchanges = store.rows(
+        "select id, conversation_id from exchanges where id >= ? and id < ? order by id limit ?", bounds
+    )
+    conversations = store.rows(
+        "select distinct conversation_id from exchanges where conversation_id >= ? and conversation_id < ?"
+        " order by conversation_id limit ?",
+        bounds,
+    )
+    found = [Match("exchange", *row) for row in exchanges] + [
+        Match("conversation", one, one) for (one,) in conversations
+    ]
+    return [match for match in found if match.id == prefix][:1] or found[:limit]
+
+
+def names(store: Store, *, limit: int = 200, among_last: int = 100_000) -> Names:
+    """For offering choices, so it looks only at the latest exchanges."""
+
+    def seen(table: str, column: str) -> tuple[str, ...]:
+        rows = store.rows(
+            f"select {column} from {table} where {column} != '' and seq > (select max(seq) from exchanges) - ?"
+            " group by 1 order by max(seq) desc, 1 limit ?",
+            [among_last, limit],
+        )
+        return tuple(name for (name,) in rows)
+
+    codes = tuple(dict.fromkeys(seen("finding_rows", "code") + seen("exchanges", "error_code")))
+    return Names(seen("exchanges", "run"), seen("exchanges", "model"), seen("call_rows", "tool"), codes)
