@@ -58,14 +58,14 @@ class Postgres:
         return f"postgresql://callgate:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
     def new_database(self):
-        """The URL of an empty database."""
+        """The URL of an empty schema, which is made and removed many times faster than a database."""
         import psycopg
 
         self.start()
         name = f"test_{next(self._numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"create database {name}")
-        return self.url(name)
+            connection.execute(f"create schema {name}")
+        return f"{self.url('postgres')}?options=-csearch_path%3D{name}"
 
 
 @pytest.fixture(scope="session")

@@ -78,13 +78,13 @@ _LETTERS = random.Random(0)
 _WORDS = ["".join(_LETTERS.choices("eeetttaaoinshrdlcumwfgypb", k=_LETTERS.randint(2, 9))) for _ in range(3000)]
 
 
-def talk(turns, seed=0, words=60, **fields):
+def talk(turns, seed=0, words=60, tools=TOOLS, **fields):
     """A conversation's exchanges."""
     history = []
     for turn in range(turns):
         history.append(user(prose(f"{seed}/{turn}", words)))
         answer = prose(f"{seed}/{turn}/answer", words // 4)
-        yield exchange(history, answer, **fields)
+        yield exchange(body_of(history, tools=tools), answer, **fields)
         history.append(assistant(answer))
 
 

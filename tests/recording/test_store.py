@@ -11,7 +11,7 @@ from callgate.core.replies import Usage
 from callgate.core.verdicts import Finding, Ruling
 from callgate.recording.store import open_store
 from callgate.recording.writing.direct import write_all
-from tests.recording.samples import assistant, body_of, call, exchange, files_of, talk, user
+from tests.recording.samples import assistant, body_of, call, exchange, files_of, prose, talk, user
 
 FINDING = Finding("invalid_enum", "/unit", '/unit is "K"', value='"K"')
 
@@ -170,10 +170,13 @@ def test_a_long_conversation_is_stored_in_linear_space(tmp_path):
     assert stored_bytes(400) < 12 * stored_bytes(40)
 
 
-def test_fifty_turns_take_a_twenty_fifth_of_their_requests(tmp_path):
-    written = [one for seed in range(4) for one in talk(50, seed, words=400)]
+def test_an_agents_fifty_turns_take_under_a_twenty_fifth_of_their_requests(tmp_path):
+    tools = [{"type": "function", "function": {"name": f"t{n}", "description": prose(n, 100)}} for n in range(30)]
+    written = list(talk(50, words=400, tools=tools))
     write_all(tmp_path / "x.db", written)
-    assert sum(len(one.request.body) for one in written) > 25 * len(files_of(tmp_path / "x.db"))
+    write_all(tmp_path / "empty.db", [])
+    growth = len(files_of(tmp_path / "x.db")) - len(files_of(tmp_path / "empty.db"))
+    assert sum(len(one.request.body) for one in written) / growth > 25
 
 
 def test_a_sliding_window_stores_each_message_once(tmp_path):

@@ -12,6 +12,8 @@ def storable(text: str) -> str:
 
 
 def name(text: str) -> str:
+    if len(text) <= _NAME_CHARS and text.isprintable():
+        return text
     return storable(text[:_NAME_CHARS])
 
 

@@ -59,27 +59,25 @@ class Loader:
             if self._engine.rows("select 1 from exchanges where seq = ?", [seq]):
                 raise StoreError(f"{self._engine.label}: damaged: part of a request is missing (seq {seq})") from None
             return None
-        document = packing.read_document(data)
-        stored = document.exchange
+        stored = packing.read_document(data)
         attempts = tuple(replace(one, request=request) for one, request in zip(stored.attempts, sent, strict=True))
         exchange = replace(
             stored,
             conversation_id=conversation_id,
             request=replace(stored.request, body=body or b""),
             attempts=attempts,
-            reply=attempts[-1].reply if document.same_reply else stored.reply,
         )
         return Recorded(exchange, seq, turn, kept)
 
     def _join(self, ids: list[int]) -> bytes:
         while groups := [-one for one in ids if one < 0]:
-            self._fetch(groups, compressed=False)
+            self._fetch(groups)
             ids = [part for one in ids for part in (packing.read_group(self._pieces[-one]) if one < 0 else (one,))]
-        self._fetch(ids, compressed=True)
+        self._fetch(ids)
         return b"".join([self._pieces[one] for one in ids])
 
-    def _fetch(self, ids: Iterable[int], *, compressed: bool) -> None:
+    def _fetch(self, ids: Iterable[int]) -> None:
         missing = {one for one in ids if one not in self._pieces}
         for one, data in rows_among(self._engine, "select id, data from pieces where id in ({})", missing):
-            self._pieces[one] = piece = packing.decompress(data) if compressed else data
+            self._pieces[one] = piece = packing.read_piece(data)
             self._size_bytes += len(piece) + 100

@@ -1,12 +1,14 @@
 """How values are kept as bytes: MessagePack with field names, so that fields can be added, under zstd."""
 
 import sys
-from typing import Any
+from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from callgate.core.exchanges import Exchange
 from callgate.core.strictjson import well_formed
+from callgate.recording.vocabulary import VOCABULARY
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -14,14 +16,40 @@ else:
     from backports import zstd
 
 _ENCODER = msgspec.msgpack.Encoder()
+_VOCABULARY = zstd.ZstdDict(VOCABULARY, is_raw=True)
 _COMPRESSOR = zstd.ZstdCompressor(level=1)
+_PRIMED_COMPRESSOR = zstd.ZstdCompressor(level=1, zstd_dict=_VOCABULARY.as_digested_dict)
+# Past this size the vocabulary costs more time than it saves space.
+_PRIMED_BYTES = 16 << 10
+# Below this size compression saves next to nothing.
+_PLAIN_BYTES = 256
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_COMPARED_BYTES = 4096
 
 
-class Document(msgspec.Struct, frozen=True):
-    """An exchange without its request bodies, which are kept as pieces."""
+class Document(msgspec.Struct, frozen=True, gc=False):
+    """An exchange whose reply lacks its first `shared_bytes`, which are those of the last attempt's."""
 
     exchange: Exchange
-    same_reply: bool = False  # the client got the last attempt's reply, so `exchange.reply` was left out
+    shared_bytes: int = 0
+
+    @classmethod
+    def of(cls, exchange: Exchange) -> Self:
+        shared = _shared_bytes(exchange.reply, exchange.attempts[-1].reply) if exchange.attempts else 0
+        return cls(replace(exchange, reply=exchange.reply[shared:]) if shared else exchange, shared)
+
+    def whole(self) -> Exchange:
+        exchange, shared = self.exchange, self.shared_bytes
+        return replace(exchange, reply=exchange.attempts[-1].reply[:shared] + exchange.reply) if shared else exchange
+
+
+def _shared_bytes(reply: bytes, raw: bytes) -> int:
+    if reply == raw:
+        return len(reply)
+    shared = 0
+    while shared + _COMPARED_BYTES <= len(raw) and reply.startswith(raw[shared : shared + _COMPARED_BYTES], shared):
+        shared += _COMPARED_BYTES
+    return shared
 
 
 _DOCUMENT = msgspec.msgpack.Decoder(Document)
@@ -47,16 +75,24 @@ def _encodable(value: Any) -> Any:
     return 0 if isinstance(value, int) and value.bit_length() > 63 else value
 
 
-def compress(data: bytes) -> bytes:
+def pack_piece(data: bytes) -> bytes:
+    if len(data) < _PLAIN_BYTES and not data.startswith(_ZSTD_MAGIC):
+        return data
     return _COMPRESSOR.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
-def decompress(data: bytes) -> bytes:
-    return zstd.decompress(data)
+def read_piece(data: bytes) -> bytes:
+    return zstd.decompress(data) if data.startswith(_ZSTD_MAGIC) else data
 
 
-def read_document(data: bytes) -> Document:
-    return _DOCUMENT.decode(decompress(data))
+def pack_document(encoded: bytes) -> bytes:
+    compressor = _PRIMED_COMPRESSOR if len(encoded) < _PRIMED_BYTES else _COMPRESSOR
+    return compressor.compress(encoded, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+def read_document(data: bytes) -> Exchange:
+    """Without its request bodies, which are kept as pieces."""
+    return _DOCUMENT.decode(zstd.decompress(data, zstd_dict=_VOCABULARY)).whole()
 
 
 def read_group(data: bytes) -> list[int]:

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -48,10 +49,9 @@ class WriterProcess:
             raise
         return process
 
-    def send(self, message: wire.Settings | wire.Parcel) -> None:
+    def send(self, message: wire.Settings | wire.Parcel, records: Sequence[bytes] = ()) -> None:
         if not self._parcels.is_closing():
-            for part in wire.frame(message):
-                self._parcels.write(part)
+            self._parcels.writelines([*wire.frame(message), *records])
 
     async def receive(self) -> wire.Report | None:
         """None once the writer has ended."""

@@ -12,8 +12,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self
 
-from msgspec import Raw
-
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange, PastTurn, Trial
 from callgate.core.strictjson import well_formed
@@ -50,8 +48,8 @@ class Recorder:
         self._on_lost = on_lost
         self._on_state = on_state
         self._loop = asyncio.get_running_loop()
-        self._sent: deque[Raw] = deque()
-        self._unsent: list[Raw] = []
+        self._sent: deque[bytes] = deque()
+        self._unsent: list[bytes] = []
         self._unsent_bytes = self._queued_bytes = 0
         self._settled = self._lost = self._deaths = 0
         self._heard_at = self._loop.time()
@@ -73,6 +71,7 @@ class Recorder:
         on_state: Callable[[bool, str], None] | None = None,
     ) -> Self:
         """Raises `UserError` if the database will not do. `on_state` gets `up` and the reason, when `up` changes."""
+        wire.keep_freed_memory()
         settings = wire.Settings(str(target), keep_s)
         return cls(settings, await WriterProcess.start(settings), on_lost, on_state)
 
@@ -136,7 +135,7 @@ class Recorder:
             self._count_lost(1)
             return False
         try:
-            record = Raw(wire.write_record(entry))
+            record = wire.write_record(entry)
         except (TypeError, ValueError) as error:
             log.warning("a record could not be stored (%s)", type(error).__name__)
             self._count_lost(1)
@@ -153,7 +152,8 @@ class Recorder:
         if self._process:
             if not self._sent:
                 self._heard_at = self._loop.time()
-            self._process.send(wire.Parcel(self._unsent, hurry, durable, list(recalls)))
+            parcel = wire.Parcel([len(record) for record in self._unsent], hurry, durable, list(recalls))
+            self._process.send(parcel, self._unsent)
             self._sent += self._unsent
             self._unsent, self._unsent_bytes = [], 0
 

@@ -3,7 +3,7 @@
 from struct import Struct as Layout
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from callgate.core.exchanges import Exchange, PastTurn, Trial
 from callgate.recording import packing
@@ -19,7 +19,9 @@ class Settings(Struct, frozen=True):
 
 
 class Parcel(Struct, frozen=True):
-    records: list[Raw]
+    """Its records follow it, end to end, so that neither side has to copy them."""
+
+    sizes_bytes: list[int]
     hurry: bool = False  # write now
     durable: bool = False
     recalls: list[tuple[int, str]] = []  # each with a ticket; answered once the records before it are written
@@ -37,7 +39,7 @@ class Report(Struct, frozen=True):
 
 
 class _Record(Struct, array_like=True, gc=False):
-    exchange: Exchange | None
+    document: packing.Document | None
     trial: Trial | None
 
 
@@ -45,12 +47,12 @@ _RECORD = msgspec.msgpack.Decoder(_Record)
 
 
 def write_record(entry: Exchange | Trial) -> bytes:
-    return packing.encode((entry, None) if isinstance(entry, Exchange) else (None, entry))
+    return packing.encode((packing.Document.of(entry), None) if isinstance(entry, Exchange) else (None, entry))
 
 
-def read_record(data: bytes | memoryview) -> Exchange | Trial:
+def read_record(data: bytes | memoryview) -> packing.Document | Trial:
     record = _RECORD.decode(data)
-    if entry := record.exchange or record.trial:
+    if entry := record.document or record.trial:
         return entry
     raise ValueError("an empty record")
 
@@ -58,3 +60,11 @@ def read_record(data: bytes | memoryview) -> Exchange | Trial:
 def frame(message: Settings | Parcel | Report) -> tuple[bytes, bytes]:
     data = packing.encode(message)
     return LENGTH.pack(len(data)), data
+
+
+def keep_freed_memory() -> None:
+    """Records are freed by the megabyte, and glibc would hand that back each time and fault it in again.
+
+    It keeps up to twice the largest block that has been freed. This block is never touched, so it costs nothing.
+    """
+    bytes(12 << 20)

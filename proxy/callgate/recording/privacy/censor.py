@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from callgate.core.strictjson import dumps
-from callgate.recording.privacy.credentials import REMOVED, spellings
+from callgate.recording.privacy.credentials import REMOVED, from_body, spellings
 
 _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\]|\[removed\])")
 _SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|-?\d[\d.eE+-]*', re.DOTALL)
@@ -17,11 +17,12 @@ _MAX_NESTING = 6
 
 
 class Censor:
-    """For one exchange. `redacted` says whether a pattern has matched; removing a credential does not set it."""
+    """For one exchange. `matches` counts the patterns' matches, and not the credentials."""
 
     def __init__(self, patterns: Sequence[str], key: bytes) -> None:
-        self.patterns = [re.compile(pattern) for pattern in patterns]
-        self.redacted = False
+        self.patterns = list(map(re.compile, patterns))
+        self.matches = 0
+        self.in_fields = False  # the request had credentials in its body, whose fields a reply may repeat
         self._key = key
         self._secrets: tuple[bytes, ...] = ()
         self._matched: set[str] = set()
@@ -31,7 +32,7 @@ class Censor:
             self._secrets += spellings(credential)
 
     def may_change(self, data: bytes) -> bool:
-        return bool(self.patterns) or any(secret in data for secret in self._secrets)
+        return bool(self.patterns) or any(map(data.__contains__, self._secrets))
 
     def without_secrets(self, data: bytes) -> bytes:
         for secret in self._secrets:
@@ -40,7 +41,7 @@ class Censor:
 
     def document(self, data: bytes) -> bytes:
         """JSON, or a part of it that is cut between tokens. All that does not match keeps its bytes."""
-        data = self.without_secrets(data)
+        data = self.without_secrets(from_body(data, []) if self.in_fields else data)
         if not self.patterns:
             return data
         return self._json(data.decode(errors="surrogateescape"), 0).encode(errors="surrogateescape")
@@ -89,7 +90,7 @@ class Censor:
         def mark(found: re.Match[str]) -> str:
             if not found[0] or only_with not in found[0]:
                 return found[0]
-            self.redacted = True
+            self.matches += 1
             self._matched.add(found[0])
             digest = hmac.digest(self._key, found[0].encode(errors="surrogatepass"), "sha256")
             return f"[redacted:{digest[:8].hex()}]"

@@ -43,6 +43,7 @@ def _rewritten(exchange: Exchange, rules: _Rules) -> Exchange:
             query=rules.content(request.query),
             headers=_headers(request.headers, rules),
         ),
+        policy=replace(exchange.policy, redact=()),  # a pattern may be the very name that it hides
         model=rules.label(exchange.model),
         headers=_headers(exchange.headers, rules),
         reply=rules.reply(exchange.reply),

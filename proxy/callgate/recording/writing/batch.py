@@ -4,19 +4,17 @@ import os
 
 from msgspec import Struct
 
-from callgate.core.exchanges import Exchange, Trial
+from callgate.core.exchanges import Trial
 from callgate.recording import packing, schema, words
-from callgate.recording.columns import name
 from callgate.recording.engines.seam import Engine, StoreError, rows_among
 from callgate.recording.wire import read_record
 from callgate.recording.writing import conversations
 from callgate.recording.writing.conversations import Place
-from callgate.recording.writing.drafts import Draft, draft, new_text
-from callgate.recording.writing.pieces import PieceCache
-from callgate.recording.writing.rows import Rows, write_trials
+from callgate.recording.writing.drafts import Draft, Drafter, new_text
+from callgate.recording.writing.rows import Tables, write_trials
 from callgate.recording.writing.shelving import Shelf
 
-_CACHE_BYTES = 16 << 20
+_CACHE_BYTES = 12 << 20
 
 
 class _Record(Struct, gc=False):
@@ -32,8 +30,8 @@ class Batch:
         self.lost = 0
         self.complaint = ""  # about the last record that could not be stored
         self._records: list[_Record] = []
-        self._cache = PieceCache()
-        self._generation = -1
+        self._drafter = Drafter()
+        self._generation: int | None = None  # of the recording, when the drafter's pieces got their ids
         self._key = os.environ.get("CALLGATE_REDACT_KEY", "").encode(errors="replace")
 
     def __len__(self) -> int:
@@ -47,6 +45,8 @@ class Batch:
         """Gives up the oldest records."""
         self._take(number)
         self.lost += number
+        if self._drafter.size_bytes > _CACHE_BYTES:
+            self._forget()
 
     def write(self, engine: Engine, *, wait_s: float, durable: bool = False) -> None:
         """After a `StoreError`, what was not written still waits."""
@@ -69,7 +69,7 @@ class Batch:
             size = len(self._records)
             if not size:
                 break
-        if self._cache.size_bytes > _CACHE_BYTES:
+        if self._drafter.size_bytes > _CACHE_BYTES:
             self._forget()
 
     def _take(self, number: int) -> None:
@@ -82,7 +82,7 @@ class Batch:
         self.complaint = f"a record could not be stored ({type(error).__name__})"
 
     def _forget(self) -> None:
-        self._cache = PieceCache()
+        self._drafter, self._generation = Drafter(), None
         for record in self._records:
             record.prepared = None
 
@@ -90,10 +90,10 @@ class Batch:
         for record in records:
             if record.prepared is None:
                 entry = read_record(record.data)
-                if isinstance(entry, Exchange):
-                    if entry.policy.redact and not self._key:
+                if isinstance(entry, packing.Document):
+                    if entry.exchange.policy.redact and not self._key:
                         self._key = engine.secret()
-                    record.prepared = draft(entry, self._cache, self._key)
+                    record.prepared = self._drafter.draft(entry, self._key)
                 else:
                     record.prepared = entry
 
@@ -109,52 +109,58 @@ class Batch:
                 if version != schema.VERSION:
                     raise StoreError(f"{engine.label}: a newer callgate has upgraded it to format {version}")
                 if generation != self._generation:
+                    if self._generation is not None:
+                        self._forget()
+                        self._prepare(engine, records)
                     self._generation = generation
-                    self._forget()
-                    self._prepare(engine, records)
                 prepared = [record.prepared for record in records]
-                drafts = {one.exchange.id: one for one in prepared if isinstance(one, Draft)}
-                last = _write_drafts(engine, self._cache, drafts, *last)
+                drafts = {one.id: one for one in prepared if isinstance(one, Draft)}
+                last = _write_drafts(engine, self._drafter, drafts, *last)
                 write_trials(engine, [one for one in prepared if isinstance(one, Trial)])
                 engine.rows("update recording set last_seq = ?, last_call = ?, last_piece = ?", last)
         except BaseException:
-            if begun:  # the cache holds ids that were rolled back
+            if begun:  # the drafter holds ids that were rolled back
                 self._forget()
             raise
 
     def reconnected(self) -> None:
         """The database may be another one now, or one restored from a backup."""
-        self._generation = -1
+        self._forget()
 
 
 def _write_drafts(
-    engine: Engine, cache: PieceCache, drafts: dict[str, Draft], last_seq: int, last_call: int, last_piece: int
+    engine: Engine, drafter: Drafter, drafts: dict[str, Draft], last_seq: int, last_call: int, last_piece: int
 ) -> list[int]:
-    shelf = Shelf(engine, cache, last_piece)
-    new_pieces = shelf.store(piece for one in drafts.values() for pieces in one.requests for piece in pieces or ())
-    sql = "select seq, id, conversation_id, turn, started_at, duration_ms from exchanges where id in ({})"
-    replaced = [Place(*row) for row in rows_among(engine, sql, drafts)]
-    places = {place.id: place for place in replaced}
-    arrivals, texts = [], []
-    for exchange_id, one in drafts.items():
-        if exchange_id not in places:
-            last_seq += 1
-            exchange, named = one.exchange, name(one.exchange.conversation_id or "")
-            places[exchange_id] = Place(
-                last_seq, exchange_id, named, one.clues.turn, exchange.started_at, exchange.duration_ms
-            )
-            arrivals.append((places[exchange_id], one.clues))
-            if text := new_text(one, new_pieces):
-                texts.append((last_seq, words.indexable(text)))
-    # An exchange that is recorded again keeps its place and its entry in the search index.
-    conversations.place_all(engine, arrivals, [(place, drafts[place.id].clues) for place in replaced])
-    for table in schema.EXCHANGE_TABLES:
-        rows_among(engine, f"delete from {table} where seq in ({{}})", [place.seq for place in replaced])
-    rows = Rows(last_call)
-    for exchange_id, one in drafts.items():
-        requests = [None if pieces is None else shelf.name(pieces) for pieces in one.requests]
-        rows.add(one, places[exchange_id], packing.encode(requests))
+    """Returns the three counters as they now stand."""
+    shelf = Shelf(engine, drafter.groups, last_piece)
+    new_pieces = shelf.store(
+        [piece for one in drafts.values() for pieces in one.requests for piece in pieces or () if not piece.id]
+    )
+    places = _place(engine, drafts, last_seq)
+    tables, texts = Tables(last_call), []
+    for one in drafts.values():
+        place = places[one.id]
+        tables.add(one.rows, place.seq, place.conversation_id, place.turn)
+        requests = packing.encode([None if pieces is None else shelf.name(pieces) for pieces in one.requests])
+        tables.rows["documents"].append((place.seq, requests, one.document))
+        if place.seq > last_seq and (text := new_text(one, new_pieces)):
+            texts.append((place.seq, words.indexable(text)))
     shelf.finish()
-    rows.insert(engine)
+    tables.insert(engine)
     engine.index(texts)
-    return [last_seq, rows.last_call, shelf.last_id]
+    return [max([last_seq, *(place.seq for place in places.values())]), tables.last_call, shelf.last_id]
+
+
+def _place(engine: Engine, drafts: dict[str, Draft], last_seq: int) -> dict[str, Place]:
+    """An exchange that is recorded again loses its old rows, but keeps its place and its words in the index."""
+    sql = "select seq, id, conversation_id, turn, started_at, duration_ms from exchanges where id in ({})"
+    places = {row[1]: Place(*row) for row in rows_among(engine, sql, drafts)}
+    replaced = [(place, drafts[place.id].clues) for place in places.values()]
+    arrivals = []
+    for seq, one in enumerate([one for one in drafts.values() if one.id not in places], last_seq + 1):
+        places[one.id] = Place(seq, one.id, one.conversation_id, one.clues.turn, one.started_at, one.duration_ms)
+        arrivals.append((places[one.id], one.clues))
+    conversations.place_all(engine, arrivals, replaced)
+    for table in schema.EXCHANGE_TABLES:
+        rows_among(engine, f"delete from {table} where seq in ({{}})", [place.seq for place, _ in replaced])
+    return places

@@ -13,6 +13,7 @@ from callgate.core.exchanges import Exchange
 from callgate.core.http import header
 from callgate.dialects.seam import Dialect
 from callgate.recording.links import HELD, handover_link, link
+from callgate.recording.packing import Document
 from callgate.recording.writing.pieces import Piece, reply_mark
 
 _INPUTS_IN_A_LINK = 3
@@ -26,7 +27,8 @@ class Clues(Struct, frozen=True, gc=False):
     is_retry: bool = False  # the SDK says so
 
 
-def read_clues(exchange: Exchange, dialect: Dialect | None, pieces: list[Piece]) -> Clues:
+def read_clues(document: Document, dialect: Dialect | None, pieces: list[Piece]) -> Clues:
+    exchange = document.exchange
     handover = exchange.handover
     parent = handover.parent if handover else _parent_of_failed(exchange, dialect)
     held = (handover_link(handover.key) | HELD,) if handover else ()
@@ -41,7 +43,7 @@ def read_clues(exchange: Exchange, dialect: Dialect | None, pieces: list[Piece])
         follows = link(run + b"".join(inputs[:answered_inputs][-_INPUTS_IN_A_LINK:]) + answer)
     asked = run + b"".join(inputs[-_INPUTS_IN_A_LINK:])
     repeats = link(b"again" + asked + answer)
-    reply = _reply_mark(exchange, dialect)
+    reply = _reply_mark(document, dialect)
     is_retry = header(exchange.request.headers, "x-stainless-retry-count") not in (None, "0")
     return Clues(answers + 1, follows, repeats, (link(asked + reply) if reply else repeats, *held), is_retry)
 
@@ -64,8 +66,9 @@ def _walk(pieces: list[Piece]) -> tuple[int, list[bytes], int, bytes]:
     return answers, inputs, answered_inputs, answer
 
 
-def _reply_mark(exchange: Exchange, dialect: Dialect) -> bytes:
+def _reply_mark(document: Document, dialect: Dialect) -> bytes:
     """Empty if the client got nothing to go on with."""
+    exchange = document.exchange
     if exchange.status >= 300 or not exchange.attempts:
         return b""
     attempt = exchange.attempts[-1]
@@ -75,7 +78,7 @@ def _reply_mark(exchange: Exchange, dialect: Dialect) -> bytes:
     else:
         # The attempt does not tell what the client got, and reading that costs too much to do every time.
         try:
-            reply = dialect.read_reply(exchange.reply)
+            reply = dialect.read_reply(document.whole().reply)
         except ExchangeError:
             return b""
         if reply.error:

@@ -23,6 +23,7 @@ _LARGE_FIELDS: dict[str, Kind] = {"tools": "frame", "functions": "frame", "syste
 _REFUSED = re.compile(rb"\A\xef\xbb\xbf|\\u[dD][89a-fA-F]|NaN|-?Infinity|[\x80-\xff]+")
 _PROBE_BYTES = 48
 _NOTHING = Raw()
+_ENTRIES = msgspec.json.Decoder(list[Raw])
 
 
 @cache
@@ -48,11 +49,22 @@ def cuts(body: bytes, history_key: str) -> list[Cut]:
         return [(len(body), "frame")]
 
 
-def cuts_after(body: bytes, start: int, history_key: str) -> list[Cut]:
-    """The same for what follows an entry that ends at `start`, without reading what comes before."""
-    opening = b'{"%b":[{}' % history_key.encode()
-    found = cuts(opening + body[start:], history_key)
-    return [(end - len(opening) + start, kind) for end, kind in found if end > len(opening)]
+def entries_between(body: bytes, start: int, end: int) -> list[Cut] | None:
+    """The cuts of a stretch that follows an entry, if it is nothing but further entries."""
+    try:
+        entries = _ENTRIES.decode(b"[{}%b]" % body[start:end])
+    except (ValueError, RecursionError):
+        return None
+    found = _entry_cuts(body, entries[1:], start)
+    return found if (found[-1][0] if found else start) == end else None
+
+
+def _entry_cuts(body: bytes, entries: list[Raw], start: int) -> list[Cut]:
+    found: list[Cut] = []
+    for entry in entries:
+        start = _find(body, entry, start) + len(entry)
+        found.append((start, "entry"))
+    return found
 
 
 def _cuts(body: bytes, history_key: str) -> list[Cut]:
@@ -64,11 +76,9 @@ def _cuts(body: bytes, history_key: str) -> list[Cut]:
         if prompt:
             spans.append((prompt.start(1), [(prompt.end(1), "prompt")]))
     elif outline.history:
-        history_start = history_end = _find(body, outline.history[0], body.find(b'"%b"' % history_key.encode()))
-        entries: list[Cut] = []
-        for entry in outline.history:
-            history_end = _find(body, entry, history_end) + len(entry)
-            entries.append((history_end, "entry"))
+        history_start = _find(body, outline.history[0], body.find(b'"%b"' % history_key.encode()))
+        entries = _entry_cuts(body, outline.history, history_start)
+        history_end = entries[-1][0]
         spans.append((history_start, entries))
     for name, kind in _LARGE_FIELDS.items():
         if len(value := getattr(outline, name)) > _PROBE_BYTES:

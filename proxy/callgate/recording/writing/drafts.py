@@ -6,82 +6,112 @@ from msgspec.structs import replace
 from callgate.core.exchanges import Exchange
 from callgate.dialects import DIALECTS
 from callgate.recording import packing
+from callgate.recording.columns import name
+from callgate.recording.packing import Document
 from callgate.recording.privacy import credentials
 from callgate.recording.privacy.censor import Censor
 from callgate.recording.privacy.exchanges import censored, metadata_of
 from callgate.recording.writing.clues import Clues, read_clues
-from callgate.recording.writing.pieces import Piece, PieceCache
+from callgate.recording.writing.pieces import Piece
+from callgate.recording.writing.rows import Rows, rows_of
+from callgate.recording.writing.splitter import Splitter
 
 _ERROR_TEXT_BYTES = 2000
+_GROUP_OVERHEAD_BYTES = 400
 
 
 class Draft(Struct, frozen=True, gc=False):
-    exchange: Exchange  # as it may be kept, without request bodies
-    kept: str
+    id: str
+    conversation_id: str  # empty unless it was named
+    started_at: float
+    duration_ms: float
+    clues: Clues
+    rows: Rows
     requests: list[list[Piece] | None]  # the client's, then each attempt's
     document: bytes
-    clues: Clues
+    reply_text: str
 
 
-def draft(exchange: Exchange, cache: PieceCache, key: bytes) -> Draft:
-    policy = exchange.policy
-    dialect = DIALECTS.get(exchange.dialect or "")
-    censor = Censor(policy.redact, key)
-    bare = _bare(exchange, censor)
-    scope = (exchange.dialect, policy.record, policy.redact)
-    bodies = [exchange.request.body, *(attempt.request for attempt in exchange.attempts)]
-    requests = [None if body is None else cache.split(body, dialect, scope, censor) for body in bodies]
-    clues = read_clues(exchange, dialect, requests[0] or [])
-    if policy.record == "metadata":
-        bare = metadata_of(bare, censor)
-        return Draft(bare, "metadata", [None] * len(bodies), packing.compress(_document(bare)), clues)
-    notable = [piece for pieces in requests for piece in pieces or () if piece.credentials or piece.redacted]
-    for piece in notable:
-        censor.learn(piece.credentials)
-    document = _document(bare)
-    if censor.may_change(document):
-        bare = censored(bare, censor)
-        document = _document(bare)
-    redacted = censor.redacted or any(piece.redacted for piece in notable)
-    return Draft(bare, "redacted" if redacted else "full", requests, packing.compress(document), clues)
+class Drafter:
+    """Its drafts' pieces are shared and get ids, so it is thrown away whenever those ids may have become wrong."""
+
+    def __init__(self) -> None:
+        self.groups: dict[tuple[int, ...], int] = {}
+        self._splitters: dict[tuple[str | None, str, tuple[str, ...]], Splitter] = {}
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(one.size_bytes for one in self._splitters.values()) + len(self.groups) * _GROUP_OVERHEAD_BYTES
+
+    def draft(self, document: Document, key: bytes) -> Draft:
+        exchange = document.exchange
+        censor = Censor(exchange.policy.redact, key)
+        bare = Document(_bare(exchange, censor), document.shared_bytes)
+        is_full = exchange.policy.record == "full"
+        requests = self._split(exchange, censor if is_full else None)
+        clues = read_clues(document, DIALECTS.get(exchange.dialect or ""), requests[0] or [])
+        if is_full:
+            bare, encoded, kept = _in_full(bare, requests, censor)
+        else:
+            bare, requests = Document(metadata_of(bare.exchange, censor)), [None] * len(requests)
+            encoded, kept = packing.encode(bare), "metadata"
+        return Draft(
+            exchange.id,
+            name(exchange.conversation_id) if exchange.conversation_id else "",
+            exchange.started_at,
+            exchange.duration_ms,
+            clues,
+            rows_of(bare.exchange, kept),
+            requests,
+            packing.pack_document(encoded),
+            _reply_text(bare.exchange) if is_full else "",
+        )
+
+    def _split(self, exchange: Exchange, censor: Censor | None) -> list[list[Piece] | None]:
+        scope = (exchange.dialect, exchange.policy.record, exchange.policy.redact)
+        splitter = self._splitters.get(scope)
+        if splitter is None:
+            splitter = self._splitters[scope] = Splitter(DIALECTS.get(exchange.dialect or ""))
+        requests: list[list[Piece] | None] = [splitter.split(exchange.request.body, censor)]
+        for attempt in exchange.attempts:
+            requests.append(None if attempt.request is None else splitter.split(attempt.request, censor))
+        return requests
 
 
 def _bare(exchange: Exchange, censor: Censor) -> Exchange:
     """Without request bodies, and without the credentials of headers and the query, which the censor learns."""
     found: list[str] = []
     request = exchange.request
-    request = replace(
-        request,
-        body=b"",
-        headers=credentials.from_headers(request.headers, found),
-        query=credentials.from_query(request.query, found),
-    )
+    sent, query = credentials.from_headers(request.headers, found), credentials.from_query(request.query, found)
     censor.learn(found)
     attempts = [
         replace(one, request=None, headers=credentials.from_headers(one.headers, [])) for one in exchange.attempts
     ]
-    headers = credentials.from_headers(exchange.headers, [])
-    return replace(exchange, request=request, attempts=tuple(attempts), headers=headers)
+    return replace(
+        exchange,
+        request=replace(request, body=b"", headers=sent, query=query),
+        attempts=tuple(attempts),
+        headers=credentials.from_headers(exchange.headers, []),
+    )
 
 
-def _document(exchange: Exchange) -> bytes:
-    if exchange.attempts and exchange.reply == exchange.attempts[-1].reply:
-        return packing.encode(packing.Document(replace(exchange, reply=b""), same_reply=True))
-    return packing.encode(packing.Document(exchange))
+def _in_full(bare: Document, requests: list[list[Piece] | None], censor: Censor) -> tuple[Document, bytes, str]:
+    redacted = False
+    for pieces in requests:
+        for piece in pieces or ():
+            if piece.credentials:
+                censor.learn(piece.credentials)
+                censor.in_fields = True
+            redacted |= piece.redacted
+    encoded = packing.encode(bare)
+    if censor.in_fields or censor.may_change(encoded):
+        bare = Document.of(censored(bare.whole(), censor))
+        encoded = packing.encode(bare)
+    return bare, encoded, "redacted" if redacted or censor.matches else "full"
 
 
-def new_text(draft: Draft, new_pieces: set[Piece]) -> str:
-    """What this exchange adds: the input since the model last spoke, messages never seen before, and the reply."""
-    if draft.kept == "metadata":
-        return ""
+def _reply_text(exchange: Exchange) -> str:
     parts = []
-    answered = False
-    for piece in reversed(draft.requests[0] or ()):
-        answered = answered or piece.role == "assistant"
-        if piece in new_pieces or not (answered or piece.role == "system"):
-            new_pieces.discard(piece)
-            parts.append(piece.text)
-    exchange = draft.exchange
     for attempt in exchange.attempts:
         parts.append(attempt.text)
         for ruling in attempt.rulings:
@@ -90,4 +120,16 @@ def new_text(draft: Draft, new_pieces: set[Piece]) -> str:
             parts.append(attempt.reply[:_ERROR_TEXT_BYTES].decode(errors="replace"))
     if exchange.failure:
         parts.append(exchange.failure.message)
-    return "\n".join(reversed(parts))
+    return "\n".join(parts)
+
+
+def new_text(draft: Draft, new_pieces: set[Piece]) -> str:
+    """What this exchange adds: the reply, the input since the model last spoke, and messages never seen before."""
+    parts = [draft.reply_text]
+    answered = False
+    for piece in reversed(draft.requests[0] or ()):
+        answered = answered or piece.role == "assistant"
+        if piece in new_pieces or not (answered or piece.role == "system"):
+            new_pieces.discard(piece)
+            parts.append(piece.text)
+    return "\n".join(filter(None, parts))

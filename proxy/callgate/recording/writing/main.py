@@ -31,6 +31,7 @@ def main() -> None:
     writer.send(channel, wire.Report(up=True))
     if settings.keep_s is not None:
         threading.Thread(target=retention.keep, args=(settings.target, settings.keep_s), daemon=True).start()
+    wire.keep_freed_memory()
     # A batch is many small objects that die together and form no cycles.
     gc.freeze()
     gc.set_threshold(50_000)

@@ -1,7 +1,6 @@
-"""Turns request bodies into pieces, and remembers those that it has seen so that a history is worked on once."""
+"""A part of a request, read once: what is stored of it, what is searched, and what it tells of its conversation."""
 
 from hashlib import sha256
-from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -13,104 +12,61 @@ from callgate.recording import packing
 from callgate.recording.privacy import credentials
 from callgate.recording.privacy.censor import Censor
 from callgate.recording.privacy.replies import censor_reply
-from callgate.recording.writing import cutting
+from callgate.recording.writing.cutting import Kind
 
-# Long enough to get past the boilerplate with which different messages start.
-_SAMPLE_BYTES = 256
-_OVERHEAD_BYTES = 900
+_DIGEST_BYTES = 20
 _NOT_A_MESSAGE = Message("system")
-
-# Whatever else decides how a piece is read and kept: the dialect's name, `record` and `redact`.
-Scope: TypeAlias = tuple[str | None, str, tuple[str, ...]]
 
 
 class Piece(Struct, eq=False, gc=False):
     raw: bytes
-    kind: cutting.Kind
+    kind: Kind
     role: str  # `system` for whatever is no message
-    mark: bytes  # what identifies the message, however a client spells it; empty for an assistant's that says nothing
+    mark: bytes  # identifies the message however a client spells it; empty for an assistant's that says nothing
     has_calls: bool
-    digest: bytes  # of what is stored
-    redacted: bool
-    credentials: tuple[str, ...]
-    text: str  # to be searched, censored
-    packed: bytes  # emptied once it is stored
-    id: int = 0  # 0 until it is stored
+    text: str = ""  # to be searched
+    digest: bytes = b""  # of what is stored
+    packed: bytes = b""  # emptied once it is stored
+    redacted: bool = False
+    credentials: tuple[str, ...] = ()  # that were taken out of it
+    id: int = 0  # until it is stored
 
 
-class PieceCache:
-    def __init__(self) -> None:
-        self.size_bytes = 0
-        self.groups: dict[tuple[int, ...], int] = {}
-        self._by_content: dict[tuple[Scope, str, bytes], Piece] = {}
-        self._successors: dict[tuple[Scope | Piece, bytes], Piece] = {}
-
-    def split(self, body: bytes, dialect: Dialect | None, scope: Scope, censor: Censor) -> list[Piece]:
-        if not body:
-            return []
-        if not dialect:
-            return [self._piece(body, "frame", None, scope, censor)]
-        pieces, start = self._follow(body, scope)
-        key = dialect.history_key
-        previous: Scope | Piece = pieces[-1] if pieces else scope
-        for end, kind in cutting.cuts_after(body, start, key) if pieces else cutting.cuts(body, key):
-            piece = self._piece(body[start:end], kind, dialect, scope, censor)
-            self._successors[previous, body[start : start + _SAMPLE_BYTES]] = piece
-            self.size_bytes += 2 * _SAMPLE_BYTES
-            pieces.append(piece)
-            previous, start = piece, end
-        return pieces
-
-    def _follow(self, body: bytes, scope: Scope) -> tuple[list[Piece], int]:
-        """The known pieces with which the body starts, up to an entry. Comparing is far cheaper than parsing."""
-        pieces: list[Piece] = []
-        successors = self._successors
-        previous: Scope | Piece = scope
-        start = 0
-        while (piece := successors.get((previous, body[start : start + _SAMPLE_BYTES]))) and body.startswith(
-            piece.raw, start
-        ):
-            pieces.append(piece)
-            previous = piece
-            start += len(piece.raw)
-        while pieces and not (pieces[-1].kind == "entry" and pieces[-1].raw.endswith(b"}")):
-            start -= len(pieces.pop().raw)
-        return pieces, start
-
-    def _piece(self, raw: bytes, kind: cutting.Kind, dialect: Dialect | None, scope: Scope, censor: Censor) -> Piece:
-        digest = sha256(raw).digest()
-        piece = self._by_content.get((scope, kind, digest))
-        if piece is None:
-            piece = self._by_content[scope, kind, digest] = _read(raw, kind, digest, dialect, scope, censor)
-            self.size_bytes += len(raw) + len(piece.text) + _OVERHEAD_BYTES
-        return piece
-
-
-def _read(
-    raw: bytes, kind: cutting.Kind, digest: bytes, dialect: Dialect | None, scope: Scope, censor: Censor
-) -> Piece:
+def read_piece(raw: bytes, kind: Kind, digest: bytes, dialect: Dialect | None, censor: Censor | None) -> Piece:
+    """With no censor, nothing of it is going to be stored."""
     message = _message(raw, kind, dialect)
-    parts = [message.text, *(result.text for result in message.results)]
+    parts = [message.text]
+    for result in message.results:
+        parts.append(result.text)
     if message.role == "assistant":
-        mark = reply_mark(message.text, (message.calls[-1].id or message.calls[-1].name) if message.calls else None)
-        parts += [part for call in message.calls for part in (call.name, call.arguments)]
+        last = message.calls[-1] if message.calls else None
+        mark = reply_mark(message.text, (last.id or last.name) if last else None)
+        for call in message.calls:
+            parts += (call.name, call.arguments)
     else:
         mark = sha256("".join(parts).encode(errors="replace")).digest()
-    if scope[1] == "metadata":
-        return Piece(raw, kind, message.role, mark, bool(message.calls), b"", False, (), "", b"")
+    piece = Piece(raw, kind, message.role, mark, bool(message.calls))
+    if censor:
+        kept = _without_credentials(piece)
+        if censor.may_change(kept):
+            matches = censor.matches
+            kept = censor.document(kept) if dialect else censor_reply(kept, censor)
+            parts = [censor.text(part) for part in parts]
+            piece.redacted = censor.matches > matches
+        piece.text = "\n".join(parts)
+        piece.digest = (digest if kept is raw else sha256(kept).digest())[:_DIGEST_BYTES]
+        piece.packed = packing.pack_piece(kept)
+    return piece
+
+
+def _without_credentials(piece: Piece) -> bytes:
+    """A history is the user's and the model's words, except for an entry that defines an MCP server."""
+    if piece.kind != "frame" and b'"server_label"' not in piece.raw:
+        return piece.raw
     found: list[str] = []
-    # A history is the user's and the model's words, unless an entry defines an MCP server.
-    kept = credentials.from_body(raw, found) if kind == "frame" or b'"server_label"' in raw else raw
-    was_redacted, censor.redacted = censor.redacted, False
-    if censor.may_change(kept):
-        kept = censor.document(kept) if dialect else censor_reply(kept, censor)
-        parts = [censor.text(part) for part in parts]
-    redacted, censor.redacted = censor.redacted, was_redacted
-    digest = (digest if kept is raw else sha256(kept).digest())[:20]
-    packed = packing.compress(kept)
-    return Piece(
-        raw, kind, message.role, mark, bool(message.calls), digest, redacted, tuple(found), "\n".join(parts), packed
-    )
+    kept = credentials.from_body(piece.raw, found)
+    piece.credentials = tuple(found)
+    return kept
 
 
 def reply_mark(text: str, last_call_id: str | None) -> bytes:
@@ -118,7 +74,7 @@ def reply_mark(text: str, last_call_id: str | None) -> bytes:
     return (text.strip()[-200:] if last_call_id is None else f"call {last_call_id}").encode(errors="replace")
 
 
-def _message(raw: bytes, kind: cutting.Kind, dialect: Dialect | None) -> Message:
+def _message(raw: bytes, kind: Kind, dialect: Dialect | None) -> Message:
     if kind == "frame" or not dialect:
         return _NOT_A_MESSAGE
     try:
@@ -127,6 +83,5 @@ def _message(raw: bytes, kind: cutting.Kind, dialect: Dialect | None) -> Message
         value = strictjson.loads_fast(raw)
     except (ValueError, ExchangeError):
         return _NOT_A_MESSAGE
-    return Message(
-        "user" if kind == "prompt" else "system", value if isinstance(value, str) else strictjson.dumps(value)
-    )
+    text = value if isinstance(value, str) else strictjson.dumps(value)
+    return Message("user" if kind == "prompt" else "system", text)

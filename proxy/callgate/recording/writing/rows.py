@@ -3,74 +3,70 @@
 import time
 from collections import defaultdict
 
-from callgate.core.exchanges import Attempt, Trial
-from callgate.core.verdicts import Finding
+from msgspec import Struct
+
+from callgate.core.exchanges import Attempt, Exchange, Trial
+from callgate.core.verdicts import Finding, Ruling
 from callgate.recording.columns import count, name, storable
 from callgate.recording.engines.seam import Engine, Row
-from callgate.recording.writing.conversations import Place
-from callgate.recording.writing.drafts import Draft
 
 
-class Rows:
+class Rows(Struct, frozen=True, gc=False):
+    """Each lacks its leading keys, which are given out under the lock."""
+
+    exchange: Row
+    attempts: list[Row]
+    calls: list[Row]
+    findings: list[tuple[int | None, Row]]  # each with its call's place in `calls`
+    placed: list[tuple[str, Row]]  # rows of other tables that have a position already
+
+
+class Tables:
     def __init__(self, last_call: int) -> None:
         self.last_call = last_call
-        self._tables: defaultdict[str, list[Row]] = defaultdict(list)
+        self.rows: defaultdict[str, list[Row]] = defaultdict(list)
 
-    def add(self, draft: Draft, place: Place, requests: bytes) -> None:
-        exchange, seq, tables = draft.exchange, place.seq, self._tables
-        tables["exchanges"].append(_exchange(draft, place))
-        tables["documents"].append((seq, requests, draft.document))
-        findings: list[Row] = []
-        for attempt in exchange.attempts:
-            tables["attempt_rows"].append(_attempt(seq, attempt))
-            findings += self._add_calls(seq, attempt, with_arguments=draft.kept != "metadata")
-            findings += [_finding(None, None, attempt, finding) for finding in attempt.findings]
-        for position, finding_row in enumerate(findings):
-            tables["finding_rows"].append((seq, position, *finding_row))
-        for position, result in enumerate(exchange.outcomes):
-            tables["result_rows"].append(
-                (seq, position, name(result.tool), name(result.call_id), int(result.failed), int(result.injected))
-            )
-        for position, fault in enumerate(exchange.injections):
-            tables["fault_rows"].append(
-                (seq, position, name(fault.scenario), fault.kind, storable(fault.detail), None, None, None)
-            )
+    def add(self, rows: Rows, seq: int, conversation_id: str, turn: int) -> None:
+        tables, first_call, key = self.rows, self.last_call + 1, (seq,)
+        tables["exchanges"].append((seq, conversation_id, turn, *rows.exchange))
+        for row in rows.attempts:
+            tables["attempt_rows"].append(key + row)
+        for row in rows.calls:
+            self.last_call += 1
+            tables["call_rows"].append((self.last_call, seq, *row))
+        for position, (call, row) in enumerate(rows.findings):
+            tables["finding_rows"].append((seq, position, None if call is None else first_call + call, *row))
+        for table, row in rows.placed:
+            tables[table].append(key + row)
 
     def insert(self, engine: Engine) -> None:
-        for table, rows in self._tables.items():
+        for table, rows in self.rows.items():
             engine.insert(table, rows)
 
-    def _add_calls(self, seq: int, attempt: Attempt, *, with_arguments: bool) -> list[Row]:
-        findings: list[Row] = []
+
+def rows_of(exchange: Exchange, kept: str) -> Rows:
+    rows = Rows(_exchange(exchange, kept), [], [], [], [])
+    for attempt in exchange.attempts:
+        rows.attempts.append(_attempt(attempt))
         for ruling in attempt.rulings:
-            self.last_call += 1
-            call, tool = ruling.call, name(ruling.final.full_name)
-            self._tables["call_rows"].append(
-                (
-                    self.last_call,
-                    seq,
-                    attempt.number,
-                    tool,
-                    ruling.verdict,
-                    call.kind,
-                    int(ruling.sensitive),
-                    int(attempt.injected),
-                    name(call.id),
-                    storable(call.arguments) if with_arguments else None,
-                    storable(ruling.repaired.arguments) if with_arguments and ruling.repaired else None,
-                )
-            )
-            findings += [_finding(self.last_call, tool, attempt, finding) for finding in ruling.findings]
-        return findings
+            tool = name(ruling.final.full_name)
+            for finding in ruling.findings:
+                rows.findings.append((len(rows.calls), _finding(tool, attempt, finding)))
+            rows.calls.append(_call(tool, attempt, ruling, with_arguments=kept != "metadata"))
+        for finding in attempt.findings:
+            rows.findings.append((None, _finding(None, attempt, finding)))
+    for position, result in enumerate(exchange.outcomes):
+        row: Row = (position, name(result.tool), name(result.call_id), int(result.failed), int(result.injected))
+        rows.placed.append(("result_rows", row))
+    for position, fault in enumerate(exchange.injections):
+        row = (position, name(fault.scenario), fault.kind, storable(fault.detail), None, None, None)
+        rows.placed.append(("fault_rows", row))
+    return rows
 
 
-def _exchange(draft: Draft, place: Place) -> Row:
-    exchange = draft.exchange
+def _exchange(exchange: Exchange, kept: str) -> Row:
     policy, failure = exchange.policy, exchange.failure
     return (
-        place.seq,
-        place.conversation_id,
-        place.turn,
         exchange.id,
         exchange.started_at,
         exchange.run and name(exchange.run),
@@ -86,15 +82,16 @@ def _exchange(draft: Draft, place: Place) -> Row:
         policy.id,
         policy.name,
         policy.mode,
-        draft.kept,
-        *((failure.blame, name(failure.code), storable(failure.message)) if failure else (None, None, None)),
+        kept,
+        failure and failure.blame,
+        failure and name(failure.code),
+        failure and storable(failure.message),
     )
 
 
-def _attempt(seq: int, attempt: Attempt) -> Row:
+def _attempt(attempt: Attempt) -> Row:
     usage = attempt.usage
     return (
-        seq,
         attempt.number,
         attempt.status,
         attempt.duration_ms,
@@ -107,9 +104,22 @@ def _attempt(seq: int, attempt: Attempt) -> Row:
     )
 
 
-def _finding(call_id: int | None, tool: str | None, attempt: Attempt, finding: Finding) -> Row:
+def _call(tool: str, attempt: Attempt, ruling: Ruling, *, with_arguments: bool) -> Row:
     return (
-        call_id,
+        attempt.number,
+        tool,
+        ruling.verdict,
+        ruling.call.kind,
+        int(ruling.sensitive),
+        int(attempt.injected),
+        name(ruling.call.id),
+        storable(ruling.call.arguments) if with_arguments else None,
+        storable(ruling.repaired.arguments) if with_arguments and ruling.repaired else None,
+    )
+
+
+def _finding(tool: str | None, attempt: Attempt, finding: Finding) -> Row:
+    return (
         attempt.number,
         tool,
         finding.code,

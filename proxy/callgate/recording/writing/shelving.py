@@ -4,22 +4,22 @@ from collections.abc import Iterable
 
 from callgate.recording import packing
 from callgate.recording.engines.seam import Engine, Row, rows_among
-from callgate.recording.writing.pieces import Piece, PieceCache
+from callgate.recording.writing.pieces import Piece
 
 # A request names at most this many pieces or groups at each level, so its list grows as the logarithm of its history.
 _GROUP_SIZE = 16
 
 
 class Shelf:
-    def __init__(self, engine: Engine, cache: PieceCache, last_id: int) -> None:
+    def __init__(self, engine: Engine, groups: dict[tuple[int, ...], int], last_id: int) -> None:
         self.last_id = last_id
         self._engine = engine
-        self._cache = cache
+        self._groups = groups
         self._rows: list[Row] = []
 
     def store(self, pieces: Iterable[Piece]) -> set[Piece]:
-        """Gives each piece its id, and returns those that are new to the recording."""
-        unknown = dict.fromkeys(piece for piece in pieces if not piece.id)
+        """Gives ids to pieces that have none, and returns those that are new to the recording."""
+        unknown = dict.fromkeys(pieces)
         sql = "select digest, id from pieces where digest in ({})"
         ids: dict[bytes, int] = dict(rows_among(self._engine, sql, {piece.digest for piece in unknown}))
         new = set()
@@ -42,11 +42,10 @@ class Shelf:
         self._engine.insert("pieces", self._rows)
 
     def _group(self, ids: tuple[int, ...]) -> int:
-        """Groups are shared through the cache alone: storing one twice costs less than indexing them all."""
-        groups = self._cache.groups
+        """Groups are shared through memory alone: storing one twice costs less than indexing them all."""
+        groups = self._groups
         if ids not in groups:
             groups[ids] = self._add(None, packing.encode(ids))
-            self._cache.size_bytes += 300
         return -groups[ids]
 
     def _add(self, digest: bytes | None, data: bytes) -> int:

@@ -4,6 +4,7 @@ import select
 import socket
 import time
 from contextlib import suppress
+from itertools import accumulate, pairwise
 
 import msgspec
 
@@ -39,11 +40,9 @@ def receive(channel: socket.socket) -> bytes | None:
 def _exactly(channel: socket.socket, size: int) -> bytes | None:
     data = b""
     with suppress(ConnectionError):
-        while more := channel.recv(size - len(data), socket.MSG_WAITALL):
+        while len(data) < size and (more := channel.recv(size - len(data), socket.MSG_WAITALL)):
             data += more
-            if len(data) == size:
-                return data
-    return None
+    return data if len(data) == size else None
 
 
 def send(channel: socket.socket, report: wire.Report) -> None:
@@ -85,14 +84,17 @@ class Writer:
                 break
             if (data := receive(self._channel)) is None:
                 return False
-            self._accept(_PARCEL.decode(data))
+            parcel = _PARCEL.decode(data)
+            if (records := _exactly(self._channel, sum(parcel.sizes_bytes))) is None:
+                return False
+            self._accept(parcel, memoryview(records))
         return True
 
-    def _accept(self, parcel: wire.Parcel) -> None:
+    def _accept(self, parcel: wire.Parcel, records: memoryview) -> None:
         now = time.monotonic()
-        for record in parcel.records:
-            self._batch.add(memoryview(record))
-        self._arrivals += [now] * len(parcel.records)
+        for start, end in pairwise(accumulate(parcel.sizes_bytes, initial=0)):
+            self._batch.add(records[start:end])
+        self._arrivals += [now] * len(parcel.sizes_bytes)
         self._recalls += parcel.recalls
         self._durable |= parcel.durable
         due = now if parcel.hurry and not self._outage else now + _BATCH_S

@@ -1,0 +1,150 @@
+import shutil
+import socket
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from callgate.core.errors import UserError
+from callgate.recording import schema
+from callgate.recording.chains import chain
+from callgate.recording.engines import connect, describe
+from callgate.recording.store import open_store
+from callgate.recording.writing.direct import write_all
+from tests.postgres import PASSWORD
+from tests.recording import format_1
+from tests.recording.samples import exchange
+
+
+def test_a_recording_of_format_1_opens_whole_and_takes_more(tmp_path):
+    database = shutil.copy(format_1.PATH, tmp_path / "old.db")
+    write_all(database, [again := exchange(format_1.EXCHANGES[0].request.body)])
+    with open_store(database) as store:
+        assert [one.exchange for one in store.exchanges()][:2] == format_1.EXCHANGES
+        assert store.load(again.id).request.body == again.request.body
+        assert store.trials() == [format_1.TRIAL]
+        assert store.search("москве 退款") == ["0001"]
+        assert store.rows("select exchange_id, tool, code from findings") == [("0001", "f", "invalid_enum")]
+    with closing(connect(str(database), "read")) as engine:
+        assert [turn.handover for turn in chain(engine, "response:1")[0]] == [format_1.EXCHANGES[1].handover]
+
+
+def test_an_older_recording_ends_up_with_the_tables_of_a_new_one(tmp_path):
+    def tables(database):
+        write_all(database, [])
+        with open_store(database) as store:
+            return store.rows("select name, sql from sqlite_master where name not like '%migrations%' order by name")
+
+    assert tables(shutil.copy(format_1.PATH, tmp_path / "old.db")) == tables(tmp_path / "new.db")
+
+
+def test_a_migration_that_fails_changes_nothing(database, monkeypatch):
+    write_all(database, [written := exchange()])
+    monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "create table extra (a bigint); not sql"))
+        with pytest.raises(UserError):
+            write_all(database, [])
+    with pytest.raises(UserError, match="older format"):
+        open_store(database)
+    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "create table extra (a bigint)"))
+    write_all(database, [])
+    with open_store(database) as store:
+        assert store.rows("select * from extra") == []
+        assert store.load(written.id).reply == written.reply
+
+
+def test_a_newer_recording_is_refused(database, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "create table extra (a bigint)"))
+        patch.setattr(schema, "VERSION", schema.VERSION + 1)
+        write_all(database, [])
+    for access in ("read", "create"):
+        with pytest.raises(UserError, match=r"written by a newer callgate .*upgrade callgate"):
+            connect(database, access)
+
+
+def test_reading_never_makes_or_leaves_a_file(tmp_path):
+    with pytest.raises(UserError, match="no such database"):
+        open_store(tmp_path / "typo.db", write=True)
+    write_all(database := tmp_path / "запись #1?%20.db", [exchange()])
+    with open_store(database) as store:
+        assert store.value("select count(*) from exchanges") == 1
+    assert list(tmp_path.iterdir()) == [database]
+
+
+def foreign(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("create table exchanges (currency text)")
+
+
+@pytest.mark.parametrize("access", ["read", "create"])
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (foreign, "another program's database"),
+        (lambda path: path.write_text("version: 1\n" * 20), "not a SQLite database"),
+        (lambda path: path.write_bytes(format_1.PATH.read_bytes()[:9000]), "damaged or cut short"),
+    ],
+)
+def test_another_kind_of_file_is_refused_and_left_as_it_was(tmp_path, make, cause, access):
+    make(path := tmp_path / "x.db")
+    before = path.read_bytes(), path.stat().st_mode
+    with pytest.raises(UserError, match=cause):
+        connect(str(path), access)
+    assert (path.read_bytes(), path.stat().st_mode) == before
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        (".", "is a folder"),
+        ("", "needs a file's path"),
+        ("mysql://me:hush@127.0.0.1/db", "a file's path or a postgresql:// URL"),
+        ("host=127.0.0.1 password=hush", "as a URL"),
+    ],
+)
+def test_a_target_that_is_no_database_is_refused(target, cause):
+    with pytest.raises(UserError, match=cause) as raised:
+        connect(target, "create")
+    assert "hush" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://me:hush@db:5432/gate",
+        "postgresql://me:hu@sh/hush?x@db:5432/gate?sslmode=require",
+        "postgresql://me@db:5432/gate?password=hush@hush&sslmode=require",
+    ],
+)
+def test_a_databases_name_never_holds_its_password(url):
+    assert describe(url) == "postgresql://me@db:5432/gate"
+
+
+def test_postgresql_errors_name_the_cause_and_never_the_password(postgres):
+    empty = postgres.new_database()
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        causes = {
+            empty: "holds no callgate recording",
+            empty.replace(PASSWORD, "hush"): "password authentication failed",
+            empty.replace(PASSWORD, "hush%zz"): "not a valid PostgreSQL URL",
+            empty.replace(PASSWORD, "hush@hush"): "not a valid PostgreSQL URL",
+            empty.replace(PASSWORD, "hush/hush"): "not a valid PostgreSQL URL",
+            empty.replace(str(postgres.port), str(unused.getsockname()[1])): "Connection refused",
+            postgres.url("missing"): 'database "missing" does not exist',
+        }
+        for url, cause in causes.items():
+            with pytest.raises(UserError, match=cause) as raised:
+                open_store(url)
+            assert not any(secret in str(raised.value) for secret in ("hush", PASSWORD, "\n"))
+
+
+def test_another_programs_tables_in_postgresql_are_refused(postgres):
+    import psycopg
+
+    with psycopg.connect(url := postgres.new_database()) as connection:
+        connection.execute("create table exchanges (currency text)")
+    with pytest.raises(UserError, match="another program's tables"):
+        connect(url, "create")

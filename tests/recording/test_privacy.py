@@ -1,0 +1,238 @@
+import json
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+from msgspec.structs import replace
+
+from callgate.core.exchanges import Failure, Handover, Injection
+from callgate.core.verdicts import Finding, Ruling
+from callgate.dialects import DIALECTS
+from callgate.recording.fingerprints import fingerprint
+from callgate.recording.store import open_store
+from callgate.recording.writing.direct import write_all
+from tests.recording.samples import KEY, POLICY, body_of, call, exchange, files_of, user
+
+CARD = "4111-1111-1111-1111"
+REDACTING = replace(POLICY, redact=(r"\d{4}-\d{4}-\d{4}-\d{4}", r"Иванов\w*", r"\b79\d{9}\b", r'"pin":\s*"\w+"'))
+BEARER = [("authorization", f"Bearer {KEY}")]
+MARK = re.compile(r"\[redacted:[0-9a-f]{16}\]")
+
+
+@pytest.fixture
+def keep(tmp_path):
+    """Records an exchange, checks that none of the secrets can be had from the recording, and reads it back."""
+    database = tmp_path / "x.db"
+
+    def record(written, *secrets):
+        write_all(database, [written])
+        with open_store(database) as store, closing(sqlite3.connect(database)) as db:
+            recorded = store.recorded(written.id)
+            db.execute("create virtual table temp.terms using fts5vocab(main, search, row)")
+            terms = {term for (term,) in db.execute("select term from terms")}
+        for secret in secrets:
+            for spelling in (secret.encode(), json.dumps(secret)[1:-1].encode()):
+                assert spelling not in files_of(database)
+                assert repr(spelling)[2:-1] not in repr(recorded)
+            assert secret not in repr(recorded)
+            assert max(re.findall(r"\w+", secret.lower()), key=len) not in terms
+        return recorded
+
+    return record
+
+
+def chat_stream(*deltas, end=True):
+    events = [{"id": "r", "choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    events += [{"id": "r", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}] * end
+    return b"".join(b"data: %b\r\n\r\n" % json.dumps(event).encode() for event in events) + b"data: [DONE]\n\n" * end
+
+
+def test_credentials_leave_headers_and_the_query_and_the_rest_stays(keep):
+    names = [
+        "authorization",
+        "x-api-key",
+        "api-key",
+        "cookie",
+        "x-goog-api-key",
+        "x-amz-security-token",
+        "helicone-auth",
+    ]
+    sent = [(name, f"hush{number}") for number, name in enumerate(names)]
+    answered = [("set-cookie", "hush=9"), ("x-ratelimit-remaining-tokens", "7")]
+    written = exchange(
+        headers=[*sent, ("user-agent", "a")], query="api-version=1&key=hushq&SIG=hushs", attempt={"headers": answered}
+    )
+    kept = keep(replace(written, headers=answered), "hush")
+    assert kept.exchange.request.headers == [*((name, "[removed]") for name in names), ("user-agent", "a")]
+    assert kept.exchange.request.query == "api-version=1&key=[removed]&SIG=[removed]"
+    assert kept.exchange.headers[1] == answered[1]
+    assert kept.intact
+
+
+def test_a_key_is_removed_wherever_it_is_echoed(keep):
+    error = json.dumps({"error": {"message": f"Incorrect API key provided: {KEY}"}}).encode()
+    attempt = {"status": 401, "reply": error, "headers": [("x-debug", KEY)]}
+    written = exchange(
+        f"my .env says {KEY}", headers=BEARER, attempt=attempt, failure=Failure("upstream", "http_401", KEY)
+    )
+    kept = keep(written, KEY)
+    assert kept.exchange.reply == error.replace(KEY.encode(), b"[removed]")
+    assert kept.exchange.request.body == written.request.body.replace(KEY.encode(), b"[removed]")
+
+
+def test_a_key_is_removed_when_a_stream_splits_it(keep):
+    stream = chat_stream({"content": KEY[:12]}, {"content": KEY[12:] + "!"})
+    kept = keep(exchange(text=KEY + "!", headers=BEARER, attempt={"reply": stream}), KEY[12:])
+    assert DIALECTS["chat"].read_reply(kept.exchange.reply).text == "[removed]!"
+
+
+@pytest.mark.parametrize("key", ["x", "ollama", "EMPTY", "not-needed", "lm-studio", "sk-1234", ""])
+def test_a_dummy_key_does_not_mangle_bodies(keep, key):
+    written = exchange(f"is {key} a text?", f"{key} is", headers=[("authorization", f"Bearer {key}")])
+    kept = keep(written).exchange
+    assert (kept.request.body, kept.reply) == (written.request.body, written.reply)
+
+
+def test_mcp_credentials_leave_the_body_and_its_echo_but_look_alikes_stay(keep):
+    server = {
+        "type": "mcp",
+        "server_label": "s",
+        "server_url": "https://mcp.example/sse?token=hushurl",
+        "authorization": "hushone",
+        "headers": {"X-Custom": "hushtwo", "Accept": "application/json"},
+    }
+    schema = {"properties": {"authorization": {"type": "string"}, "headers": {"type": "object", "description": "d"}}}
+    harmless = {"type": "function", "name": "http", "parameters": schema}
+    history = [user('{"authorization": "granted"}'), {"type": "additional_tools", "tools": [server]}]
+    body = body_of(history, "responses", tools=[server, harmless], mcp_servers=[{"authorization_token": "hushthree"}])
+    echo = json.dumps({"id": "r", "output": [], "tools": [server]}).encode()
+    for _ in range(2):
+        kept = keep(exchange(body, dialect="responses", attempt={"reply": echo}), "hush").exchange
+        request = json.loads(kept.request.body)
+        assert request["tools"][0]["headers"] == {"X-Custom": "[removed]", "Accept": "[removed]"}
+        assert (request["tools"][1], request["input"][0]) == (harmless, history[0])
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_redaction_reaches_every_copy_and_equal_values_stay_equal(keep, dialect, streamed):
+    arguments = json.dumps({"card": CARD, "who": "Иванову", "phone": 79001234567, "n": 5})
+    finding = Finding("invalid_format", f"/{CARD}", f'/card is "{CARD}"', value=f'"{CARD}"')
+    written = exchange(
+        [user(f"card {CARD}"), user(json.dumps({"log": json.dumps({"name": "Иванову"})}))],
+        f"Charging {CARD}\nfor Иванову",
+        calls=[Ruling(call(arguments), "flagged", (finding,), repaired=call(arguments))],
+        dialect=dialect,
+        streamed=streamed,
+        policy=REDACTING,
+        failure=Failure("model", "x", CARD),
+        injections=(Injection("s", "tool_error", json.dumps({"was": CARD})),),
+        handover=Handover("k", None, owed=json.dumps([CARD]).encode()),
+    )
+    kept = keep(written, CARD, "Иванову", "79001234567")
+    assert (kept.kept, kept.intact) == ("redacted", False)
+    reply = DIALECTS[dialect].read_reply(kept.exchange.reply)
+    card, who = MARK.findall(reply.text)
+    assert reply.text == f"Charging {card}\nfor {who}"
+    assert MARK.findall(kept.exchange.request.body.decode()) == [card, who]
+    assert json.loads(reply.calls[0].arguments) | {"phone": 0} == {"card": card, "who": who, "phone": 0, "n": 5}
+    assert json.loads(kept.exchange.request.body)["model"] == "m"
+
+
+@pytest.mark.parametrize("ended", [True, False], ids=["whole", "broken off"])
+def test_a_value_that_is_split_over_deltas_is_redacted(keep, ended):
+    arguments = json.dumps({"who": "Иванов"})
+    deltas = [{key: part} for key in ("reasoning_content", "content") for part in ("pay 4111-11", "11-1111-1111 now")]
+    deltas += [{"tool_calls": [{"index": 0, "id": "c", "function": {"name": "f", "arguments": ""}}]}]
+    deltas += [{"tool_calls": [{"index": 0, "function": {"arguments": one}}]} for one in arguments]
+    kept = keep(exchange(attempt={"reply": chat_stream(*deltas, end=ended)}, policy=REDACTING), "4111-11", "11-1111")
+    reply = DIALECTS["chat"].read_reply(kept.exchange.reply + chat_stream() * (not ended))
+    assert MARK.sub("_", reply.text) == MARK.sub("_", reply.reasoning) == "pay _ now"
+    assert MARK.fullmatch(json.loads(reply.calls[0].arguments)["who"])
+
+
+def test_logprobs_do_not_spell_out_a_redacted_value(keep):
+    logprobs = {"content": [{"token": "Ива"}, {"token": "нов"}]}
+    reply = json.dumps({"choices": [{"message": {"content": "Иванов"}, "logprobs": logprobs}]}).encode()
+    keep(exchange(attempt={"reply": reply}, policy=REDACTING), "Ива", "нов")
+
+
+def test_a_value_that_a_finding_cut_short_is_redacted(keep):
+    finding = Finding("invalid_enum", "/a", '/a is "see 4111-1111-11…; allowed: "x"', value='"see 4111-1111-11…')
+    keep(
+        exchange(calls=[Ruling(call(json.dumps({"a": f"see {CARD}"})), "blocked", (finding,))], policy=REDACTING),
+        "4111-1",
+    )
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_pattern_may_span_a_key_and_its_value(keep, dialect):
+    keep(exchange(calls=[call('{"pin": "hushpin"}')], dialect=dialect, policy=REDACTING), "hushpin")
+
+
+def test_an_exchange_with_no_match_stays_byte_for_byte(keep):
+    stream = chat_stream({"content": "Привет, "}, {"content": "мир"})
+    written = exchange("Привет", attempt={"reply": stream}, policy=REDACTING, conversation_id="c")
+    kept = keep(written)
+    assert kept.exchange == replace(written, policy=POLICY)
+    assert kept.intact
+
+
+def test_a_message_seen_under_another_policy_is_redacted_all_the_same(tmp_path):
+    written = [exchange(CARD), exchange(CARD, policy=REDACTING), exchange(CARD, policy=REDACTING), exchange(CARD)]
+    write_all(tmp_path / "x.db", written)
+    with open_store(tmp_path / "x.db") as store:
+        found = [(CARD.encode() in one.exchange.request.body, one.intact) for one in store.exchanges()]
+    assert found == [(True, True), (False, False), (False, False), (True, True)]
+
+
+def marks_in(database, writers):
+    for _ in range(writers):
+        write_all(database, [exchange(CARD, policy=REDACTING)])
+    with open_store(database) as store:
+        return {MARK.search(one.exchange.request.body.decode())[0] for one in store.exchanges()}
+
+
+def test_a_recording_keeps_one_key_of_its_own(database, tmp_path):
+    [mark] = marks_in(database, writers=2)
+    assert marks_in(tmp_path / "other.db", writers=1) != {mark}
+
+
+def test_the_key_may_come_from_the_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("CALLGATE_REDACT_KEY", "ours")
+    assert marks_in(tmp_path / "a.db", writers=1) == marks_in(tmp_path / "b.db", writers=1)
+    assert not list(tmp_path.glob("*.key"))
+
+
+def test_metadata_keeps_verdicts_and_usage_and_no_words(keep, tmp_path):
+    finding = Finding("invalid_enum", "/unit", "hushmessage", value="hushvalue")
+    written = exchange(
+        "hushprompt",
+        "hushtext",
+        calls=[Ruling(call('{"a":"hushargument"}'), "blocked", (finding,), repaired=call('{"a":"hushrepair"}'))],
+        query="q=hushquery",
+        policy=replace(POLICY, record="metadata"),
+        failure=Failure("model", "invalid_enum", "husherror"),
+        injections=(Injection("s", "tool_error", '{"was":"hushfault"}'),),
+        handover=Handover("k", None, owed=b'["hushowed"]'),
+    )
+    assert not keep(written, "hush").intact
+    with open_store(tmp_path / "x.db") as store:
+        assert store.rows(
+            "select calls.tool, verdict, arguments, code, path from calls join findings on id = call_id"
+        ) == [("get_weather", "blocked", None, "invalid_enum", "/unit")]
+        assert store.value("select input_tokens from attempts") == 10
+        assert store.search("hushprompt") == []
+
+
+def test_a_fingerprint_ignores_credentials_and_spelling_but_not_content(keep):
+    fields = {"model": "m", "messages": [user("Привет")], "mcp_servers": [{"authorization_token": "first"}]}
+    recorded = keep(exchange(json.dumps(fields).encode(), headers=BEARER, query="b=2&key=one")).exchange.request
+    fields["mcp_servers"][0]["authorization_token"] = "second"
+    live = exchange(
+        json.dumps(fields, sort_keys=True, indent=1, ensure_ascii=False).encode(), query="key=two&b=2"
+    ).request
+    assert fingerprint(live) == fingerprint(recorded)
+    assert fingerprint(replace(live, body=live.body.replace(b'"m"', b'"n"'))) != fingerprint(recorded)
+    assert fingerprint(replace(live, query="b=3")) != fingerprint(recorded)
