@@ -15,7 +15,8 @@ MARKUP = [
     ("hermes", write(Call("", "f", json.dumps(ARGUMENTS)))),
     (
         "qwen_coder",
-        "<tool_call>\n<function=f>\n<parameter=zip>\n101\n</parameter>\n<parameter=n>\n2\n</parameter>\n</function>\n</tool_call>",
+        "<tool_call>\n<function=f>\n<parameter=zip>\n101\n</parameter>\n<parameter=n>\n2\n</parameter>"
+        "\n</function>\n</tool_call>",
     ),
     (
         "anthropic",

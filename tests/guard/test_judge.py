@@ -158,6 +158,7 @@ def test_doubt_cancels_no_other_finding(guard):
 def test_arguments_past_the_limit_are_doubt(guard):
     huge = '{"to":[' + "1," * 600_000 + "1]}"
     assert guard.rule({}, "pay", huge) == "unchecked cannot_check"
+    assert guard.rule({}, "pay", {"to": '1,"' * 600_000, "amount": []}) == "reasked wrong_type"
     assert guard.rule(SENSITIVE, "pay", huge) == "blocked cannot_check"
 
 

@@ -22,7 +22,7 @@ Where: TypeAlias = Sequence[str | int]
 
 _CHOICES = ("on_block", "block_message", "repair", "undeclared_arguments", "unlisted_tools", "leaked_calls")
 _COUNTS = ("max_reasks", "max_failed_repeats")
-_NOT_A_PATH = re.compile(r"^[/$.]|\.$|\.\.|[\[\],]|^args\.")
+_NOT_A_PATH = re.compile(r"^[/$.]|\.$|\.\.|[\[\],]|^args\.|^\s|\s$")
 
 
 def load_policy(name: str | None = None, mode: Mode | None = None, max_depth: int = strictjson.MAX_DEPTH) -> Policy:
@@ -103,14 +103,14 @@ class _EntryReader:
         )
 
     def _glob(self, text: str, where: Where) -> Glob:
-        if not text or re.search(r"[,|^$\\{]|^\s|\s$", text):
+        if not text or not text.isprintable() or re.search(r"[,|^$\\{]|^\s|\s$", text):
             hint = "give one name, in which `*` stands for any text and `?` for one character"
             raise self._document.error(where, f"`{text}` is neither a tool's name nor a glob; {hint}")
         return Glob(text)
 
     def _paths(self, paths: Sequence[str], where: Where) -> tuple[str, ...]:
         for index, path in enumerate(paths):
-            if _NOT_A_PATH.search(path):
+            if _NOT_A_PATH.search(path) or not path.isprintable():
                 message = f"`{path}` is not an argument's path; write it like `order_id` or `items.*.sku`"
                 raise self._document.error([*where, index], message)
         return tuple(paths)
@@ -132,7 +132,8 @@ class _EntryReader:
                 raise self._document.error([*where, "id"], f"another rule of this entry has the id `{rule_id}`")
             seen.add(rule_id)
             require = self._expression(given["require"], "rule", (*where, "require"))
-            message = given.get("message") or f"the call must meet {strictjson.cut(' '.join(require.source.split()))}"
+            label = given.get("id") or f"`{strictjson.cut(' '.join(require.source.split()))}`"
+            message = given.get("message") or f"the call breaks the rule {label}"
             yield Rule(rule_id, require, message.strip(), given["mode"] == "enforce" if "mode" in given else enforced)
 
     def _schema(self, given: Any, where: Where) -> schemas.Schema:

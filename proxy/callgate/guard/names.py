@@ -18,7 +18,7 @@ class Glob:
         self._pattern = re.compile(translate(text.casefold()))
 
     def matches(self, names: Iterable[str]) -> bool:
-        return any(self._pattern.match(name.casefold()) for name in names)
+        return any(self._pattern.match(name.strip().casefold()) for name in names)
 
 
 def names_of(call: Call, tool: Tool | None = None) -> tuple[str, ...]:

@@ -14,6 +14,8 @@ from callgate.guard.names import Glob, names_of
 from callgate.guard.occurrence import Source
 from callgate.guard.policy import Policy
 
+_CHARS_PER_STEP = 200
+
 
 class Past:
     def __init__(self, policy: Policy, request: Request) -> None:
@@ -30,13 +32,17 @@ class Past:
     def has_succeeded(self, glob: Glob) -> bool:
         return any(glob.matches(names) for names in self._succeeded)
 
-    def results_of(self, tool: str) -> list[Any]:
+    def results_of(self, tool: str, budget: Budget) -> list[Any]:
         """The successful results of the tools that match a glob, newest first, ready for CEL."""
         if tool not in self._parsed:
             glob = Glob(tool)
             own = {names for names in self._succeeded if glob.matches(names)}
-            self._parsed[tool] = [parsed_result(text) for names, _, text in self._successes if names in own]
-        return self._parsed[tool]
+            texts = [text for names, _, text in self._successes if names in own]
+            self._parsed[tool] = [parsed_result(text) for text in texts], sum(map(len, texts))
+        results, size_chars = self._parsed[tool]
+        # CEL copies them for every evaluation.
+        budget.spend(size_chars // _CHARS_PER_STEP)
+        return results
 
     @cached_property
     def user_messages(self) -> list[str]:
@@ -70,7 +76,7 @@ class Past:
         return [call for names, call in failures.items() if any(entry.sensitive for entry in terms(names).entries)]
 
     @cached_property
-    def _parsed(self) -> dict[str, list[Any]]:
+    def _parsed(self) -> dict[str, tuple[list[Any], int]]:
         return {}
 
     @cached_property

@@ -1,5 +1,6 @@
 """What a check is given: one call, and the reply and request that it stands in."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from callgate.core import schemas, strictjson
 from callgate.core.calls import Call, Tool
 from callgate.core.requests import Request
+from callgate.core.schemas.costs import CHARS_PER_VALUE
 from callgate.core.verdicts import Finding
 from callgate.guard.names import MODEL_PREFIX, names_of
 from callgate.guard.past import Past
@@ -17,6 +19,9 @@ from callgate.guard.policy import Policy, Terms
 # Parsing either much holds the event loop for a tenth of a second or so.
 MAX_ARGUMENT_CHARS = 16_000_000
 MAX_ARGUMENT_VALUES = 500_000
+# Up to here it does not matter that punctuation inside strings is counted too.
+_FEW_VALUES = 5000
+_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 
 
 class Setting(Struct, frozen=True):
@@ -35,7 +40,7 @@ class Proposal(Struct, frozen=True):
     call: Call
     tool: Tool | None
     terms: Terms
-    size: int  # at most how many values the arguments hold
+    size: int  # roughly how many values the arguments hold, with long text counted as several
     value: Any = None  # the arguments, parsed
     unreadable: Finding | None = None  # why there is no value
 
@@ -51,9 +56,12 @@ def propose(setting: Setting, call: Call, terms: Terms | None = None) -> Proposa
     tool = setting.request.tool_for(call)
     terms = terms or terms_for(setting.policy, setting.request, call, tool)
     text = call.arguments
-    size = 1 + text.count(",") + text.count("[") + text.count("{")
+    size = _values(text)
+    if size > _FEW_VALUES and len(text) <= MAX_ARGUMENT_CHARS:
+        size = _values(_STRING.sub("", text))
     if len(text) > MAX_ARGUMENT_CHARS or size > MAX_ARGUMENT_VALUES:
         return Proposal(setting, call, tool, terms, size, None, doubt("the arguments are too large to check"))
+    size += len(text) // CHARS_PER_VALUE
     try:
         value = strictjson.loads(text, setting.policy.max_depth) if text.strip() else None
     except strictjson.MalformedError as error:
@@ -80,6 +88,10 @@ def doubt(reason: str, *, enforced: bool = True, rule: str = "") -> Finding:
 
 def unknown_history(check: str, enforced: bool, rule: str = "") -> Finding:
     return doubt(f"{check} needs earlier turns, which are unknown, pruned or redacted", enforced=enforced, rule=rule)
+
+
+def _values(text: str) -> int:
+    return 1 + text.count(",") + text.count("[") + text.count("{")
 
 
 def _malformed(text: str, problem: str) -> Finding:

@@ -122,14 +122,23 @@ DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in ran
         ({"enum": ["x" * 2_000_000]}, 1),
         ({"pattern": "(?=.*x)(?=.*y)z"}, "a" * 100_000),
         ({"pattern": r"^(?=a)(a+)+\1$"}, "a" * 60 + "!"),
+        ({"pattern": "[ab]*a[ab]{2000}c"}, "ab" * 50_000),
         ({"pattern": "("}, "a"),
         ({"not": {"$ref": "#/gone"}}, 1),
         ("not a schema", 1),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_checked_quickly_or_at_all_is_doubt(schema, value):
-    assert codes(schema, value) == ["cannot_check"]
+    assert [each.code for each in schema_of(schema).findings(value, size=1 + len(str(value)) // 200)] == [
+        "cannot_check"
+    ]
+
+
+def test_comparing_many_lists_with_many_lists_is_doubt():
+    schema = schema_of({"items": {"enum": [[number] for number in range(1000)]}})
+    assert schema.findings([[999]] * 5, size=10) == []
+    assert [each.code for each in schema.findings([[999]] * 500, size=1000)] == ["cannot_check"]
 
 
 def test_a_huge_or_deep_mistake_is_still_a_mistake():

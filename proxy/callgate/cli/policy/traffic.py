@@ -7,12 +7,17 @@ from msgspec.structs import replace
 
 from callgate.cli.policy.printing import counted
 from callgate.core.errors import ExchangeError, UserError
-from callgate.core.exchanges import Attempt
+from callgate.core.exchanges import Attempt, Exchange
+from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects import DIALECTS
 from callgate.guard.rollout.traffic import Sample
+from callgate.pipeline.threads import Past
 from callgate.recording.store import Recorded, open_store
 
+# A stateful turn that continues one further back than this is judged with its history unknown.
+_REMEMBERED_TURNS = 5000
+_UNKNOWN = Past(complete=False)
 _NOTES = {
     "metadata": "{} left out: only metadata was recorded.",
     "unreadable": "{} left out: the request cannot be read.",
@@ -25,13 +30,14 @@ class Traffic:
         self._target = target
         self._run = run
         self._counts: Counter[str] = Counter()
+        self._pasts: dict[str, Past] = {}
 
     def __iter__(self) -> Iterator[Sample]:
         with open_store(self._target) as store:
             for recorded in store.exchanges(run=self._run):
                 attempts = [attempt for attempt in recorded.exchange.attempts if _was_judged(attempt)]
                 if request := self._request(recorded):
-                    yield from (Sample(recorded.exchange, request, attempt) for attempt in attempts)
+                    yield from (_sample(recorded.exchange, request, attempt) for attempt in attempts)
             if not self._counts["full"] + self._counts["redacted"]:
                 scope = f" in the run `{self._run}`" if self._run else ""
                 raise UserError(" ".join([f"{store.label}: there is no exchange{scope} to judge.", *self.notes()]))
@@ -56,7 +62,37 @@ class Traffic:
             self._counts["unreadable"] += 1
             return None
         self._counts[recorded.kept] += 1
-        return replace(request, history_known=False) if request.parent else request
+        return self._resumed(exchange, request)
+
+    def _resumed(self, exchange: Exchange, request: Request) -> Request:
+        """Gives a stateful turn its history, and keeps this turn for those that continue it."""
+        past = self._pasts.get(request.parent, _UNKNOWN) if request.parent else Past()
+        if handover := exchange.handover:
+            size_bytes = len(exchange.request.body) + len(exchange.reply)
+            self._remember(
+                handover.key, past.followed_by(request, _reply(exchange, exchange.reply), handover, size_bytes)
+            )
+        return past.resumed(request) if request.parent else request
+
+    def _remember(self, key: str, past: Past) -> None:
+        self._pasts.pop(key, None)
+        self._pasts[key] = past
+        if len(self._pasts) > _REMEMBERED_TURNS:
+            del self._pasts[next(iter(self._pasts))]
+
+
+def _reply(exchange: Exchange, body: bytes) -> Reply:
+    try:
+        return DIALECTS[exchange.dialect or ""].read_reply(body)
+    except ExchangeError:
+        return Reply()
+
+
+def _sample(exchange: Exchange, request: Request, attempt: Attempt) -> Sample:
+    if not all(request.tool_for(ruling.call) for ruling in attempt.rulings):
+        # The provider's tool search can define a tool within the very reply that calls it.
+        request = replace(request, tools={**request.tools, **_reply(exchange, attempt.reply).added_tools})
+    return Sample(exchange, request, attempt)
 
 
 def _was_judged(attempt: Attempt) -> bool:

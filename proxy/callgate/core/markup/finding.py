@@ -45,7 +45,7 @@ def _whole(text: str, tools: Mapping[str, Tool], families: Collection[Family]) -
     body = fenced[1].strip() if fenced else text
     if "raw_json" in families:
         with suppress(ValueError, RecursionError):
-            calls = tuple(_call(written, tools) for written in raw_json(body))
+            calls = tuple(_call(written, tools, schemas.Budget()) for written in raw_json(body))
             if all(_offered(call.name, tools) for call in calls):
                 return Leak("raw_json", calls, "")
     leak = _marked(body, tools, families) if fenced else None
@@ -57,7 +57,7 @@ def _marked(text: str, tools: Mapping[str, Tool], families: Collection[Family]) 
     calls: list[Call] = []
     family: Family | None = None
     at = copied = 0
-    fence, complete = "", True
+    fence, complete, budget = "", True, schemas.Budget()
     while complete and (found := _LANDMARK.search(text, at)):
         at, group = found.end(), found.lastindex or 0
         if group > len(MARKUPS):
@@ -69,7 +69,7 @@ def _marked(text: str, tools: Mapping[str, Tool], families: Collection[Family]) 
         family = family or markup.family
         try:
             written, at = markup.read(text, at)
-            calls += [_call(each, tools) for each in written]
+            calls += [_call(each, tools, budget) for each in written]
         except (ValueError, RecursionError):
             complete = False
         else:
@@ -85,20 +85,19 @@ def _offered(name: str, tools: Mapping[str, Tool]) -> Tool | None:
     return tools.get(name) or next((tool for tool in tools.values() if tool.name == name), None)
 
 
-def _call(written: Written, tools: Mapping[str, Tool]) -> Call:
+def _call(written: Written, tools: Mapping[str, Tool], budget: schemas.Budget) -> Call:
     if isinstance(written.arguments, str):
         return Call("", written.name, written.arguments)
     tool = _offered(written.name, tools)
     schema = schemas.compiled(tool.schema) if tool and tool.schema else None
-    pairs = [(key, _typed(key, value, schema)) for key, value in written.arguments.items()]
+    pairs = [(key, _typed(key, value, schema, budget)) for key, value in written.arguments.items()]
     return Call("", written.name, strictjson.dumps(strictjson.Ambiguous(pairs)))
 
 
-def _typed(key: str, value: Any, schema: schemas.Schema | None) -> Any:
+def _typed(key: str, value: Any, schema: schemas.Schema | None, budget: schemas.Budget) -> Any:
     """Text stays text unless the schema gives the parameter types, and a string is not among them."""
     if not isinstance(value, Untyped) or schema is None:
         return value
-    budget = schemas.Budget()
     with suppress(strictjson.MalformedError, schemas.TooCostlyError):
         nodes = schema.expand(schema.member(schema.expand([schema.root], budget), key, budget), budget)
         types = {name for node in nodes for name in node.get("type", ())}

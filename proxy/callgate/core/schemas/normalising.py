@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
+from callgate.core.schemas.costs import backtracks, most_checks
 from callgate.core.schemas.habits import COUNTS, DECLARED_FORMATS, HABITS, Keywords, portable_pattern
-from callgate.core.schemas.validators import backtracks, is_pattern
+from callgate.core.schemas.validators import is_pattern
 from callgate.core.strictjson import quote
 
 # Counted with references expanded. The largest tool schemas in public use have a few thousand parts.
@@ -63,11 +64,12 @@ class Normalised:
         self.keywords: set[str] = set()
         self.patterns: set[str] = set()
         self.parts = 0  # with references expanded, as far as they do not recur
+        self.checks = 0  # at most, for one value; counted likewise
         self.objects = 0  # parts that declare properties
         self.recursive = False
         self._source = source
         self._references: dict[int, str] = {}  # by the target's identity
-        self._sizes: dict[str, int] = {}
+        self._sizes: dict[str, tuple[int, int]] = {}  # parts and checks
         self._named: dict[str, Any] | None = None
         self.root = self._schema(source, source)
         self.backtracks = any(map(backtracks, self.patterns))
@@ -103,6 +105,7 @@ class Normalised:
             except LookupError:
                 self.doubts.append(f"its `{keyword}` of {quote(value)} cannot be used")
         self.keywords.update(node)
+        self.checks += most_checks(node)
         self.objects += "properties" in node
         return node
 
@@ -142,13 +145,15 @@ class Normalised:
         target, base = self._target(ref, base)
         if known := self._references.get(id(target)):
             self.recursive |= known not in self._sizes
-            self._count(self._sizes.get(known, 0))
+            parts, checks = self._sizes.get(known, (0, 0))
+            self._count(parts)
+            self.checks += checks
             return known
         name = self._references[id(target)] = f"#/$defs/{len(self._references)}"
-        before = self.parts
+        parts, checks = self.parts, self.checks
         self.definitions[name] = self._schema(target, base)
         # Within a cycle, expanding has no end; the budget of each check bounds that work instead.
-        self._sizes[name] = 1 if self.recursive else self.parts - before
+        self._sizes[name] = (1, 1) if self.recursive else (self.parts - parts, self.checks - checks)
         return name
 
     def _target(self, ref: str, base: Any) -> tuple[Any, Any]:

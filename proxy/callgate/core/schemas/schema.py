@@ -9,6 +9,7 @@ import jsonschema_rs
 from callgate.core import strictjson
 from callgate.core.schemas import messages, undeclared, validators
 from callgate.core.schemas.budget import Budget, TooCostlyError
+from callgate.core.schemas.costs import CHECKS_PER_STEP
 from callgate.core.schemas.messages import MAX_FINDINGS
 from callgate.core.schemas.normalising import Normalised, UnusableError, tidy
 from callgate.core.schemas.shape import Node, expand, member_schemas, rehearse
@@ -20,9 +21,14 @@ _MIN_CACHED_BYTES = 2048
 _MAX_PART_BYTES = 256 * 1024
 # The validator lists every error before it gives the first, at some 10 µs each.
 _EXPLAINING_STEPS = 40_000
+# Each error may copy the value and a part of the schema.
+_EXPLAINING_BYTES = 200_000_000
 _SAMPLE_MEMBERS = 25
-# Its checks for one step of ours.
-_NATIVE_SPEEDUP = 400
+_SAMPLE_CHARS = 1000
+# Cutting a value short changes what is true of its length and form, but none of these.
+_TRUE_OF_SAMPLES = ("wrong_type", "invalid_enum", "missing_argument", "undeclared_argument")
+# A schema that spends no more on a value is quick on the largest arguments.
+_LIGHT_CHECKS = 100
 _VAGUE = Finding("constraint_violated", "", "the arguments do not fit the schema, and are too large to say where")
 
 
@@ -77,7 +83,7 @@ class Schema:
             validator = validators.build(self._plain.standalone(part))
             if len(self._parts) * self._size_bytes < _MAX_PART_BYTES:
                 self._parts[id(part)] = validator
-        if self._plain.backtracks:
+        if self._plain.backtracks or self._plain.checks > _LIGHT_CHECKS:
             rehearse(part, value, self.definitions, budget)
         return validators.accepts(validator, value)
 
@@ -98,18 +104,18 @@ class Schema:
         return frozenset(self.root["properties"]) if self._plain.objects == 1 else None
 
     def _violations(self, value: Any, budget: Budget, size: int) -> list[Finding]:
-        if self._plain.backtracks:
+        at_most = size * self._plain.checks // CHECKS_PER_STEP
+        if self._plain.backtracks or at_most > budget.steps // 4:
             rehearse(self.root, value, self.definitions, budget)
-        elif steps := size * self._plain.parts // _NATIVE_SPEEDUP:
-            budget.spend(steps)
+        else:
+            budget.spend(at_most)
         if validators.accepts(self._validator, value):
             return []
         with suppress(TooCostlyError, RecursionError):
             return self._explained(value, budget)
         with suppress(TooCostlyError, RecursionError):
-            # Cutting a list short changes what is true of the list, but not of its first members.
             sampled = self._explained(_sample(value), budget)
-            if found := [finding for finding in sampled if finding.code in ("wrong_type", "invalid_enum")]:
+            if found := [finding for finding in sampled if finding.code in _TRUE_OF_SAMPLES]:
                 return found
         if self._plain.keywords.isdisjoint({"anyOf", "oneOf"}):
             try:
@@ -119,7 +125,8 @@ class Schema:
         return [_VAGUE]
 
     def _explained(self, value: Any, budget: Budget) -> list[Finding]:
-        allowance = min(_EXPLAINING_STEPS, budget.steps // 2)
+        copied_bytes = len(strictjson.dumps(value)) + self._size_bytes
+        allowance = min(_EXPLAINING_STEPS, budget.steps // 2, _EXPLAINING_BYTES // copied_bytes)
         rehearsal = Budget(allowance)
         try:
             rehearse(self.root, value, self.definitions, rehearsal)
@@ -140,8 +147,10 @@ def _normalise(text: bytes) -> Normalised:
 
 def _sample(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _sample(item) for key, item in islice(value.items(), _SAMPLE_MEMBERS * 10)}
-    return [_sample(item) for item in value[:_SAMPLE_MEMBERS]] if isinstance(value, list) else value
+        return {key: _sample(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_sample(item) for item in value[:_SAMPLE_MEMBERS]]
+    return value[:_SAMPLE_CHARS] if isinstance(value, str) else value
 
 
 class _Cache:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from callgate.core.schemas.budget import Budget
-from callgate.core.schemas.validators import backtracks, matches
+from callgate.core.schemas.costs import option_checks, pattern_steps
+from callgate.core.schemas.validators import matches
 
 Node: TypeAlias = Mapping[str, Any]
 Choose: TypeAlias = Callable[[list[Any]], Sequence[Any]]
 
 _IN_PLACE = frozenset({"$ref", "allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas"})
-_PATTERN_STEPS = 25
 
 
 def expand(
@@ -61,14 +61,10 @@ def member_schemas(nodes: Sequence[Node], key: str | int, budget: Budget) -> lis
 def _named(node: Node, key: str, budget: Budget) -> list[Any]:
     found = [node["properties"][key]] if key in node.get("properties", ()) else []
     for pattern, inner in node.get("patternProperties", {}).items():
-        budget.spend(_pattern_steps(pattern, key))
+        budget.spend(pattern_steps(pattern, key))
         if matches(pattern, key):
             found.append(inner)
     return found
-
-
-def _pattern_steps(pattern: str, text: str) -> int:
-    return _PATTERN_STEPS + len(text) ** 2 // 1000 if backtracks(pattern) else 1
 
 
 def rehearse(
@@ -79,8 +75,10 @@ def rehearse(
     if isinstance(node, bool) or id(node) in entered:
         return
     if isinstance(value, str) and "pattern" in node:
-        budget.spend(_pattern_steps(node["pattern"], value))
+        budget.spend(pattern_steps(node["pattern"], value))
     budget.spend(len(node.get("enum", ())) // 20 + len(node.get("required", ())))
+    if "enum" in node or "const" in node:
+        budget.spend(option_checks(node) // 10)
     for inner in (*_in_place(node, definitions), *(node[keyword] for keyword in ("not", "if") if keyword in node)):
         rehearse(inner, value, definitions, budget, (*entered, id(node)))
     for key, item in members(value):

@@ -12,8 +12,6 @@ from callgate.core.strictjson import well_formed
 
 _TIME = re.compile(r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d)?", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[Tt]", re.ASCII)
-# Look-arounds and back-references leave the linear-time engine.
-_BACKTRACKS = re.compile(r"\(\?(?:<?[=!]|>|P=)|\\[1-9k]")
 _PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000)
 
 
@@ -55,10 +53,6 @@ def scrubbed(value: Any) -> Any:
     if isinstance(value, list):
         return [scrubbed(item) for item in value]
     return well_formed(value) if isinstance(value, str) else value
-
-
-def backtracks(pattern: str) -> bool:
-    return _BACKTRACKS.search(pattern) is not None
 
 
 @lru_cache(maxsize=128)

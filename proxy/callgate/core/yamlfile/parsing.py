@@ -37,6 +37,7 @@ _HINTS = {
     "while parsing a block": f"check the indentation, or {_QUOTE_IT} if only a part of it is quoted",
     "while parsing a flow": "a comma or a closing bracket is missing",
     "could not find expected ':'": "a key needs a colon and a space after it",
+    "character '`'": "remove the ``` lines around it, or put the value in quotes",
     "cannot start any token": _QUOTE_IT,
 }
 
@@ -87,6 +88,8 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> ParseError:
     line = mark.line + 1 if mark else 1
     if "'\\t'" in said:
         return ParseError(line, "YAML does not allow a tab here; use spaces")
+    if "\xa0" in "".join(text.split("\n")[max(0, line - 2) : line]):
+        return ParseError(line, "a no-break space on this line or the one before is not a space to YAML; retype it")
     hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in said), "")
     return ParseError(min(line, text.rstrip().count("\n") + 1), f"this is not valid YAML ({error.problem}){hint}")
 

@@ -25,7 +25,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
             yield unknown_history(f"the rule {rule.id}", rule.enforced, rule.id)
             continue
         tools = (reads | past.tools()) - {""} if "" in reads else reads
-        results = {for_cel(tool): past.results_of(tool) for tool in tools}
+        results = {for_cel(tool): past.results_of(tool, setting.budget) for tool in tools}
         said = past.user_messages if rule.require.reads_user else []
         outcome = rule.require.evaluate({**given, "results": results, "user_messages": said})
         if outcome is not True:

@@ -1,0 +1,30 @@
+import pytest
+
+from callgate.guard.loading import build_policy, read_policy
+from callgate.guard.rollout.warnings import concerns
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("tools:\n  pay: {after: [verify]}", "has no `succeeds_if`"),
+        ("tools:\n  pay: {after: [verify]}\nunlisted_tools: block", "may not be called"),
+        ("tools:\n  'p*': {after: [prove]}", "follow itself"),
+        ("tools:\n  pay: {deny: true, max_calls: 1}", "no effect, since the tool is denied"),
+        ("tools:\n  shell_ls: {deny: false}\n  'shell_*': {deny: true}", "makes no exception"),
+        ("tools:\n  pay: {mode: observe}", "it has none"),
+        ("tools:\n  pay: {mode: observe, succeeds_if: result.ok}", "only observed"),
+        ("tools:\n  pay:\n", "is empty"),
+        ("tools:\n  pay: {approver: {url: 'https://a.test', token_env: UNSET}}", "UNSET is not set"),
+        ("tools:\n  pay: {approver: {url: 'http://a.test', token_env: SET}}", "unencrypted"),
+        ("version: 1\nblock_message: Sorry.", "on_block: message"),
+        ("tools: {pay: {deny: true}}\nmode: observe", "nothing is blocked"),
+        ("tools: {pay: {sensitive: true}}\nrecord: metadata", "stateful turns"),
+    ],
+)
+def test_a_likely_mistake_gets_one_warning_with_its_line(tmp_path, text, words):
+    (tmp_path / "policy.yaml").write_text(text)
+    document = read_policy(str(tmp_path / "policy.yaml"))
+    ((line, message),) = concerns(document, build_policy(document), {"SET"})
+    assert line == 2
+    assert words in message
