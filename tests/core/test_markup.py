@@ -27,7 +27,8 @@ MARKUP = [
     ("mistral", f"[TOOL_CALLS]f[ARGS]{json.dumps(ARGUMENTS)}"),
     (
         "deepseek",
-        '<｜DSML｜tool_calls><｜DSML｜invoke name="f"><｜DSML｜parameter name="zip" string="true">101</｜DSML｜parameter>'
+        '<｜DSML｜tool_calls><｜DSML｜invoke name="f"><｜DSML｜parameter name="zip" string="true">'
+        "101</｜DSML｜parameter>"
         '<｜DSML｜parameter name="n" string="false">2</｜DSML｜parameter></｜DSML｜invoke></｜DSML｜tool_calls>',
     ),
 ]

@@ -117,6 +117,7 @@ ORDERS = [("look_up", {}, {"id": "A-1", "total": 4.5}), ("look_up", {}, "Error: 
         ("results[tool] == [] && 'verify' in results", True),
         ("[args.amount, results.look_up[0].total].sum() == 9.5", True),
         ("now - time('2027-03-05') == duration('9h') && now == time('2027-03-05T12:00:00+03:00')", True),
+        ("[args.amount].sum() == 5 && size(args.to) * 2.0 != 7 && args.amount in [5.0]", True),
         ("user_messages[0].lowerAscii() == 'yes'", True),
         ("args.?note.orValue('') == '' && cel.bind(x, 2, x > 1)", True),
         ("args.note == ''", False),

@@ -105,8 +105,8 @@ def _environment(scope: Scope, checking: bool) -> Any:
         ]
         return cel.FunctionDecl(name, overloads)
 
-    functions = [function(name, types.DOUBLE, mixed, run) for name, run in _ARITHMETIC.items()]
-    functions.append(function("sum", types.DOUBLE, {"_list": [types.LIST]}, _sum, member=True))
+    functions = [function(name, types.DYN, mixed, run) for name, run in _ARITHMETIC.items()]
+    functions.append(function("sum", types.DYN, {"_list": [types.LIST]}, _sum, member=True))
     functions.append(function("time", types.TIMESTAMP, {"_string": [types.STRING]}, _time))
     functions += [function(name, types.BOOL, mixed, operator.eq) for name in _COMPARISONS] if checking else []
     rule = {

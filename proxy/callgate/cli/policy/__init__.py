@@ -21,7 +21,7 @@ def command() -> None:
     """Draft, check and test a policy."""
 
 
-@command.command()
+@command.command(short_help="Validate a policy and warn of likely mistakes.")
 @click.argument("policy")
 @click.option("--strict", is_flag=True, help="Exit with 1 if there are warnings.")
 def check(policy: str, strict: bool) -> None:
@@ -74,7 +74,7 @@ def init(db: str, run: str | None, output: Path | None) -> None:
     click.echo(printable(f"Wrote {output}, with {len(survey.tools)} tool(s). Next: callgate policy test {output}"))
 
 
-@command.command()
+@command.command(short_help="Try a policy on recorded traffic or on cases.")
 @click.argument("policy")
 @click.option("--db", help=f"{_DB_HELP}  [default: $CALLGATE_DB, or callgate.db]")
 @_run_option

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import islice
+from threading import Lock
 from typing import Any
 
 import jsonschema_rs
@@ -159,19 +160,25 @@ class _Cache:
     def __init__(self) -> None:
         self._schemas: dict[bytes, Schema] = {}
         self._size_bytes = 0
+        self._lock = Lock()
 
     def get(self, text: bytes) -> Schema:
         if (schema := self._schemas.get(text)) is not None:
             return schema
         schema = Schema(text)
         if len(text) <= MAX_SCHEMA_BYTES:
-            self._schemas[text] = schema
-            self._size_bytes += max(len(text), _MIN_CACHED_BYTES)
-        while self._size_bytes > _CACHE_BYTES:
-            oldest = next(iter(self._schemas))
-            del self._schemas[oldest]
-            self._size_bytes -= max(len(oldest), _MIN_CACHED_BYTES)
+            self._keep(text, schema)
         return schema
+
+    def _keep(self, text: bytes, schema: Schema) -> None:
+        # A policy is reloaded on another thread.
+        with self._lock:
+            if self._schemas.setdefault(text, schema) is schema:
+                self._size_bytes += max(len(text), _MIN_CACHED_BYTES)
+            while self._size_bytes > _CACHE_BYTES:
+                oldest = next(iter(self._schemas))
+                del self._schemas[oldest]
+                self._size_bytes -= max(len(oldest), _MIN_CACHED_BYTES)
 
 
 compiled = _Cache().get
