@@ -35,6 +35,7 @@ class HttpRequest(Struct, frozen=True):
     query: str = ""
     headers: Headers = ()
     body: bytes = b""
+    is_reask: bool = False  # the proxy's own request, so no client will send it again if a stale connection loses it
 
 
 class HttpResponse(Protocol):
@@ -56,7 +57,7 @@ class HttpResponse(Protocol):
 
 class Upstream(Protocol):
     async def send(self, request: HttpRequest) -> HttpResponse:
-        """Raises `ExchangeError` if there is no answer. Never retries and never follows a redirect."""
+        """Raises `ExchangeError` if there is no answer. Never retries an error and never follows a redirect."""
 
     async def close(self) -> None: ...
 

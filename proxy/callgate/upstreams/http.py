@@ -1,5 +1,6 @@
 """A real endpoint."""
 
+from collections.abc import Awaitable
 from functools import lru_cache
 
 import aiohttp
@@ -21,16 +22,8 @@ class HttpUpstream:
         self._session = open_session(connecting)
 
     async def send(self, request: HttpRequest) -> HttpResponse:
-        url = self._join(request.path, request.query, header(request.headers, "anthropic-version") is not None)
         try:
-            response = await self._session.request(
-                request.method,
-                url,
-                data=request.body or None,
-                headers=[*request.headers, _ACCEPT_ENCODING],
-                allow_redirects=False,
-                proxy=self._proxy,
-            )
+            response = await (self._ask_twice(request) if request.is_reask else self._ask(request))
         except aiohttp.ConnectionTimeoutError:
             waited = f"{self._connecting.connect_timeout_s:g} s"
             raise upstream_error("connect_timeout", f"the upstream did not connect within {waited}", 504) from None
@@ -39,6 +32,23 @@ class HttpUpstream:
         except (aiohttp.ClientError, OSError) as error:
             raise upstream_error("unreachable", f"cannot reach the upstream: {describe_failure(error)}") from None
         return _Response(response, self._connecting)
+
+    def _ask(self, request: HttpRequest) -> Awaitable[aiohttp.ClientResponse]:
+        return self._session.request(
+            request.method,
+            self._join(request.path, request.query, header(request.headers, "anthropic-version") is not None),
+            data=request.body or None,
+            headers=[*request.headers, _ACCEPT_ENCODING],
+            allow_redirects=False,
+            proxy=self._proxy,
+        )
+
+    async def _ask_twice(self, request: HttpRequest) -> aiohttp.ClientResponse:
+        """llama.cpp closes a connection after a stream without saying so, just as the re-ask takes it up again."""
+        try:
+            return await self._ask(request)
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError):
+            return await self._ask(request)
 
     async def close(self) -> None:
         await self._session.close()

@@ -130,5 +130,10 @@ def reask(body: bytes, reply: Reply, notes: Sequence[str]) -> bytes:
     turn = [block for block in document_of(replayed).body["content"] if text(block.get("text", ".")).strip()]
     results = [failed_result(c, note) for c, note in zip(reply.calls, notes, strict=True) if c.kind == "function"]
     request, messages = editable(body, "messages")
-    messages += [{"role": "assistant", "content": turn}, {"role": "user", "content": results}]
+    if obj(request.get("thread")).get("previous_message_id"):
+        # A thread can be continued only once from each message, and the provider already holds the rejected turn.
+        request["thread"]["previous_message_id"] = reply.id
+        messages[:] = [{"role": "user", "content": results}]
+    else:
+        messages += [{"role": "assistant", "content": turn}, {"role": "user", "content": results}]
     return write(request)

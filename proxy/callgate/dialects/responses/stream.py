@@ -26,6 +26,7 @@ from callgate.dialects.streams import EventStream
 _OPENING = ("response.created", "response.queued", "response.in_progress")
 _CLOSING = {"response.completed": "completed", "response.incomplete": "incomplete", "response.failed": "failed"}
 _OF_CALLS = (*ARGUMENT_EVENTS.values(), "response.shell_call_command", "response.apply_patch_call")
+_OF_ITEMS = (*_OF_CALLS, "response.output_text", "response.content_part", "response.refusal", "response.reasoning")
 _BLANK_PART = {"type": "output_text", "text": "", "annotations": []}
 
 
@@ -63,7 +64,7 @@ class ResponsesStream(EventStream):
                 self._add(as_object(event["item"], "`item`"), event)
         elif kind == "response.output_item.done":
             self._finish(as_object(event.get("item"), "`item`"), event)
-        elif "item_id" in event or "output_index" in event or kind.startswith((*_OF_CALLS, "response.output_text")):
+        elif "item_id" in event or "output_index" in event or kind.startswith(_OF_ITEMS):
             self._read_part(kind, event)
         elif self._writer.response and not _may_hold_a_call(event):
             self._writer.put(event)

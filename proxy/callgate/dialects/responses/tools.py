@@ -37,12 +37,13 @@ read_tools = ToolReader(_tool)
 
 def defined_tools(items: Sequence[Object]) -> dict[str, Tool]:
     """Tools that arrive as items of the history."""
-    definitions: list[Object] = []
+    definitions: list[object] = []
     for item in items:
         if item.get("type") in DEFINING_ITEMS:
             update = obj(item.get("tools"))
-            definitions += objects(update.get("replace") or update.get("add") or item.get("tools"))
-    return read_tools.among([entry for entry in definitions if not text(entry.get("type")).endswith("reference")])
+            definitions += [entry.get("definition") for entry in objects(update.get("replace") or update.get("add"))]
+            definitions += objects(item.get("tools"))
+    return read_tools.among(definitions)
 
 
 def read_tool_choice(choice: object) -> ToolChoice:

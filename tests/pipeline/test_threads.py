@@ -1,0 +1,101 @@
+"""Stateful turns, straight after the previous reply and after a restart."""
+
+import pytest
+
+from tests.support import sdks, wire
+from tests.support.wire import BAD, GOOD, PATHS, TRANSFER, WEATHER
+
+POLICY = {"on_block": "message", "tools": {"transfer": {"sensitive": True, "after": ["get_weather"]}}}
+stateful = pytest.mark.parametrize("dialect", ["responses", "messages"])
+
+
+@pytest.fixture(params=["at once", "after a restart"])
+def talk(request, serve, upstream):
+    """Sends one turn, to a proxy that may have been restarted since the last."""
+    proxies = []
+
+    def send(path, body, *replies):
+        if not proxies or request.param == "after a restart":
+            assert not proxies or proxies[-1].stop() == 0
+            proxies.append(serve(upstream.url, policy=POLICY))
+        upstream.play(*replies)
+        return proxies[-1].send(path, body)
+
+    return send
+
+
+def opening(dialect, stream=False):
+    return wire.request(dialect, stream, **({"thread": {"type": "create"}} if dialect == "messages" else {}))
+
+
+def continuing(dialect, previous_id, call_id=None):
+    if dialect == "responses":
+        result = {"input": [{"type": "function_call_output", "call_id": call_id, "output": "sunny"}]} if call_id else {}
+        return wire.request(dialect, previous_response_id=previous_id, **result)
+    content = [{"type": "tool_result", "tool_use_id": call_id, "content": "sunny"}] if call_id else "Go on."
+    return wire.request(
+        dialect, tools={}, prompt=content, thread={"type": "continue", "previous_message_id": previous_id}
+    )
+
+
+def last_call_id(dialect, whole):
+    return whole["output"][-1]["call_id"] if dialect == "responses" else whole["content"][-1]["id"]
+
+
+def calls(dialect, answer, stream=False):
+    return sdks.calls_in(sdks.final(dialect, answer.body, stream))
+
+
+@stateful
+def test_tools_and_history_come_from_earlier_turns(talk, dialect):
+    path, first = PATHS[dialect], wire.document(dialect, WEATHER, reply_id="one")
+    talk(path, opening(dialect), first)
+    talk(
+        path,
+        continuing(dialect, "one", last_call_id(dialect, first)),
+        wire.reply(dialect, text="Sunny.", reply_id="two"),
+    )
+    answer = talk(path, continuing(dialect, "two"), wire.reply(dialect, BAD), wire.reply(dialect, GOOD, TRANSFER))
+    assert calls(dialect, answer) == [GOOD, TRANSFER]
+
+
+@stateful
+def test_after_a_reask_the_id_that_the_client_holds_leads_to_the_accepted_attempt(talk, upstream, dialect):
+    rejected = wire.reply(dialect, BAD, text="On it.", reply_id="rejected", stream=True)
+    answer = talk(
+        PATHS[dialect], opening(dialect, True), rejected, wire.reply(dialect, GOOD, reply_id="accepted", stream=True)
+    )
+    assert sdks.final(dialect, answer.body).id == "rejected"
+    talk(PATHS[dialect], continuing(dialect, "rejected", "any"), wire.reply(dialect, text="Done."))
+    assert upstream.received[0].json() == continuing(dialect, "accepted", "any")
+
+
+@stateful
+def test_a_blocked_call_is_answered_in_the_next_request(talk, upstream, dialect):
+    blocked = wire.document(dialect, TRANSFER, reply_id="one")
+    assert calls(dialect, talk(PATHS[dialect], opening(dialect), blocked)) == []
+    talk(PATHS[dialect], continuing(dialect, "one"), wire.reply(dialect, text="I see."))
+    owed, own = upstream.received[0].json()["input" if dialect == "responses" else "messages"]
+    assert last_call_id(dialect, blocked) in str(owed)
+    assert own["role"] == "user"
+
+
+def test_a_conversation_is_never_reasked_and_its_blocked_calls_are_answered_once(talk, upstream):
+    path, turn = PATHS["responses"], wire.request("responses", conversation="conv_1")
+    talk("/v1/conversations", {}, {"id": "conv_1"})
+    talk(path, turn, wire.reply("responses", BAD))
+    assert len(upstream.received) == 1
+    weather = wire.document("responses", WEATHER)
+    talk(path, turn, weather)
+    assert [item.get("type") for item in upstream.received[0].json()["input"]] == ["function_call_output", None]
+    result = [{"type": "function_call_output", "call_id": last_call_id("responses", weather), "output": "sunny"}]
+    assert calls("responses", talk(path, {**turn, "input": result}, wire.reply("responses", TRANSFER))) == [TRANSFER]
+    assert upstream.received[0].json()["input"] == result
+
+
+@stateful
+def test_an_unknown_history_blocks_protected_tools_only(guarded, model, dialect):
+    model.play(wire.reply(dialect, TRANSFER))
+    assert guarded.send(PATHS[dialect], continuing(dialect, "never_seen")).json()["error"]["code"] == "cannot_check"
+    model.play(wire.reply(dialect, GOOD))
+    assert calls(dialect, guarded.send(PATHS[dialect], continuing(dialect, "never_seen"))) == [GOOD]

@@ -1,0 +1,43 @@
+"""The real pipeline without a server, for the tests that need thousands of exchanges."""
+
+import json
+
+from callgate.core.http import HttpRequest, WholeResponse
+from callgate.guard.loading import load_policy
+from callgate.pipeline.pipeline import Pipeline
+from callgate.pipeline.settings import Incoming, Parts
+from tests.support import wire
+
+
+class _Surroundings:
+    """Upstream, recorder and client in one."""
+
+    def __init__(self, replies):
+        self.replies = list(replies)
+
+    async def send(self, *arguments):
+        if isinstance(arguments[0], HttpRequest):
+            return WholeResponse(200, (), *(self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]))
+        return None
+
+    async def _ignore(self, *arguments):
+        return True
+
+    start = write = end = record = commit = _ignore
+
+
+async def play(policy, dialect, request, *replies):
+    """The finished exchange. Each reply is a list of the pieces in which it arrives."""
+    around = _Surroundings(replies)
+    incoming = Incoming(HttpRequest("POST", wire.PATHS[dialect], body=json.dumps(request).encode()))
+    return await Pipeline(Parts(around, around, None), policy).handle(incoming, around)
+
+
+def in_pieces(body, size):
+    return [body[start : start + size] for start in range(0, len(body), size)]
+
+
+def policy_from(folder, content):
+    path = folder / "policy.yaml"
+    path.write_text(json.dumps(content))
+    return load_policy(str(path))
