@@ -136,3 +136,12 @@ def test_replicas_may_write_a_conversations_turns_in_any_order(database, kind):
         for batch in (order[:2], order[2:]):
             write_all(database, [written[place] for place in batch])
         assert places(database, written) == "a1 a2 a3", order
+
+
+def test_an_exchange_that_was_committed_before_its_reply_is_not_taken_for_a_failure(tmp_path):
+    first = exchange()
+    early = replace(first, reply=b"", attempts=(first.attempts[0], replace(first.attempts[0], number=2)))
+    written = [first, exchange(text="another"), second()]
+    for one in (early, *written):
+        write_all(tmp_path / "x.db", [one])
+    assert places(tmp_path / "x.db", written) == "a1 b1 a2"

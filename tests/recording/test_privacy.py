@@ -1,4 +1,6 @@
+import itertools
 import json
+import random
 import re
 import sqlite3
 from contextlib import closing
@@ -236,3 +238,38 @@ def test_a_fingerprint_ignores_credentials_and_spelling_but_not_content(keep):
     assert fingerprint(live) == fingerprint(recorded)
     assert fingerprint(replace(live, body=live.body.replace(b'"m"', b'"n"'))) != fingerprint(recorded)
     assert fingerprint(replace(live, query="b=3")) != fingerprint(recorded)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "to: Иванов, please".encode(),
+        '{"messages": [Иванов here'.encode(),
+        b'\xff--boundary\r\n{"who": "\\ud83d \\u0418\\u0432\\u0430\\u043d\\u043e\\u0432"}',
+        ": Иванов\n\ndata: Иванов, not JSON\n\n".encode(),
+    ],
+)
+def test_bodies_that_are_not_json_are_redacted_too(keep, body):
+    for dialect in ("chat", None):
+        written = replace(exchange(body, attempt={"reply": body}, policy=REDACTING), dialect=dialect)
+        assert not keep(written, "Иванов").intact
+
+
+def test_a_value_is_redacted_however_a_stream_and_its_json_spell_it(tmp_path):
+    chance, written = random.Random(7), []
+    for _ in range(150):
+        text = (
+            chance.choice(["", '"', "\\", "a\n", "😀 "]) + chance.choice([CARD, "Иванов"]) + chance.choice(["", '"}'])
+        )
+        for _ in range(chance.randrange(3)):
+            text = json.dumps({"v": text}, ensure_ascii=chance.random() < 0.5)
+        cuts = [0, *sorted(chance.choices(range(len(text)), k=4)), len(text)]
+        stream = chat_stream(*({"content": text[start:end]} for start, end in itertools.pairwise(cuts)))
+        written.append(exchange(text, text, attempt={"reply": stream}, policy=REDACTING))
+    write_all(tmp_path / "x.db", written)
+    with open_store(tmp_path / "x.db") as store:
+        for kept in (one.exchange for one in store.exchanges()):
+            asked = json.loads(kept.request.body)["messages"][0]["content"]
+            assert asked == DIALECTS["chat"].read_reply(kept.reply).text == kept.attempts[0].text
+            assert len(MARK.findall(asked)) == 1
+            assert not re.search("1111|Ива|u0418", MARK.sub("", asked))

@@ -113,3 +113,17 @@ def test_a_prune_that_was_cut_short_is_finished_by_the_next(database, monkeypatc
         assert store.value("select count(*) from pieces") > 0
         assert store.prune(run="gone") == Pruned(0, 0)
         assert store.value("select count(*) from pieces") == 0
+
+
+def test_two_prunes_at_once_leave_the_search_index_sound(tmp_path):
+    database = str(tmp_path / "x.db")
+    write_all(database, [exchange(f"number {number}", run="gone") for number in range(1100)])
+    with closing(connect(database, "write")) as slow, open_store(database, write=True) as store:
+        slow.rows("delete from exchanges")
+        slow.rows("update recording set unswept = 1")
+        steps = slow.scour()
+        next(steps)
+        store.prune(run="gone")
+        list(steps)
+        write_all(database, [later := exchange("number")])
+        assert store.search("number") == [later.id]

@@ -207,18 +207,18 @@ def test_a_brief_lock_is_no_outage(tmp_path):
     asyncio.run(play())
 
 
-def test_a_database_that_was_deleted_is_made_anew(tmp_path):
-    database = tmp_path / "x.db"
+def test_a_database_that_is_moved_away_stays_whole_and_a_new_one_is_begun(tmp_path):
+    database, moved = tmp_path / "x.db", tmp_path / "moved.db"
     first, second = talk(2)
 
     async def play():
         async with recording(database) as recorder:
             assert await recorder.commit(first)
-            for file in tmp_path.iterdir():
-                file.unlink()
+            database.rename(moved)
             assert await recorder.commit(second)
 
     asyncio.run(play())
+    assert ids_in(moved) == [first.id]
     with open_store(database) as store:
         assert store.load(second.id).request.body == second.request.body
 

@@ -184,3 +184,12 @@ def test_a_sliding_window_stores_each_message_once(tmp_path):
     write_all(tmp_path / "x.db", [exchange([user("rules"), *history[at : at + 10]]) for at in range(21)])
     with sqlite3.connect(tmp_path / "x.db") as db:
         assert db.execute("select count(*) from pieces").fetchone()[0] < 40
+
+
+def test_a_damaged_exchange_is_named_and_the_others_still_load(database):
+    write_all(database, written := [exchange("one"), exchange("two")])
+    with open_store(database, write=True) as store:
+        store.rows("update documents set data = ? where seq = 1", [b"junk"])
+        with pytest.raises(UserError, match=f"exchange {written[0].id} are damaged"):
+            store.load(written[0].id)
+        assert store.load(written[1].id).reply == written[1].reply

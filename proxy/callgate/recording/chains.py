@@ -3,7 +3,7 @@
 from callgate.core.exchanges import PastTurn
 from callgate.recording import links
 from callgate.recording.engines.seam import Engine
-from callgate.recording.loading import Loader
+from callgate.recording.loading import DamagedError, Loader
 
 _HOLDERS = (
     "select e.started_at, e.seq from links l join exchanges e on e.seq = l.seq where link = ?"
@@ -24,7 +24,10 @@ def chain(engine: Engine, key: str) -> tuple[list[PastTurn], float]:
         earlier = holders[wanted]
         while earlier and earlier[-1] >= reached:
             earlier.pop()
-        recorded = next(loader.load([earlier[-1][1]]), None) if earlier else None
+        try:
+            recorded = next(loader.load([earlier[-1][1]]), None) if earlier else None
+        except DamagedError:
+            break
         if not recorded or not (handover := recorded.exchange.handover):
             break
         turns.append(PastTurn(handover, recorded.exchange.request.body, recorded.exchange.reply, recorded.intact))

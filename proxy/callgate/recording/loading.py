@@ -5,13 +5,18 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange
 from callgate.recording import packing
-from callgate.recording.engines.seam import Engine, Row, StoreError, rows_among
+from callgate.recording.engines.seam import Engine, Row, rows_among
 
 # Neighbouring exchanges share most of their pieces.
 _CACHE_BYTES = 16 << 20
 _DOCUMENTS_PER_QUERY = 16
+
+
+class DamagedError(UserError):
+    """One exchange cannot be read."""
 
 
 class Recorded(Struct, frozen=True):
@@ -55,11 +60,11 @@ class Loader:
             self._pieces, self._size_bytes = {}, 0
         try:
             body, *sent = [None if ids is None else self._join(ids) for ids in packing.read_requests(requests)]
-        except KeyError:
-            if self._engine.rows("select 1 from exchanges where seq = ?", [seq]):
-                raise StoreError(f"{self._engine.label}: damaged: part of a request is missing (seq {seq})") from None
+            stored = packing.read_document(data)
+        except (KeyError, *packing.ERRORS):
+            for (exchange_id,) in self._engine.rows("select id from exchanges where seq = ?", [seq]):
+                raise DamagedError(f"{self._engine.label}: the bodies of exchange {exchange_id} are damaged") from None
             return None
-        stored = packing.read_document(data)
         attempts = tuple(replace(one, request=request) for one, request in zip(stored.attempts, sent, strict=True))
         exchange = replace(
             stored,

@@ -15,6 +15,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+ERRORS = (zstd.ZstdError, msgspec.DecodeError)  # of reading what is damaged
+
 _ENCODER = msgspec.msgpack.Encoder()
 _VOCABULARY = zstd.ZstdDict(VOCABULARY, is_raw=True)
 _COMPRESSOR = zstd.ZstdCompressor(level=1)

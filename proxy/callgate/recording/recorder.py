@@ -129,6 +129,8 @@ class Recorder:
             task.cancel()
         await asyncio.wait([self._supervisor, self._watchdog])
         self._drop_all()
+        if self._lost:
+            log.error("records lost since the start: %d", self._lost)
 
     def _queue(self, entry: Exchange | Trial) -> bool:
         if self._closing or (not self.up and self._queued_bytes > QUEUE_BYTES):

@@ -15,7 +15,7 @@ _RUN = re.compile(f"[{_UNSPACED}]+")
 # The vowel signs of Indic scripts are no letters to `\w`, yet they are inside words.
 _PUNCTUATION = re.compile(r"[^\x00-\x7f\w\u0900-\u0963\u0966-\u0eff\u1000-\u109f\u1780-\u17ff]")
 _WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|[nrt])")
 
 
 def unescaped(text: str) -> str:

@@ -72,6 +72,7 @@ class Sqlite:
         with suppress(OSError):
             if self._path.stat().st_ino == self._inode:
                 return
+        self.rows("pragma wal_checkpoint(truncate)")  # so that a file which was only moved is complete
         raise StoreError(f"{self.label}: the file was moved or deleted")
 
     def _lock(self, wait_s: float) -> None:
@@ -115,13 +116,16 @@ class Sqlite:
         self.rows("create virtual table if not exists temp.entries using fts5vocab(main, search, instance)")
         self.rows("drop table if exists temp.gone")
         self.rows(
-            "create temp table gone as select doc, group_concat(term, ' ') as words from temp.entries"
+            "create temp table gone as select doc, min(term) as word, group_concat(term, ' ') as words from temp.entries"
             " where doc not in (select seq from exchanges) group by doc"
         )
         for start in range(0, self.rows("select count(*) from temp.gone")[0][0], _UNINDEXED_PER_STEP):
             self._changes_of(
                 "insert into search (search, rowid, words)"
-                " select 'delete', doc, words from temp.gone where rowid > ? and rowid <= ?",
+                " select 'delete', doc, words from temp.gone where rowid > ? and rowid <= ?"
+                # Another prune may have got there first, and deleting a row twice spoils the index's totals.
+                " and exists (select 1 from search"
+                " where search match printf('\"%s\"', word) and search.rowid = doc)",
                 start,
                 start + _UNINDEXED_PER_STEP,
             )

@@ -5,15 +5,17 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from callgate.core.strictjson import dumps
+from callgate.core.strictjson import dumps, well_formed
 from callgate.recording.privacy.credentials import REMOVED, from_body, spellings
 
 _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\]|\[removed\])")
-_SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|-?\d[\d.eE+-]*', re.DOTALL)
+_SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\s{}\[\],:]++(?: ++[^"\s{}\[\],:]++)*+', re.DOTALL)
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrtbf/"\\])+')
 _JSON_START = re.compile(r'\ufeff?\s*(?:[{"]|\[\s*[{\["\d-])')
 # Arguments are JSON in a string, a result may quote them, and a log line that.
 _MAX_NESTING = 6
+# Each is searched for in everything, and a client could send thousands.
+_MAX_SECRETS = 64
 
 
 class Censor:
@@ -29,7 +31,8 @@ class Censor:
 
     def learn(self, credentials: Iterable[str]) -> None:
         for credential in credentials:
-            self._secrets += spellings(credential)
+            if len(self._secrets) < _MAX_SECRETS:
+                self._secrets += spellings(credential)[:_MAX_SECRETS]
 
     def may_change(self, data: bytes) -> bool:
         return bool(self.patterns) or any(map(data.__contains__, self._secrets))
@@ -107,6 +110,6 @@ def _unescaped(text: str) -> str:
     if "\\" not in text:
         return text
     try:
-        return str(json.loads(f'"{text}"', strict=False))
+        return well_formed(json.loads(f'"{text}"', strict=False))
     except ValueError:
-        return _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)
+        return _ESCAPES.sub(lambda found: well_formed(json.loads(f'"{found[0]}"')), text)

@@ -10,7 +10,7 @@ REMOVED = "[removed]"
 
 # `x-ratelimit-remaining-tokens` is no credential.
 _SECRET_NAME = re.compile(
-    r"auth(?!or(?!i[sz]ation))|cookie|key(?![a-z])|token(?![a-z])|secret|passw|signature|credential|jwt|bearer"
+    r"auth(?!or(?!i[sz]ation))|cookie|(?<!cache[-_])(?<!idempotency-)key(?![a-z])|token(?![a-z])|secret|passw|signature|credential|jwt|bearer"
     r"|assertion|(?<![a-z])(?:sig|pwd|pass|code)$",
     re.IGNORECASE,
 )
@@ -22,7 +22,7 @@ _FIELD = re.compile(
 )
 _PAIR = re.compile(rb"(%b\s*:\s*)(%b)" % (_STRING, _STRING))
 _FLAT_OBJECT = re.compile(
-    rb'("(?:headers|extra_headers|authentication)"\s*:\s*)(\{(?:\s*%b\s*:\s*(?:%b|[\w.+-]+)\s*,?)+\s*\})'
+    rb'("(?:headers|extra_headers|authentication)"\s*:\s*)(\{(?:\s*+%b\s*+:\s*+(?:%b|[\w.+-]++)\s*+,?)++\s*+\})'
     % (_STRING, _STRING)
 )
 _SCHEMA = re.compile(

@@ -9,8 +9,8 @@ from callgate.core.calls import Call
 from callgate.core.exchanges import Attempt, Exchange, Failure
 from callgate.core.http import Headers
 from callgate.core.verdicts import Finding, Ruling
+from callgate.recording.privacy.bodies import censor_body
 from callgate.recording.privacy.censor import Censor
-from callgate.recording.privacy.replies import censor_reply
 
 
 class _Rules(Struct, frozen=True):
@@ -24,7 +24,7 @@ class _Rules(Struct, frozen=True):
 
 def censored(exchange: Exchange, censor: Censor) -> Exchange:
     return _rewritten(
-        exchange, _Rules(lambda body: censor_reply(body, censor), censor.text, censor.quotation, censor.text)
+        exchange, _Rules(lambda body: censor_body(body, censor), censor.text, censor.quotation, censor.text)
     )
 
 

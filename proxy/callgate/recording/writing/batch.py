@@ -50,36 +50,36 @@ class Batch:
 
     def write(self, engine: Engine, *, wait_s: float, durable: bool = False) -> None:
         """After a `StoreError`, what was not written still waits."""
-        size = len(self._records)
-        while True:
-            try:
-                self._write(engine, self._records[:size], wait_s, durable)
-                self._take(size)
-            except StoreError:
-                raise
-            except Exception as error:
-                # Halving finds a bad record in a few tries, and saves the rest.
-                if size > 1:
-                    size //= 2
-                    continue
-                if size == 0:
-                    raise StoreError(f"{engine.label}: its tables have been changed ({type(error).__name__})") from None
-                self._take(1)
-                self._give_up(error)
-            size = len(self._records)
-            if not size:
-                break
+        self._settle(engine, len(self._records), wait_s, durable)
+        while self._records:
+            self._settle(engine, len(self._records), wait_s, durable)
         if self._drafter.size_bytes > _CACHE_BYTES:
             self._forget()
+
+    def write_first(self, engine: Engine, *, wait_s: float) -> None:
+        """Tries a store that was down, without doing the work on a whole backlog in vain."""
+        self._settle(engine, min(len(self._records), 1), wait_s, durable=True)
+
+    def _settle(self, engine: Engine, size: int, wait_s: float, durable: bool) -> None:
+        """Settles at least one of the first `size` records. Halving finds a bad one in a few tries."""
+        try:
+            self._write(engine, self._records[:size], wait_s, durable)
+        except StoreError:
+            raise
+        except Exception as error:
+            if size > 1:
+                self._settle(engine, size // 2, wait_s, durable)
+                return
+            # The error's own words could quote the record.
+            if size == 0:
+                raise StoreError(f"{engine.label}: its tables have been changed ({type(error).__name__})") from None
+            self.lost += 1
+            self.complaint = f"a record could not be stored ({type(error).__name__})"
+        self._take(size)
 
     def _take(self, number: int) -> None:
         self.size_bytes -= sum(len(record.data) for record in self._records[:number])
         del self._records[:number]
-
-    def _give_up(self, error: Exception) -> None:
-        # The error's own words could quote the record.
-        self.lost += 1
-        self.complaint = f"a record could not be stored ({type(error).__name__})"
 
     def _forget(self) -> None:
         self._drafter, self._generation = Drafter(), None

@@ -87,6 +87,10 @@ class _Board:
     def leave_again(self, placed: list[tuple[Place, Clues]]) -> None:
         for place, clues in placed:
             self._members[place.conversation_id].append(place)
+            if clues.repeats is not None and clues.repeats not in clues.leaves:
+                # Before its reply was sent it may have looked like a failure.
+                for stale in [one for one in self._holders[clues.repeats] if one.seq == place.seq]:
+                    self._remove(clues.repeats, stale)
             for link in clues.leaves:
                 sql = "select 1 from links where link in (?, ?) and seq = ?"
                 if not self._engine.rows(sql, [link, link | TAKEN, place.seq]):

@@ -14,7 +14,8 @@ Kind: TypeAlias = Literal[
     "entry",  # an element of the history, with the comma and whitespace before it
     "prompt",  # a history that is one string
     "system",  # a system prompt that has a field of its own
-    "frame",  # tools, settings, or a body that cannot be read
+    "frame",  # tools and settings
+    "opaque",  # a whole body that is not a request of its dialect, or has none
 ]
 Cut: TypeAlias = tuple[int, Kind]  # where a part ends
 
@@ -46,7 +47,7 @@ def cuts(body: bytes, history_key: str) -> list[Cut]:
     try:
         return _cuts(_REFUSED.sub(_stand_in, body), history_key)
     except (ValueError, RecursionError):
-        return [(len(body), "frame")]
+        return [(len(body), "opaque")]
 
 
 def entries_between(body: bytes, start: int, end: int) -> list[Cut] | None:

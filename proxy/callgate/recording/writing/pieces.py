@@ -10,11 +10,12 @@ from callgate.core.requests import Message
 from callgate.dialects.seam import Dialect
 from callgate.recording import packing
 from callgate.recording.privacy import credentials
+from callgate.recording.privacy.bodies import censor_body
 from callgate.recording.privacy.censor import Censor
-from callgate.recording.privacy.replies import censor_reply
 from callgate.recording.writing.cutting import Kind
 
 _DIGEST_BYTES = 20
+_NOT_MESSAGES = ("frame", "opaque")
 _NOT_A_MESSAGE = Message("system")
 
 
@@ -50,7 +51,7 @@ def read_piece(raw: bytes, kind: Kind, digest: bytes, dialect: Dialect | None, c
         kept = _without_credentials(piece)
         if censor.may_change(kept):
             matches = censor.matches
-            kept = censor.document(kept) if dialect else censor_reply(kept, censor)
+            kept = censor_body(kept, censor) if kind == "opaque" else censor.document(kept)
             parts = [censor.text(part) for part in parts]
             piece.redacted = censor.matches > matches
         piece.text = "\n".join(parts)
@@ -61,7 +62,7 @@ def read_piece(raw: bytes, kind: Kind, digest: bytes, dialect: Dialect | None, c
 
 def _without_credentials(piece: Piece) -> bytes:
     """A history is the user's and the model's words, except for an entry that defines an MCP server."""
-    if piece.kind != "frame" and b'"server_label"' not in piece.raw:
+    if piece.kind not in _NOT_MESSAGES and b'"server_label"' not in piece.raw:
         return piece.raw
     found: list[str] = []
     kept = credentials.from_body(piece.raw, found)
@@ -75,7 +76,7 @@ def reply_mark(text: str, last_call_id: str | None) -> bytes:
 
 
 def _message(raw: bytes, kind: Kind, dialect: Dialect | None) -> Message:
-    if kind == "frame" or not dialect:
+    if kind in _NOT_MESSAGES or not dialect:
         return _NOT_A_MESSAGE
     try:
         if kind == "entry":

@@ -30,7 +30,7 @@ class Splitter:
 
     def split(self, body: bytes, censor: Censor | None) -> list[Piece]:
         if not (body and self._dialect):
-            return [self._piece(body, "frame", censor)] if body else []
+            return [self._piece(body, "opaque", censor)] if body else []
         pieces, start = self._known_start(body)
         ending = self._endings.get(pieces[-1], []) if pieces else []
         end = _start_of(ending, body)

@@ -127,6 +127,8 @@ class Writer:
         return self._use(self._engine, wait_s)
 
     def _use(self, engine: Engine, wait_s: float) -> list[tuple[int, list[PastTurn], float]]:
+        if self._outage:
+            self._batch.write_first(engine, wait_s=wait_s)
         if len(self._batch) or self._failing_since is not None:
             self._batch.write(engine, wait_s=wait_s, durable=self._durable)
         return [(ticket, *chain(engine, key)) for ticket, key in self._recalls]

@@ -1,4 +1,4 @@
-"""Censors a reply, in which a stream may have spread one value over many events.
+"""Censors a whole body: JSON, other text, or a stream, which may have spread one value over many events.
 
 A broken stream must be censored too, and no dialect reads one. So fragments are joined by their place in an
 event's JSON: whatever lies under `delta`, at the same path and indexes, belongs together.
@@ -19,26 +19,29 @@ _LABELS = ("type", "role", "id", "name", "format", "stop_reason")
 _Fragment: TypeAlias = tuple[dict[str, Any], str]  # an object, and the key at which it holds the text
 
 
-def censor_reply(body: bytes, censor: Censor) -> bytes:
+def censor_body(body: bytes, censor: Censor) -> bytes:
     start = body.removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
     if start in (b"{", b"["):
         return _plain(body, censor)
     parts = _DATA_LINE.split(body)
     if len(parts) == 1:
-        return censor.text(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        return _text(body, censor)
     originals = parts[1::2]
     events = [_parsed(data) for data in originals]
     joined = _join_matches(events, censor)
     written = [
-        censor.document(strictjson.encode(event) if joined and event is not None else data)
+        _text(data, censor) if event is None else censor.document(strictjson.encode(event) if joined else data)
         for event, data in zip(events, originals, strict=True)
     ]
-    between = [censor.without_secrets(part) for part in parts[::2]]
-    between = [censor_reply(part, censor) if b'"' in part else part for part in between]
+    between = [_text(part, censor) for part in parts[::2]]
     if written == originals and between == parts[::2]:
         return body
     parts[::2], parts[1::2] = between, [b"data: " + _without_logprobs(data) for data in written]
     return b"".join(parts)
+
+
+def _text(data: bytes, censor: Censor) -> bytes:
+    return censor.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _plain(body: bytes, censor: Censor) -> bytes:
