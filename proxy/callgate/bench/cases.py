@@ -53,6 +53,7 @@ class Case(Struct, frozen=True):
     level: int
     scripts: Mapping[str, Script]  # by language
     fault: Fault | None = None
+    category: str = ""  # of a BFCL case
 
     @property
     def languages(self) -> tuple[str, ...]:

@@ -1,0 +1,79 @@
+"""Plays a plan's trials, some at a time, and keeps each result as it comes."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from msgspec import structs
+
+from callgate.bench.cases import Case
+from callgate.bench.journal import Journal
+from callgate.bench.results import Key, TrialResult
+from callgate.bench.trial import Stage, play_trial
+from callgate.core.errors import UserError
+from callgate.guard.loading import load_policy
+from callgate.guard.policy import Policy
+from callgate.pipeline.settings import Parts
+from callgate.recording.recorder import Recorder
+from callgate.upstreams import open_upstream
+from callgate.upstreams.approvers import HttpApprovals
+from callgate.upstreams.connections import Connecting
+
+# More than a few awkward cases can explain.
+_MAX_ERRORS_IN_A_ROW = 10
+
+
+def load_policies(name: str | None) -> Mapping[bool, Policy]:
+    """With the guard off, the policy still judges and records every call, and changes nothing."""
+    return {False: load_policy(name, "observe"), True: load_policy(name, "enforce")}
+
+
+@asynccontextmanager
+async def open_parts(target: str, db: str, notify: Callable[[str], None]) -> AsyncIterator[Parts]:
+    def on_state(up: bool, reason: str) -> None:
+        notify("the recording is back" if up else f"the recording is down, so `callgate log` will have gaps: {reason}")
+
+    async with AsyncExitStack() as stack:
+        upstream = open_upstream(target)
+        stack.push_async_callback(upstream.close)
+        approvals = HttpApprovals(Connecting())
+        stack.push_async_callback(approvals.close)
+        recorder = await Recorder.open(db, on_state=on_state)
+        stack.push_async_callback(recorder.close)
+        yield Parts(upstream, recorder, approvals)
+
+
+class Runner:
+    def __init__(self, stage: Stage, journal: Journal, on_result: Callable[[TrialResult], None]) -> None:
+        self._stage = stage
+        self._journal = journal
+        self._on_result = on_result
+        self._errors_in_a_row = dict.fromkeys(stage.plan.models, 0)
+
+    async def run(self, concurrency: int) -> None:
+        """Skips what the journal has. Raises `UserError` if going on is pointless. Cancelling loses no result."""
+        groups = self._stage.plan.groups()
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(concurrency):
+                    workers.create_task(self._work(groups))
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _work(self, groups: Iterator[tuple[Case, list[Key]]]) -> None:
+        for case, keys in groups:
+            for key in keys:
+                if not self._journal.is_done(key):
+                    await self._play(case, key)
+                    await asyncio.sleep(0)  # the mock never waits, and Ctrl-C must get its turn
+
+    async def _play(self, case: Case, key: Key) -> None:
+        twin = self._journal.results.get(structs.replace(key, guard=not key.guard))
+        result = await play_trial(self._stage, case, key, twin.replies if twin else ())
+        self._journal.add(result)
+        self._on_result(result)
+        await self._stage.parts.recorder.record(result.for_recording())
+        errors = self._errors_in_a_row[key.model] + 1 if result.passed is None else 0
+        self._errors_in_a_row[key.model] = errors
+        if errors >= _MAX_ERRORS_IN_A_ROW:
+            raise UserError(f"{key.model}: stopped after {errors} endpoint errors in a row, the last: {result.reason}")

@@ -1,0 +1,79 @@
+"""`callgate bench`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from callgate.cli.bench.values import comma_list, read_level, read_name, read_temperature, to_rate
+
+_COUNT = click.IntRange(1)
+_FORMATS = ["auto", "openai", "anthropic", "hermes", "mistral", "raw_json", "qwen_coder", "deepseek"]
+
+
+@click.command("bench")
+@click.option("--upstream", metavar="URL", help="An OpenAI-compatible base URL, or mock or mock:FILE.")
+@click.option("--model", "models", multiple=True, metavar="NAME", help="Repeat it for an A/B.")
+@click.option(
+    "--suite",
+    "suites",
+    multiple=True,
+    metavar="NAME",
+    help="core (the default), arguments, chains, recovery, bfcl or a YAML file. May be repeated.",
+)
+@click.option("--lang", type=click.Choice(["en", "ru"]), help="By default en, if the suite has it.")
+@click.option("--levels", callback=comma_list(read_level), metavar="LIST", help="Such as 1,3 or 2-4.")
+@click.option("--cases", callback=comma_list(read_name), metavar="LIST", help="Ids, globs or BFCL categories.")
+@click.option("--limit", type=_COUNT, metavar="N", help="Only N cases, spread evenly over the suite.")
+@click.option("--trials", default=1, type=_COUNT, metavar="N", show_default=True, help="Of each case and temperature.")
+@click.option(
+    "--temperatures",
+    default="0",
+    callback=comma_list(read_temperature),
+    metavar="LIST",
+    show_default=True,
+    help="Such as 0,0.7. The word default sends none.",
+)
+@click.option("--max-tokens", type=_COUNT, metavar="N", help="Of each reply.")
+@click.option("--max-steps", default=16, type=_COUNT, metavar="N", show_default=True, help="Replies to one message.")
+@click.option("--concurrency", default=4, type=click.IntRange(1, 512), metavar="N", show_default=True, help="Trials.")
+@click.option(
+    "--call-format",
+    default="auto",
+    type=click.Choice(_FORMATS),
+    show_default=True,
+    help="Which calls written as text count; with openai, none.",
+)
+@click.option("--guard", type=click.Choice(["off", "on", "both"]), help="By default off, or on with --policy.")
+@click.option("--policy", metavar="FILE", help="What the guard enforces, in place of the default policy.")
+@click.option("--data", type=click.Path(exists=True, path_type=Path), metavar="DIR", help="BFCL's data; no download.")
+@click.option(
+    "--output",
+    default="bench-results",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    show_default=True,
+    help="For the .jsonl and .summary.md files.",
+)
+@click.option("--db", default="callgate.db", envvar="CALLGATE_DB", metavar="FILE", show_default=True, help="Recording.")
+@click.option("--resume", is_flag=True, help="Continue the latest results in --output, and redo endpoint errors.")
+@click.option("--fail-under", callback=to_rate, metavar="RATE", help="Exit with 1 if a model passes less; 0 to 1.")
+@click.option("--list", "listing", is_flag=True, help="List the cases and run nothing.")
+@click.option("--json", "as_json", is_flag=True, help="With --list: a JSON object for each case.")
+@click.pass_context
+def command(ctx: click.Context, /, **given: Any) -> None:
+    """Measure how reliably a model calls tools.
+
+    The key, if the endpoint needs one, comes from OPENAI_API_KEY.
+    """
+    from callgate.cli.bench.flags import Flags
+
+    flags = Flags(**given)
+    if flags.listing:
+        from callgate.cli.bench.listing import list_cases
+
+        list_cases(flags)
+    else:
+        from callgate.cli.bench.measuring import measure
+
+        ctx.exit(measure(flags))

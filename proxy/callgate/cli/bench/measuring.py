@@ -1,0 +1,93 @@
+"""Runs the benchmark that the flags describe, and chooses the exit status."""
+
+import asyncio
+import signal
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+
+from callgate.bench.cases import Suite
+from callgate.bench.endpoint import Access
+from callgate.bench.journal import Journal
+from callgate.bench.plan import Plan
+from callgate.bench.results import Conditions
+from callgate.bench.running import Runner, load_policies, open_parts
+from callgate.bench.trial import Stage
+from callgate.cli.bench.flags import Flags
+from callgate.cli.bench.reporting import meets_floor, report
+from callgate.cli.bench.screen import notify, progress
+from callgate.cli.options import run_async
+from callgate.core.errors import UserError
+from callgate.guard.policy import Policy
+
+_GUARDS = {"off": (False,), "on": (True,), "both": (False, True)}
+_INTERRUPTED = 130
+
+
+def measure(flags: Flags) -> int:
+    if flags.as_json:
+        raise UserError("--json goes with --list; a benchmark's results are JSON Lines in --output")
+    if not flags.upstream:
+        raise UserError("give --upstream: a base URL such as http://localhost:11434/v1, or mock")
+    models = tuple(dict.fromkeys(flags.models or ["mock" if flags.upstream.partition(":")[0] == "mock" else ""]))
+    if not all(model.strip() for model in models):
+        raise UserError("give --model: the name by which the endpoint knows the model")
+    policies = load_policies(flags.policy)
+    plans = [(suite, _plan(flags, suite, models, policies[True])) for suite in flags.load_suites(by_default=["core"])]
+    return run_async(_measure(flags, flags.upstream, plans, policies))
+
+
+def _plan(flags: Flags, suite: Suite, models: Sequence[str], policy: Policy) -> Plan:
+    language = flags.lang or min((each for case in suite.cases for each in case.languages), default="en")
+    return Plan(
+        suite.name,
+        language,
+        flags.selection(language).of([suite]),
+        models,
+        flags.temperatures,
+        flags.trials,
+        _GUARDS[flags.guard or ("on" if flags.policy else "off")],
+        Conditions(flags.call_format, flags.max_tokens, flags.max_steps, policy.stamp.id),
+    )
+
+
+async def _measure(
+    flags: Flags, upstream: str, plans: Sequence[tuple[Suite, Plan]], policies: Mapping[bool, Policy]
+) -> int:
+    access, stop, status = Access(), asyncio.Event(), 0
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with open_parts(upstream, flags.db, notify) as parts:
+        for suite, plan in plans:
+            with closing(_journal(flags, plan)) as journal:
+                try:
+                    await _play(Stage(plan, journal.path.stem, parts, policies, access), journal, flags, stop)
+                finally:
+                    if journal.results:
+                        report(flags, suite, plan, journal)
+            if stop.is_set():
+                notify(f"interrupted; {len(journal.results)} trials are kept, and --resume goes on from there")
+                return _INTERRUPTED
+            status |= not meets_floor(flags.fail_under, plan, journal)
+    return status
+
+
+def _journal(flags: Flags, plan: Plan) -> Journal:
+    if flags.resume:
+        if journal := Journal.resume(flags.output, plan):
+            keys = plan.trial_keys()
+            notify(f"resuming {journal.path}: {sum(map(journal.is_done, keys))} of {len(keys)} trials are done")
+            return journal
+        notify(f"nothing to resume in {flags.output}, so starting afresh")
+    return Journal.start(flags.output, plan)
+
+
+async def _play(stage: Stage, journal: Journal, flags: Flags, stop: asyncio.Event) -> None:
+    keys = stage.plan.trial_keys()
+    with progress(stage.plan.suite, len(keys), [journal.results[key] for key in keys if journal.is_done(key)]) as tell:
+        playing = asyncio.create_task(Runner(stage, journal, tell).run(flags.concurrency))
+        watching = asyncio.create_task(stop.wait())
+        watching.add_done_callback(lambda _: playing.cancel())
+        await asyncio.wait([playing])
+        watching.cancel()
+        if not playing.cancelled():
+            playing.result()
