@@ -119,6 +119,31 @@ def test_enforced_traffic_judged_again_by_its_own_policy_changes_nothing(serve, 
     assert "repaired -> reasked" in policy("test", "strict", "--db", proxy.db).output
 
 
+def test_a_conversation_that_the_provider_holds_is_followed_through_redaction(serve, upstream, tmp_path):
+    proxy = serve(upstream.url, policy={"redact": [r"C-\d+"]})
+    upstream.play(
+        {"id": "conv_1"}, *(wire.reply("responses", ("refund", {"order_id": each})) for each in ("C-1", "C-2"))
+    )
+    proxy.send("/v1/conversations", {"items": [{"role": "user", "content": "My order is C-1."}]})
+    for _ in range(2):
+        proxy.send(wire.PATHS["responses"], wire.request("responses", tools=TOOLS, conversation="conv_1"))
+    proxy.stop()
+    result = policy("test", written(tmp_path, "tools: {refund: {grounded: [order_id]}}"), "--db", proxy.db)
+    assert "allowed -> blocked  ungrounded_argument  (1 call)" in result.stdout
+    assert "2 calls" in result.stdout
+    assert "1 would change" in result.stdout
+    assert "2 exchanges judged as redacted" in result.stderr
+
+
+def test_a_recording_of_metadata_cannot_be_judged_and_says_so(serve, upstream):
+    proxy = serve(upstream.url, policy={"record": "metadata"})
+    upstream.play(wire.reply("chat", wire.GOOD))
+    proxy.send(wire.PATHS["chat"], wire.request("chat"))
+    proxy.stop()
+    result = policy("init", "--db", proxy.db)
+    assert (result.exit_code, "only metadata" in result.stderr) == (2, True)
+
+
 def test_names_that_the_traffic_does_not_know_are_pointed_out(db, tmp_path):
     result = policy(
         "test", written(tmp_path, "tools:\n  refnud: {sensitive: true}\n  refund: {grounded: [order]}"), "--db", db

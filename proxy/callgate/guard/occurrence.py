@@ -9,7 +9,7 @@ import unicodedata
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
-from json import loads
+from json import JSONDecoder
 
 from callgate.core.schemas import Budget
 from callgate.core.strictjson import well_formed
@@ -22,7 +22,10 @@ _WITHIN_TOKEN = re.compile(_WITHIN)
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,6}(?:\.\d+)?"
 _CONTINENTAL = r"[1-9]\d{0,2}(?:(?: \d{3}){1,6}(?:[.,]\d+)?|(?:\.\d{3}){1,6},\d+)|\d+,\d\d?"
 _NUMBER = re.compile(rf"(?=[-\d])(?!{_WITHIN})(-?)(?:({_GROUPED})|({_CONTINENTAL})|(\d+(?:\.\d+)?))(?!{_WITHIN})")
-_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+_ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
+# From an escape to the end of its string, so that a sentence is decoded in one go.
+_ESCAPES = re.compile(rf'(?:{_ESCAPE}[^"\\]*+)++')
+_decode = JSONDecoder(strict=False).decode
 # JSON inside JSON inside JSON, as when an MCP result wraps an HTTP body.
 _MAX_ESCAPINGS = 3
 _CHARS_PER_STEP = 2000
@@ -49,7 +52,7 @@ class Source:
     def _folded(self) -> str:
         forms = [self._text]
         while "\\" in forms[-1] and len(forms) <= _MAX_ESCAPINGS:
-            forms.append(_ESCAPES.sub(lambda found: loads(f'"{found[0]}"'), forms[-1]))
+            forms.append(_ESCAPES.sub(lambda found: _decode(f'"{found[0]}"'), forms[-1]))
         return fold("\0".join(dict.fromkeys(forms)))
 
     @cached_property

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from callgate.cli.policy.printing import counted
 from callgate.core.errors import ExchangeError, UserError
-from callgate.core.exchanges import Attempt, Exchange
+from callgate.core.exchanges import Attempt, Exchange, Handover
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects import DIALECTS
@@ -49,6 +50,8 @@ class Traffic:
 
     def _request(self, recorded: Recorded) -> Request | None:
         exchange = recorded.exchange
+        if exchange.dialect is None and exchange.handover and recorded.kept != "metadata":
+            self._follow_route(exchange, exchange.handover)
         if exchange.dialect not in DIALECTS or not exchange.attempts:
             return None
         if recorded.kept == "metadata":
@@ -63,6 +66,14 @@ class Traffic:
             return None
         self._counts[recorded.kept] += 1
         return self._resumed(exchange, request)
+
+    def _follow_route(self, exchange: Exchange, handover: Handover) -> None:
+        """A forwarded route that starts or adds to a history which the provider holds."""
+        for dialect in DIALECTS.values():
+            if dialect.hand_over_route(exchange.request, exchange.reply):
+                with suppress(ExchangeError):
+                    request = dialect.read_request(exchange.request.body or b"{}")
+                    self._resumed(exchange, replace(request, parent=handover.parent))
 
     def _resumed(self, exchange: Exchange, request: Request) -> Request:
         """Gives a stateful turn its history, and keeps this turn for those that continue it."""
@@ -83,7 +94,7 @@ class Traffic:
 
 def _reply(exchange: Exchange, body: bytes) -> Reply:
     try:
-        return DIALECTS[exchange.dialect or ""].read_reply(body)
+        return DIALECTS[exchange.dialect].read_reply(body) if exchange.dialect else Reply()
     except ExchangeError:
         return Reply()
 
