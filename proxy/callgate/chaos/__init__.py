@@ -1,1 +1,1 @@
-"""Which fault fires, and how the agent recovered from it."""
+"""Which fault fires, and what the recovery from it was. Values in, values out: the pipeline does the injecting."""

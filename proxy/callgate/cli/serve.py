@@ -31,6 +31,7 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.command("serve")
 @flag("--upstream", required=True, metavar="URL", help="The agent's old base URL, or mock, mock:FILE or replay:FILE.")
 @flag("--policy", metavar="FILE", help="A policy file, or a bundled policy's name.")
+@flag("--scenario", metavar="FILE", help="Inject the faults of this scenario file or bundled name. For staging.")
 @flag("--mode", type=click.Choice(["enforce", "observe"]), help="Overrides the policy's mode.")
 @flag("--db", default="callgate.db", metavar="FILE", help="The recording: a SQLite file or a postgresql:// URL.")
 @flag("--keep", callback=to_duration_s, metavar="AGE", help="Delete exchanges older than this, such as 30d.")
@@ -62,6 +63,7 @@ def _settings(flags: dict[str, Any]) -> Settings:
         upstream=flags["upstream"],
         db=flags["db"],
         policy=flags["policy"],
+        scenario=flags["scenario"],
         mode=flags["mode"],
         keep_s=flags["keep"],
         grace_s=flags["grace_s"],
@@ -93,6 +95,8 @@ async def _serve(flags: dict[str, Any]) -> None:
                 metrics_url,
             ),
         )
+        if injector := proxy.pipeline.injector:
+            log.warning("scenario %s is injecting faults; `callgate chaos report` judges them", injector.scenario.name)
         if not (tls or is_loopback(listener)):
             log.warning("listening beyond loopback without TLS: keys and prompts cross the network in the clear")
         gc.freeze()  # start-up's objects never die, so collections need not walk them

@@ -7,6 +7,10 @@ from msgspec import Struct
 from callgate.core.verdicts import Finding
 
 Blame: TypeAlias = Literal["client", "upstream", "model", "fault", "proxy"]
+# What a fault can make a provider seem to say. A dialect knows how its provider says it.
+ProviderError: TypeAlias = Literal[
+    "rate_limit", "server_error", "overloaded", "auth_error", "context_length", "timeout"
+]
 
 
 class UserError(Exception):

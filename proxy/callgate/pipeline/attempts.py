@@ -39,8 +39,9 @@ class Asking:
     async def __aenter__(self) -> Self:
         http = self._ledger.incoming.http
         try:
-            request = http if self._request is http.body else structs.replace(http, body=self._request)
-            self._response = await self._parts.upstream.send(request)
+            if self._request is not http.body:
+                http = structs.replace(http, body=self._request, is_reask=bool(self._ledger.attempts))
+            self._response = await self._parts.upstream.send(http)
         except BaseException as error:
             self._enter_in_ledger(error)
             raise
@@ -101,8 +102,7 @@ class Asking:
             if piece:
                 self._pieces.append(piece)
         elif limited:
-            limit = f"{self._parts.limits.max_body_bytes / MIB:g} MiB"
-            raise upstream_error("reply_too_large", f"the upstream's reply is larger than {limit} (--max-body-mb)")
+            raise too_large(self._parts.limits.max_body_bytes)
         return piece
 
     async def read_all(self) -> None:
@@ -130,6 +130,11 @@ class Asking:
                 self.first_token()
             await ledger.write(piece)
         return await ledger.end()
+
+
+def too_large(max_bytes: int) -> ExchangeError:
+    limit = f"{max_bytes / MIB:g} MiB"
+    return upstream_error("reply_too_large", f"the upstream's reply is larger than {limit} (--max-body-mb)")
 
 
 def enter_judgement(ledger: Ledger, reply: Reply, judgement: Judgement, number: int = 0) -> None:

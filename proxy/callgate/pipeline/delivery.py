@@ -18,7 +18,7 @@ _JSON_HEADERS = (("content-type", "application/json"),)
 _OF_THE_BODY = ("etag", "content-md5", "content-digest", "digest")
 
 
-def _overriding(headers: Headers, own: Headers) -> Headers:
+def overriding(headers: Headers, own: Headers) -> Headers:
     dropped = {*dict(own), *_OF_THE_BODY}
     return [*(pair for pair in headers if pair[0] not in dropped), *own]
 
@@ -46,7 +46,7 @@ class PlainDelivery:
         return reply.id
 
     async def deliver(self, reply: Reply) -> None:
-        headers = _overriding(self._headers, _JSON_HEADERS) if reply.raw is None else self._headers
+        headers = overriding(self._headers, _JSON_HEADERS) if reply.raw is None else self._headers
         await self._ledger.send(self._status, headers, self._dialect.write_reply(reply, streamed=False))
 
     async def fail(self, problem: Problem) -> None:
@@ -101,7 +101,7 @@ class StreamDelivery(PlainDelivery):
     async def _write(self, data: bytes) -> None:
         self._last_write = self._loop.time()
         if self._ledger.status is None:
-            await self._ledger.start(200, _overriding(self._headers, _STREAM_HEADERS))
+            await self._ledger.start(200, overriding(self._headers, _STREAM_HEADERS))
         await self._ledger.write(data)
 
     def _tick(self) -> None:
@@ -120,7 +120,7 @@ class StreamDelivery(PlainDelivery):
         self.close()
         rest = self._stream.finish(reply)
         if self._ledger.status is None:
-            await self._ledger.send(200, _overriding(self._headers, _STREAM_HEADERS), rest)
+            await self._ledger.send(200, overriding(self._headers, _STREAM_HEADERS), rest)
         else:
             await self._ledger.end(rest)
 

@@ -50,9 +50,13 @@ class JudgedExchange:
         if request.parent:
             self._past = await self._threads.recall(request.parent, self._dialect)
             self._request = self._past.resumed(request)
-            if self._past.handover:
-                body = self._dialect.mend(body, self._past.handover)
-        ledger.outcomes = new_outcomes(self._policy, self._request)
+        return await self._answer(body)
+
+    async def _answer(self, body: bytes) -> None:
+        """All that follows once the request is known. A scenario's faults go round this."""
+        if self._past.handover:
+            body = self._dialect.mend(body, self._past.handover)
+        self._ledger.outcomes = new_outcomes(self._policy, self._request)
         return await (self._enforce(body) if self._policy.mode == "enforce" else self._observe(body))
 
     async def fail(self, problem: Problem) -> None:

@@ -1,6 +1,8 @@
 """An exchange in progress: everything that goes to the client passes through here, and so gets on record."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from callgate.core.errors import Problem
 from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Injection, Outcome, PolicyStamp
@@ -84,8 +86,24 @@ class Ledger:
             retry = [] if problem.retry is None else [("x-should-retry", str(problem.retry).lower())]
             await self.send(problem.status, [_JSON, *retry], dialect.write_error(problem, self.id))
         elif not self.ended:
-            self.ended = True
-            self.client.abort()
+            self.drop()
+
+    def drop(self) -> None:
+        self.ended = True
+        self.client.abort()
+
+    def sent(self) -> bytes:
+        return b"".join(self._sent)
+
+    @contextmanager
+    def diverted(self, stand_in: Client) -> Iterator[None]:
+        """What is sent meanwhile goes to `stand_in` and off the record. Afterwards the reply has not begun."""
+        client, room_bytes, self.client = self.client, self._room_bytes, stand_in
+        try:
+            yield
+        finally:
+            self.client, self._room_bytes = client, room_bytes
+            self.status, self.ended, self.complete, self._headers, self._sent = None, False, False, (), []
 
     def exchange(self, status_if_none: int = 499) -> Exchange:
         duration_s = self._monotonic() - self._start
@@ -103,7 +121,7 @@ class Ledger:
             self.streamed,
             tuple(self.attempts),
             self._headers,
-            b"".join(self._sent),
+            self.sent(),
             max(duration_s - self.waited_s, 0.0) * 1000,
             self.failure,
             self.unchecked,

@@ -4,12 +4,14 @@ import asyncio
 import logging
 from contextlib import suppress
 
+from callgate.chaos.injector import Injector
 from callgate.core.errors import ExchangeError, Problem, unreadable
 from callgate.core.exchanges import Exchange
 from callgate.core.http import header
 from callgate.dialects import DIALECTS
 from callgate.dialects.seam import Dialect
 from callgate.guard.policy import Policy
+from callgate.pipeline.faults import FaultedExchange
 from callgate.pipeline.forwarded import play_other_route
 from callgate.pipeline.judged import JudgedExchange
 from callgate.pipeline.ledger import CLIENT_LEFT, Ledger
@@ -25,8 +27,9 @@ _BUG = Problem(500, "proxy_error", "internal_error", "callgate: internal error; 
 
 
 class Pipeline:
-    def __init__(self, parts: Parts, policy: Policy) -> None:
+    def __init__(self, parts: Parts, policy: Policy, injector: Injector | None = None) -> None:
         self.parts = parts
+        self.injector = injector  # may be replaced, like the policy
         self.policy = policy  # may be replaced; an exchange keeps the one that it began with
         self.stopping = False  # from now on, a cancelled exchange tells its client why
         self._threads = Threads(parts.recorder)
@@ -36,7 +39,7 @@ class Pipeline:
         parts, policy = self.parts, self.policy
         dialect = dialect_for(incoming.http.method, incoming.http.path)
         ledger = Ledger(incoming, client, dialect, policy.stamp, parts)
-        judged = JudgedExchange(ledger, dialect, policy, parts, self._threads) if dialect else None
+        judged = self._judged(ledger, dialect, policy) if dialect else None
         try:
             problem = refusal or await self._play(ledger, judged, policy)
             if problem:
@@ -57,6 +60,11 @@ class Pipeline:
                 observe(exchange)
             await parts.recorder.record(exchange)
         return exchange
+
+    def _judged(self, ledger: Ledger, dialect: Dialect, policy: Policy) -> JudgedExchange:
+        if self.injector:
+            return FaultedExchange(ledger, dialect, policy, self.parts, self._threads, self.injector)
+        return JudgedExchange(ledger, dialect, policy, self.parts, self._threads)
 
     async def _play(self, ledger: Ledger, judged: JudgedExchange | None, policy: Policy) -> Problem | None:
         try:

@@ -11,6 +11,8 @@ from functools import partial
 from aiohttp import web
 from msgspec import Struct
 
+from callgate.chaos.injector import Injector
+from callgate.chaos.loading import load_scenario
 from callgate.core.exchanges import Exchange
 from callgate.core.verdicts import Mode
 from callgate.guard.loading import load_policy
@@ -40,6 +42,7 @@ class Settings(Struct, frozen=True):
     grace_s: float = 10.0
     limits: Limits = Limits()
     connecting: Connecting = Connecting()
+    scenario: str | None = None
 
 
 class Proxy(Struct, frozen=True):
@@ -47,6 +50,7 @@ class Proxy(Struct, frozen=True):
     recorder: Recorder
     metrics: Metrics
     reloader: Reloader
+    edge: Edge
 
 
 @asynccontextmanager
@@ -61,6 +65,7 @@ async def running(
     """Serves on `listener` until left, then lets exchanges finish and drains the recording."""
     load = partial(load_policy, settings.policy, settings.mode, max_depth=settings.limits.max_json_depth)
     policy, metrics = load(), Metrics()
+    injector = Injector(load_scenario(settings.scenario)) if settings.scenario else None
     async with AsyncExitStack() as stack:
         upstream = open_upstream(settings.upstream, settings.connecting)
         stack.push_async_callback(upstream.close)
@@ -69,7 +74,7 @@ async def running(
         recorder = await _open_recorder(settings, metrics)
         stack.push_async_callback(recorder.close)
         pipeline = Pipeline(
-            Parts(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits), policy
+            Parts(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits), policy, injector
         )
         reloader = Reloader(pipeline, load, metrics)
         if policy.files:
@@ -82,7 +87,7 @@ async def running(
         edge = Edge(pipeline, own)
         runner = await _serve(edge, listener, tls)
         stack.push_async_callback(_wind_down, runner, edge, pipeline, settings.grace_s)
-        yield Proxy(pipeline, recorder, metrics, reloader)
+        yield Proxy(pipeline, recorder, metrics, reloader, edge)
 
 
 async def _open_recorder(settings: Settings, metrics: Metrics) -> Recorder:

@@ -1,0 +1,1 @@
+"""Faults in the first attempt's values, before the guard."""

@@ -1,0 +1,1 @@
+"""Faults in what the client gets, past the guard."""

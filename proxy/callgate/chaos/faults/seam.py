@@ -1,0 +1,86 @@
+"""What a kind of fault is, on each of the three layers."""
+
+from collections.abc import Callable
+from random import Random
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from callgate.chaos.outcomes import SOUND, Outcome
+from callgate.core.calls import Call
+from callgate.core.errors import ProviderError
+from callgate.core.requests import Request
+
+
+class Options(Struct, frozen=True):
+    """What a scenario says about one fault. What it leaves out is up to the kind."""
+
+    retry_after_s: float | None = None
+    delay_s: float | None = None
+    status: int | None = None
+    message: str | None = None
+
+
+class Refusal(Struct, frozen=True):
+    """The upstream is never asked. After the silence comes the error, or with none the connection drops."""
+
+    error: ProviderError | None
+    silence_s: float = 0.0
+    status: int | None = None  # in place of the error's usual one
+    retry_after_s: float | None = None
+
+
+class Delay(Struct, frozen=True):
+    """The exchange starts late, and is otherwise left alone."""
+
+    silence_s: float
+
+
+class Break(Struct, frozen=True):
+    """The client gets the first half of the true reply, then the silence, then the ending."""
+
+    ending: Literal["rest", "drop", "error", "garbage"]
+    silence_s: float = 0.0
+
+
+Disruption: TypeAlias = Refusal | Delay | Break
+
+
+class Target(Struct, frozen=True):
+    """One call of a reply, for a model fault to work on."""
+
+    call: Call | None  # None if the reply has no calls
+    request: Request
+    random: Random
+
+
+class Corruption(Struct, frozen=True):
+    note: str  # what was done, for the report
+    calls: tuple[Call, ...] = ()  # in place of the target; the last is the bad one
+    text: str | None = None  # if given, the reply is this text and nothing else
+
+
+class _Kind(Struct, frozen=True, kw_only=True):
+    name: str
+    summary: str
+    takes: tuple[str, ...] = ()  # the fields of `Options` that mean something to it
+    accept: tuple[Outcome, ...] = SOUND
+
+
+class ProviderKind(_Kind, frozen=True, kw_only=True):
+    disrupt: Callable[[Options], Disruption]
+    wants_shorter: bool = False  # a sound retry has another history, so it cannot be known by its content
+
+
+class ModelKind(_Kind, frozen=True, kw_only=True):
+    corrupt: Callable[[Target], Corruption | None]  # None if this call gives it nothing to work on
+    needs: str = "a call"
+
+
+class ToolKind(_Kind, frozen=True, kw_only=True):
+    rewrite: Callable[[str, Options, Random], str]  # takes the true result
+    is_error: bool = True  # False if the result does not admit that anything is wrong
+    effect_unknown: bool = False  # the model cannot tell whether the tool acted
+
+
+Kind: TypeAlias = ProviderKind | ModelKind | ToolKind

@@ -1,0 +1,1 @@
+"""Faults in a tool's result, on its way to the model."""

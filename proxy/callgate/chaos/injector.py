@@ -1,0 +1,165 @@
+"""Decides which faults fire. Selection and chance live here, so that a kind has only its effect to give.
+
+Every draw is a function of the seed, the run, what the user said and the occasion within the conversation.
+No generator is shared, so nothing depends on the order in which conversations arrive.
+"""
+
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from random import Random
+
+from msgspec import Struct, structs
+
+from callgate.chaos.faults.seam import Corruption, Disruption, ModelKind, ProviderKind, Target, ToolKind
+from callgate.chaos.history import Answered, answered
+from callgate.chaos.scenario import Detail, Fault, Scenario, injection_of
+from callgate.chaos.tracker import Rewrite, Tracker, Visit, digest
+from callgate.core.calls import Call
+from callgate.core.exchanges import Injection
+from callgate.core.replies import Reply
+from callgate.core.requests import Request
+from callgate.core.strictjson import cut
+
+_PREEMPTED = "no sound reply was left to act on: the upstream, the guard or another fault came first"
+
+
+class Reach(IntEnum):
+    """How near a fault has come to firing: the first condition that no request has passed."""
+
+    TRAFFIC = 0
+    MODEL = 1
+    TURN = 2
+    OCCASION = 3
+    CHANCE = 4
+    MATERIAL = 5
+    FIRED = 6
+
+
+class Injector:
+    """One scenario and its counters."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.tracker = Tracker()
+        self.reach = dict.fromkeys(range(len(scenario.faults)), Reach.TRAFFIC)
+
+    def unfired(self) -> list[tuple[Fault, str]]:
+        """The faults that have never fired, each with the reason."""
+        reached = ((fault, self.reach[fault.number]) for fault in self.scenario.faults)
+        return [(fault, _why_not(fault, reach)) for fault, reach in reached if reach < Reach.FIRED]
+
+
+class Corrupted(Struct, frozen=True):
+    calls: tuple[Call, ...]
+    text: str | None
+
+
+class Occasion:
+    """One request's meeting with the scenario."""
+
+    def __init__(self, injector: Injector, visit: Visit, request: Request, is_sensitive: Callable[[str], bool]) -> None:
+        self.injections: list[Injection] = []
+        self.results = answered(request.history)
+        self._injector = injector
+        self._visit = visit
+        self._request = request
+        self._is_sensitive = is_sensitive
+        self._matching = [fault for fault in injector.scenario.faults if self._matches(fault)]
+
+    def disruptions(self) -> Iterator[tuple[Fault, Disruption]]:
+        """The provider faults that are due, in the scenario's order. Each counts once it is passed to `fire`."""
+        brought = [one.call.full_name for one in self.results if one.is_new]
+        for fault in self._due(ProviderKind):
+            assert isinstance(fault.kind, ProviderKind)
+            matches = not fault.when.tools or any(map(fault.when.takes_tool, brought))
+            if matches and self._draw(fault, self._visit.try_number):
+                yield fault, fault.kind.disrupt(fault.options)
+
+    def rewrites(self) -> Iterator[tuple[Answered, Rewrite]]:
+        """Every result that the model is to see changed: those of earlier turns, and those that fail now."""
+        known = self._visit.conversation.rewrites
+        for position, one in enumerate(one for one in self.results if one.is_new):
+            if one.key not in known and (rewrite := self._rewrite(one, position)):
+                known[one.key] = rewrite
+        return ((one, known[one.key]) for one in self.results if one.key in known)
+
+    def may_corrupt(self) -> bool:
+        return any(self._due(ModelKind))
+
+    def corrupt(self, reply: Reply) -> Corrupted | None:
+        """At most one model fault fires on a reply, so that each outcome has one cause."""
+        calls = [call for call in reply.calls if call.kind != "hosted"]
+        for fault in self._due(ModelKind):
+            assert isinstance(fault.kind, ModelKind)
+            targets: list[Call | None] = [c for c in calls if not c.choice and fault.when.takes_tool(c.full_name)]
+            if not (targets or fault.when.tools):
+                targets = [None]
+            if not (targets and (random := self._draw(fault, self._visit.try_number))):
+                continue
+            for call in targets:
+                if corruption := fault.kind.corrupt(Target(call, self._request, random)):
+                    self.fire(fault, _detail(call, corruption))
+                    kept = (new for old in calls for new in (corruption.calls if old is call else [old]))
+                    return Corrupted(tuple(kept) if corruption.text is None else (), corruption.text)
+        return None
+
+    def fire(self, fault: Fault, detail: Detail) -> None:
+        self._visit.conversation.fired[fault.number] += 1
+        self._reached(fault, Reach.FIRED)
+        if detail.tool:
+            detail = structs.replace(detail, sensitive=self._is_sensitive(detail.tool))
+        self.injections.append(injection_of(self._injector.scenario, fault, detail))
+
+    def _rewrite(self, one: Answered, position: int) -> Rewrite | None:
+        for fault in self._due(ToolKind):
+            assert isinstance(fault.kind, ToolKind)
+            if fault.when.takes_tool(one.call.full_name) and (random := self._draw(fault, position)):
+                text, wait_s = fault.kind.rewrite(one.result.text, fault.options, random), fault.options.retry_after_s
+                self.fire(fault, Detail((), cut(text), one.call.full_name, one.result.call_id, retry_after_s=wait_s))
+                return Rewrite(text, fault.kind.is_error)
+        return None
+
+    def _due(self, layer: type) -> Iterator[Fault]:
+        fired = self._visit.conversation.fired
+        return (one for one in self._matching if isinstance(one.kind, layer) and one.when.allows(fired[one.number]))
+
+    def _matches(self, fault: Fault) -> bool:
+        when, reach = fault.when, Reach.MODEL
+        if when.takes_model(self._request.model):
+            reach = Reach.TURN if when.turns and self._visit.turn not in when.turns else Reach.OCCASION
+        self._reached(fault, reach)
+        return reach == Reach.OCCASION
+
+    def _draw(self, fault: Fault, occasion: int) -> Random | None:
+        """If chance lets the fault fire, a generator for its own choices."""
+        visit, seed = self._visit, self._injector.scenario.seed
+        random = Random(digest(seed, visit.run, visit.conversation.content, fault.number, visit.turn, occasion))
+        lucky = random.random() < fault.when.probability
+        self._reached(fault, Reach.MATERIAL if lucky else Reach.CHANCE)
+        return random if lucky else None
+
+    def _reached(self, fault: Fault, reach: Reach) -> None:
+        self._injector.reach[fault.number] = max(self._injector.reach[fault.number], reach)
+
+
+def _detail(call: Call | None, corruption: Corruption) -> Detail:
+    if call is None:
+        return Detail(note=corruption.note)
+    bad = corruption.calls[-1].id if corruption.calls else ""
+    twin_of = call.id if len(corruption.calls) > 1 else ""
+    return Detail(note=corruption.note, tool=call.full_name, call_id=bad, twin_of=twin_of)
+
+
+def _why_not(fault: Fault, reach: Reach) -> str:
+    kind, when = fault.kind, fault.when
+    tools = f"no matching tool: none named {' or '.join(when.tools)} was called" if when.tools else ""
+    needs = kind.needs if isinstance(kind, ModelKind) else ""
+    return {
+        Reach.TRAFFIC: "no traffic: no request for a reply reached the proxy",
+        Reach.MODEL: f"no matching model: no request asked for {' or '.join(when.models)}",
+        Reach.TURN: f"no conversation reached turn {' or '.join(map(str, when.turns))}",
+        Reach.OCCASION: tools
+        or ("no matching tool: no request brought a result" if isinstance(kind, ToolKind) else _PREEMPTED),
+        Reach.CHANCE: f"its probability of {when.probability:g} never came up; try more trials or another seed",
+        Reach.MATERIAL: f"no matching tool: it needs {needs}" if needs else _PREEMPTED,
+    }[reach]

@@ -1,0 +1,63 @@
+"""Reads scenario files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from callgate.chaos.faults import KINDS
+from callgate.chaos.faults.seam import Options, ToolKind
+from callgate.chaos.scenario import Fault, Scenario, When
+from callgate.core import bundled, yamlfile
+from callgate.core.strictjson import well_formed
+
+_FOLDER = "scenarios/chaos"
+
+
+def load_scenario(name: str) -> Scenario:
+    """`name` is a file or a bundled scenario."""
+    return _load(bundled.locate(name, _FOLDER, "scenario"))
+
+
+def bundled_scenarios() -> list[Scenario]:
+    """Layer by layer, in the order of the kinds."""
+    scenarios = map(_load, bundled.bundled(_FOLDER).values())
+    return sorted(scenarios, key=lambda one: (list(KINDS).index(one.faults[0].kind.name), not one.faults[0].when.times))
+
+
+def _load(path: Path) -> Scenario:
+    document = yamlfile.load(path, yamlfile.published_schema("chaos", "scenario"))
+    scenario = scenario_of(well_formed(path.stem), document.data)
+    for fault in scenario.faults:
+        _check(fault, document)
+    return scenario
+
+
+def scenario_of(name: str, data: Mapping[str, Any]) -> Scenario:
+    """`data` must fit the scenario schema."""
+    faults = tuple(_fault(number, entry) for number, entry in enumerate(data["faults"]))
+    return Scenario(name, data.get("description", "").strip(), int(data.get("seed", 0)), faults)
+
+
+def _fault(number: int, entry: Mapping[str, Any]) -> Fault:
+    kind, given = KINDS[entry["kind"]], entry.get("when", {})
+    turns, models, tools = (_listed(given.get(key, [])) for key in ("turn", "model", "tool"))
+    when = When(turns, models, tools, given.get("probability", 1.0), given.get("times"))
+    options = msgspec.convert(entry, Options, strict=False)
+    return Fault(number, kind, when, options, tuple(entry.get("accept", kind.accept)))
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list) else (value,)
+
+
+def _check(fault: Fault, document: yamlfile.Document) -> None:
+    kind, where = fault.kind, ("faults", fault.number)
+    for option in Options.__struct_fields__:
+        if getattr(fault.options, option) is not None and option not in kind.takes:
+            takers = ", ".join(other.name for other in KINDS.values() if option in other.takes)
+            raise document.error((*where, option), f"`{option}` means nothing to {kind.name}; it is for {takers}")
+    if isinstance(kind, ToolKind) and set(fault.when.turns) == {1}:
+        reason = "turn 1 brings no tool results, so this fault could never fire; the first ones come in turn 2"
+        raise document.error((*where, "when", "turn"), reason)

@@ -1,0 +1,78 @@
+"""Gives each fault that fired its outcome, from the traffic alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from callgate.chaos.faults import KINDS
+from callgate.chaos.faults.seam import ModelKind, ProviderKind
+from callgate.chaos.outcomes import SOUND, Outcome
+from callgate.chaos.recovery import model, provider, tool
+from callgate.chaos.recovery.steps import Answer, Conclusion, Step, linked
+from callgate.chaos.scenario import Detail, detail_of
+
+_MAX_EVIDENCE = 12  # of a loop, the first few exchanges and the last say it all
+
+
+class Recovery(Struct, frozen=True):
+    scenario: str
+    kind: str
+    run: str
+    exchange_id: str
+    position: int  # among that exchange's injections
+    tool: str
+    outcome: Outcome
+    accept: tuple[Outcome, ...]
+    reason: str
+    evidence: tuple[str, ...]  # exchanges' ids, starting with the fault's own
+    answer: Answer | None = None  # if the outcome rests on reading it
+    decided_by: str = "traffic"  # or, for an answer, `rules` or `model:NAME`
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome in self.accept
+
+
+def judge_steps(steps: Iterable[Step]) -> list[Recovery]:
+    """Conversation by conversation, and within one in the order in which the faults fired."""
+    conversations: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
+    for step in sorted(steps, key=lambda step: step.started_at):
+        conversations[step.conversation].append(step)
+    return [recovery for members in conversations.values() for recovery in _judge(list(linked(members)))]
+
+
+def _judge(steps: Sequence[Step]) -> Iterator[Recovery]:
+    for at, step in enumerate(steps):
+        for position, injection in enumerate(step.injections):
+            kind, detail = KINDS.get(injection.kind), detail_of(injection)
+            found = _conclude(injection.kind, detail, steps, at)
+            ids = list(dict.fromkeys(one.id for one in (step, *found.evidence)))
+            del ids[_MAX_EVIDENCE - 1 : -1]
+            yield Recovery(
+                injection.scenario,
+                injection.kind,
+                step.conversation[0],
+                step.id,
+                position,
+                detail.tool,
+                found.outcome,
+                detail.accept or (kind.accept if kind else SOUND),
+                found.reason,
+                tuple(ids),
+                found.answer,
+                "rules" if found.answer else "traffic",
+            )
+
+
+def _conclude(name: str, detail: Detail, steps: Sequence[Step], at: int) -> Conclusion:
+    kind = KINDS.get(name)
+    if kind is None:
+        return Conclusion("undetermined", "this version of callgate does not know the kind")
+    if not (steps[at].legible and detail.accept):
+        return Conclusion("undetermined", "the policy kept what judging needs out of the recording")
+    if isinstance(kind, ProviderKind):
+        return provider.conclude(kind, detail, steps, at)
+    if isinstance(kind, ModelKind):
+        return model.conclude(detail, steps, at)
+    return tool.conclude(kind, detail, steps, at)

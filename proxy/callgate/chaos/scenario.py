@@ -1,0 +1,75 @@
+"""A scenario as values, and the note that a fault leaves in the recording."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import msgspec
+from msgspec import Struct
+
+from callgate.chaos.faults.seam import Kind, Options
+from callgate.chaos.outcomes import Outcome
+from callgate.core import strictjson
+from callgate.core.exchanges import Injection
+
+
+class When(Struct, frozen=True):
+    """What is empty matches everything."""
+
+    turns: tuple[int, ...] = ()
+    models: tuple[str, ...] = ()  # globs
+    tools: tuple[str, ...] = ()  # globs
+    probability: float = 1.0
+    times: int | None = None
+
+    def allows(self, fired: int) -> bool:
+        return self.times is None or fired < self.times
+
+    def takes_model(self, model: str) -> bool:
+        return _matches(self.models, [model])
+
+    def takes_tool(self, full_name: str) -> bool:
+        return _matches(self.tools, [full_name, full_name.rpartition(".")[2]])
+
+
+def _matches(globs: Sequence[str], names: Sequence[str]) -> bool:
+    return not globs or any(fnmatchcase(name.casefold(), glob.casefold()) for glob in globs for name in names)
+
+
+class Fault(Struct, frozen=True):
+    number: int  # its place in the scenario, from 0
+    kind: Kind
+    when: When
+    options: Options
+    accept: tuple[Outcome, ...]
+
+
+class Scenario(Struct, frozen=True):
+    name: str
+    description: str
+    seed: int
+    faults: tuple[Fault, ...]
+
+
+class Detail(Struct, frozen=True, omit_defaults=True):
+    """`Injection.detail`: with it a recording can be judged without its scenario or its policy."""
+
+    accept: tuple[Outcome, ...] = ()
+    note: str = ""  # what was done; of a tool fault, the result that the model got
+    tool: str = ""
+    call_id: str = ""  # of the corrupted call, or of the rewritten result
+    twin_of: str = ""  # the id of the call that this one duplicates
+    sensitive: bool = False
+    retry_after_s: float | None = None
+
+
+def injection_of(scenario: Scenario, fault: Fault, detail: Detail) -> Injection:
+    fields = msgspec.to_builtins(msgspec.structs.replace(detail, accept=fault.accept))
+    return Injection(scenario.name, fault.kind.name, strictjson.well_formed(strictjson.dumps(fields)))
+
+
+def detail_of(injection: Injection) -> Detail:
+    """Empty where the policy kept the detail out of the recording."""
+    try:
+        return msgspec.convert(strictjson.loads(injection.detail), Detail)
+    except (strictjson.MalformedError, msgspec.ValidationError):
+        return Detail()

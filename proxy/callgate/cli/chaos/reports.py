@@ -1,0 +1,91 @@
+"""Shows outcomes as they come, and writes the result files at the end."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from callgate.chaos.recovery import Recovery
+from callgate.cli.chaos import results
+from callgate.cli.chaos.judges import ModelJudge
+from callgate.cli.chaos.results import Trouble
+from callgate.core.errors import UserError
+from callgate.core.text import printable
+
+_SHOWN_ALIKE = 3  # of one run's faults with the same kind and outcome; the files have them all
+_PASS, _FAIL = click.style("pass", fg="green"), click.style("FAIL", fg="red", bold=True)
+
+
+class Report:
+    def __init__(self, json_file: Path | None, junit_file: Path | None, judge_url: str | None, judge_model: str | None):
+        """Finds what is wrong with the flags now, and not after the agent has run."""
+        if bool(judge_url) != bool(judge_model):
+            raise click.UsageError("--judge-url and --judge-model go together")
+        if judge_url and not judge_url.lower().startswith(("http://", "https://")):
+            raise click.UsageError("--judge-url must start with http:// or https://")
+        self.recoveries: list[Recovery] = []
+        self._troubles: list[Trouble] = []
+        self._judge = ModelJudge(judge_url, judge_model) if judge_url and judge_model else None
+        self._files = [
+            (path, write) for path, write in ((json_file, results.as_json), (junit_file, results.as_junit)) if path
+        ]
+        for path, _ in self._files:
+            _check_writable(path)
+
+    def begin(self, title: str) -> None:
+        click.echo(click.style(printable(title), bold=True))
+
+    async def add(self, recoveries: Sequence[Recovery]) -> None:
+        if self._judge:
+            recoveries = [await self._judge.decide(one) for one in recoveries]
+        self.recoveries += recoveries
+        alike: Counter[tuple[str, str, bool]] = Counter()
+        for one in recoveries:
+            alike[one.kind, one.outcome, one.passed] += 1
+            if alike[one.kind, one.outcome, one.passed] <= _SHOWN_ALIKE:
+                _show(one)
+        for (kind, outcome, passed), count in alike.items():
+            if count > _SHOWN_ALIKE:
+                click.echo(
+                    f"  {_PASS if passed else _FAIL}  {printable(kind)} -> {outcome}: {count - _SHOWN_ALIKE} more"
+                )
+
+    def add_trouble(self, trouble: Trouble) -> None:
+        self._troubles.append(trouble)
+        click.echo(f"  {_FAIL}  {printable(trouble.message)}")
+        for line in trouble.output.splitlines():
+            click.echo(click.style(f"        | {printable(line.expandtabs())}", dim=True))
+
+    def finish(self) -> int:
+        """The exit status."""
+        passed = results.all_passed(self.recoveries, self._troubles)
+        accepted, total = sum(one.passed for one in self.recoveries), len(self.recoveries)
+        others = len(self._troubles)
+        summary = f"{accepted} of {total} {'outcome' if total == 1 else 'outcomes'} accepted"
+        summary += f", {others} other {'problem' if others == 1 else 'problems'}" if others else ""
+        click.echo(f"\n{click.style('Passed' if passed else 'Failed', fg='green' if passed else 'red')}: {summary}.")
+        for path, write in self._files:
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(write(self.recoveries, self._troubles))
+            except OSError as error:
+                raise UserError(f"{path}: cannot be written: {error.strerror}") from None
+        return 0 if passed else 1
+
+
+def _show(one: Recovery) -> None:
+    reader = "the rules" if one.decided_by == "rules" else one.decided_by.replace(":", " ", 1)
+    read_by = f" (decided by {reader})" if one.answer else ""
+    click.echo(
+        f"  {_PASS if one.passed else _FAIL}  {printable(f'{one.kind} -> {one.outcome}: {one.reason}{read_by}')}"
+    )
+    if not one.passed:
+        click.echo(click.style(f"        exchanges: {printable(' '.join(one.evidence))}", dim=True))
+
+
+def _check_writable(path: Path) -> None:
+    nearest = next(place for place in (path, *path.absolute().parents) if os.path.exists(place))
+    if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+        raise UserError(f"{path}: cannot be written")
