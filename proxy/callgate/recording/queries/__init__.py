@@ -6,11 +6,21 @@ listed and counted as faults, and never as a model's, a tool's or a provider's f
 
 from callgate.recording.queries.comparing import ChangedCase, Comparison, Difference, compare
 from callgate.recording.queries.filters import Filter
-from callgate.recording.queries.listing import CallRow, ExchangeRow, FaultRow, FindingRow, Page, list_exchanges
+from callgate.recording.queries.listing import (
+    CallRow,
+    ExchangeRow,
+    FaultRow,
+    FindingRow,
+    Page,
+    last_seq,
+    list_exchanges,
+    rows_of,
+    seqs_after,
+)
 from callgate.recording.queries.names import Match, Names, find, names
 from callgate.recording.queries.searching import Hit, Hits, Snippet, search
 from callgate.recording.queries.series import Point, Series, series
-from callgate.recording.queries.summary import ModelStats, Summary, summarise
+from callgate.recording.queries.summary import ErrorCount, FindingCount, ModelStats, Summary, summarise
 from callgate.recording.queries.timeline import AttemptView, Step, Timeline, timeline
 from callgate.recording.queries.tools import CHAIN_STEPS, CallStats, ToolStats, worst_tools
 from callgate.recording.queries.traffic import Latency, Traffic
@@ -24,9 +34,11 @@ __all__ = [
     "ChangedCase",
     "Comparison",
     "Difference",
+    "ErrorCount",
     "ExchangeRow",
     "FaultRow",
     "Filter",
+    "FindingCount",
     "FindingRow",
     "Hit",
     "Hits",
@@ -46,10 +58,13 @@ __all__ = [
     "TrialStats",
     "compare",
     "find",
+    "last_seq",
     "list_exchanges",
     "list_trials",
     "names",
+    "rows_of",
     "search",
+    "seqs_after",
     "series",
     "summarise",
     "timeline",

@@ -13,6 +13,7 @@ class Match(Struct, frozen=True):
     kind: Literal["exchange", "conversation"]
     id: str
     conversation_id: str
+    run: str | None = None  # of an exchange; a named conversation may recur in several runs
 
 
 class Names(Struct, frozen=True):
@@ -28,7 +29,7 @@ def find(store: Store, prefix: str, *, limit: int = 10) -> list[Match]:
     """Exchanges and conversations whose id starts so. A whole id is never ambiguous."""
     bounds = [prefix, prefix + _AFTER_ALL, limit]
     exchanges = store.rows(
-        "select id, conversation_id from exchanges where id >= ? and id < ? order by id limit ?", bounds
+        "select id, conversation_id, run from exchanges where id >= ? and id < ? order by id limit ?", bounds
     )
     conversations = store.rows(
         "select distinct conversation_id from exchanges where conversation_id >= ? and conversation_id < ?"

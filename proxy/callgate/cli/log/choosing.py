@@ -1,0 +1,118 @@
+"""The options by which every log command chooses a recording and some of its exchanges."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import date, datetime, timedelta
+from datetime import time as time_of_day
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args
+
+import click
+from msgspec.structs import replace
+
+from callgate.cli.options import duration_s
+from callgate.cli.printing import console, safe, show
+from callgate.core.errors import UserError
+from callgate.core.text import printable
+from callgate.core.verdicts import Verdict
+from callgate.recording import queries
+from callgate.recording.queries import Filter, Match
+from callgate.recording.store import Store, open_store
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+DEFAULT_DB = "callgate.db"
+COUNT = click.IntRange(1, 10**9)
+_CANDIDATES = 10
+
+
+def to_time(_ctx: click.Context, _param: click.Parameter, text: str | None) -> float | None:
+    """An age, a date or a time of day. Without a zone it is local, as the times on screen are."""
+    if text is None:
+        return None
+    if (age_s := duration_s(text)) is not None:
+        return time.time() - age_s
+    if text in (days := ("today", "yesterday")):
+        return datetime.combine(date.today() - timedelta(days.index(text)), time_of_day()).timestamp()
+    with suppress(ValueError, OverflowError):
+        if ":" in text[:3]:
+            return datetime.combine(date.today(), time_of_day.fromisoformat(text.zfill(5))).timestamp()
+        return datetime.fromisoformat(text).timestamp()
+    raise click.BadParameter(f"{text!r} is not a time; write an age (15m, 2h, 7d), 14:30, today or 2026-03-01T14:30")
+
+
+db_option = click.option(
+    "--db",
+    default=DEFAULT_DB,
+    envvar="CALLGATE_DB",
+    metavar="FILE",
+    help="The recording: a SQLite file or a postgresql:// URL.  [default: $CALLGATE_DB, or callgate.db]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with whole ids.")
+
+_FILTERS: dict[str, dict[str, Any]] = {
+    "--run": {"metavar": "NAME", "help": "Only this run."},
+    "--model": {"metavar": "NAME", "help": "Only this model."},
+    "--tool": {"metavar": "NAME", "help": "With a call to this tool."},
+    "--verdict": {"type": click.Choice(get_args(Verdict)), "help": "With a call that had this fate."},
+    "--code": {"metavar": "CODE", "help": "With this finding, error or fault: invalid_enum, http_429."},
+    "--since": {"metavar": "TIME", "callback": to_time, "help": "From this time or age on: 2h, 14:30, 2026-03-01."},
+    "--until": {"metavar": "TIME", "callback": to_time, "help": "Before this time or age."},
+    "--conversation": {"metavar": "ID", "help": "Only this conversation."},
+    "--failed-results": {"is_flag": True, "help": "With a tool result that failed; --tool then names its tool."},
+    "--suite": {"metavar": "NAME", "help": "Benchmark trials of this suite."},
+    "--level": {"type": click.IntRange(0, 10**9), "metavar": "N", "help": "Benchmark trials of this level."},
+    "--case": {"metavar": "ID", "help": "Benchmark trials of this case."},
+    "--trial": {"type": COUNT, "metavar": "N", "help": "Benchmark trials with this number."},
+}
+
+
+def filter_options(*, without: tuple[str, ...] = ()) -> Callable[[_Command], _Command]:
+    def add(command: _Command) -> _Command:
+        for name, settings in reversed(_FILTERS.items()):
+            if name not in without:
+                command = click.option(name, **settings)(command)
+        return command
+
+    return add
+
+
+@contextmanager
+def chosen(db: str, conversation: str | None = None, **filters: Any) -> Iterator[tuple[Store, Filter]]:
+    where = Filter(**filters)
+    if where.since is not None and where.until is not None and where.since >= where.until:
+        raise UserError("--since must come before --until; an age counts back from now, as in --since 2h --until 1h")
+    with open_store(db) as store:
+        if conversation is not None:
+            where = replace(where, conversation_id=only_match(store, conversation).conversation_id)
+        yield store, where
+
+
+def only_match(store: Store, prefix: str) -> Match:
+    matches = queries.find(store, prefix, limit=_CANDIDATES + 1) if prefix else []
+    if not matches:
+        raise UserError(f'{store.label}: no exchange or conversation has an id that starts with "{printable(prefix)}"')
+    if len(matches) > 1:
+        listed = [f"  {printable(match.id)}  ({match.kind})" for match in matches[:_CANDIDATES]]
+        more = ["  and more"] * (len(matches) > _CANDIDATES)
+        raise UserError("\n".join([f'"{printable(prefix)}" starts more than one id:', *listed, *more]))
+    return matches[0]
+
+
+def note(text: str) -> None:
+    """Remarks go to standard error, so that a pipe gets only what was asked for."""
+    show(console(stderr=True), [safe(text, "dim")])
+
+
+def why_nothing(store: Store, where: Filter, what: str = "exchanges") -> str:
+    if not queries.last_seq(store):
+        return f"Nothing is recorded in {store.label} yet."
+    seen = queries.names(store)
+    offers = [("run", where.run, seen.runs), ("model", where.model, seen.models), ("tool", where.tool, seen.tools)]
+    for kind, asked, known in [*offers, ("code", where.code, seen.codes)]:
+        if asked is not None and known and asked not in known:
+            near = get_close_matches(asked, known, 3)
+            hint = f"Did you mean {' or '.join(near)}?" if near else f"Recent {kind}s: {', '.join(known[:5])}."
+            return f'No {what} with the {kind} "{asked}". {hint}'
+    return f"No {what} match."

@@ -1,0 +1,143 @@
+"""`export`: whole exchanges as JSON Lines, or one row for each as CSV."""
+
+import base64
+import csv
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+from msgspec.structs import asdict
+
+from callgate.cli.log.choosing import chosen, db_option, filter_options, note, why_nothing
+from callgate.cli.printing import counted, json_line
+from callgate.core.errors import UserError
+from callgate.core.exchanges import Exchange
+from callgate.core.text import printable
+from callgate.recording import queries
+from callgate.recording.queries import ExchangeRow, Filter
+from callgate.recording.store import Store
+
+_CSV_COLUMNS = (
+    *("id", "started_at", "run", "conversation_id", "turn", "dialect", "model", "status", "duration_ms", "attempts"),
+    *("input_tokens", "output_tokens", "tools", "verdicts", "arguments", "codes", "findings", "failed_results"),
+    *("faults", "blame", "error_code", "text"),
+)
+# A spreadsheet runs a cell that starts with one of these, even after spaces.
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+@click.command()
+@db_option
+@filter_options()
+@click.option("--failures", "failed", is_flag=True, help="Only exchanges with a finding or an error.")
+@click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), help="[default: jsonl, or csv for a .csv file]")
+@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
+def export(form: str | None, output: Path | None, as_json: bool, **choice: Any) -> None:
+    """Write exchanges as JSON Lines, bodies included, or as CSV."""
+    if as_json and form == "csv":
+        raise UserError("give --json or --format csv, not both")
+    is_csv = form == "csv" if form or as_json else bool(output and output.suffix.lower() == ".csv")
+    count = 0
+    with chosen(**choice) as (store, where), _opened(output) as file:
+        if is_csv:  # without the mark, Excel reads a file in the machine's own code page
+            file.write("\ufeff".encode() * bool(output) + _csv_line(_CSV_COLUMNS))
+        for row, exchange in _exchanges(store, where):
+            file.write(_csv_line(_cells(row, exchange)) if is_csv else json_line(_whole(row, exchange)))
+            count += 1
+        file.flush()
+        if not count:
+            note(why_nothing(store, where))
+        elif output:
+            note(f"Wrote {counted(count, 'exchange')} to {output}.")
+
+
+def _exchanges(store: Store, where: Filter) -> Iterator[tuple[ExchangeRow, Exchange]]:
+    for seqs in queries.seqs_after(store, where):
+        rows = {row.seq: row for row in queries.rows_of(store, seqs)}
+        yield from ((rows[one.seq], one.exchange) for one in store.load_many(list(rows)))
+
+
+@contextmanager
+def _opened(path: Path | None) -> Iterator[BinaryIO]:
+    try:
+        if path is None or str(path) == "-":
+            yield sys.stdout.buffer
+            return
+        if path.is_file():
+            with path.open("rb") as old:
+                if old.read(15) == b"SQLite format 3":
+                    raise UserError(f"{path}: is a database, and will not be overwritten")
+        # It holds prompts, so it is as private as the recording.
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UserError(f"{path or 'standard output'}: {error.strerror}") from None
+
+
+def _body(key: str, data: bytes | None) -> dict[str, str | None]:
+    """As text, which gives back the very bytes; an upload that is not UTF-8 comes as Base64."""
+    try:
+        return {key: None if data is None else data.decode()}
+    except UnicodeDecodeError:
+        return {key: None, f"{key}_base64": base64.b64encode(data or b"").decode()}
+
+
+def _whole(row: ExchangeRow, exchange: Exchange) -> dict[str, object]:
+    request = exchange.request
+    attempts = [
+        asdict(attempt) | _body("request", attempt.request) | _body("reply", attempt.reply)
+        for attempt in exchange.attempts
+    ]
+    return asdict(row) | {
+        "overhead_ms": exchange.overhead_ms,
+        "unchecked": exchange.unchecked,
+        "policy": {key: getattr(exchange.policy, key) for key in ("id", "name", "mode")},
+        "results": exchange.outcomes,
+        "request": {"query": request.query, "headers": request.headers, **_body("body", request.body)},
+        "attempts": attempts,
+        "reply": {"headers": exchange.headers, **_body("body", exchange.reply)},
+    }
+
+
+def _cells(row: ExchangeRow, exchange: Exchange) -> Iterator[object]:
+    """Cells about calls have a line for each call, and cells about findings a line for each finding."""
+
+    def lines(texts: Iterable[str]) -> str:
+        return "\n".join(map(printable, texts))
+
+    made = {
+        "started_at": datetime.fromtimestamp(row.started_at, UTC).isoformat(timespec="milliseconds"),
+        "duration_ms": round(row.duration_ms, 1),
+        "tools": lines(call.tool for call in row.calls),
+        "verdicts": lines(call.verdict for call in row.calls),
+        "arguments": lines(ruling.call.arguments for attempt in exchange.attempts for ruling in attempt.rulings),
+        "codes": lines(finding.code for finding in row.findings),
+        "findings": lines(finding.message for finding in row.findings),
+        "failed_results": lines(row.failed_results),
+        "faults": lines(fault.kind for fault in row.faults),
+        "blame": row.error and row.error.blame,
+        "error_code": row.error and row.error.code,
+        "text": exchange.attempts[-1].text if exchange.attempts else "",
+    }
+    return (made[column] if column in made else getattr(row, column) for column in _CSV_COLUMNS)
+
+
+def _csv_line(cells: Iterable[object]) -> bytes:
+    def inert(cell: object) -> object:
+        if not isinstance(cell, str):
+            return cell
+        text = printable(cell.replace("\r\n", "\n"), keep_lines=True)
+        return "'" * text.lstrip().startswith(_FORMULA_STARTS) + text
+
+    text = io.StringIO()
+    csv.writer(text).writerow(map(inert, cells))
+    return text.getvalue().encode()

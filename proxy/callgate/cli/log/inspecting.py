@@ -1,0 +1,101 @@
+"""`inspect`: a conversation, with each attempt and finding."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+from msgspec.structs import asdict, replace
+from rich.text import Text
+
+from callgate.cli.log import rows
+from callgate.cli.log.choosing import COUNT, chosen, db_option, filter_options, json_option, note, only_match
+from callgate.cli.log.transcript import Transcript
+from callgate.cli.printing import console, line, safe, show, show_json
+from callgate.core.errors import UserError
+from callgate.core.exchanges import Exchange
+from callgate.core.text import printable
+from callgate.recording import queries
+from callgate.recording.queries import Filter
+from callgate.recording.store import Store
+
+_OTHER_TRIALS = 8
+_OF_CALLS = ("--tool", "--verdict", "--code", "--conversation", "--failed-results", "--case", "--level")
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@db_option
+@filter_options(without=_OF_CALLS)
+@click.option("--limit", "-n", default=50, type=COUNT, metavar="N", show_default=True, help="Exchanges to show.")
+@click.option("--full", is_flag=True, help="Do not cut long texts.")
+@click.option("--raw", is_flag=True, help="Show the bodies as they travelled.")
+@json_option
+def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **choice: Any) -> None:
+    """Show a conversation, with each attempt and finding.
+
+    ID is the start of an exchange's or a conversation's id, or else a benchmark case, among whose trials
+    the filters choose.
+    """
+    if raw and as_json:
+        raise UserError("--raw is for reading; `callgate log export --conversation ID` gives the bodies as JSON")
+    with chosen(**choice) as (store, where):
+        trials = queries.list_trials(store, replace(where, case=name))
+        run: str | None
+        if trials:
+            # In the latest run, a failure is what one comes to see.
+            latest = trials[0].run
+            trials.sort(key=lambda one: (one.run != latest, one.passed is not False))
+            conversation_id, run, asked = trials[0].conversation_id, trials[0].run, None
+        else:
+            conversation_id, run, asked = _by_id(store, name, where)
+        found, out = queries.timeline(store, conversation_id, run=run, around=asked, limit=limit), console()
+        if not found.steps:
+            raise UserError(f"{store.label}: {printable(name)} has no exchanges" + " in that run" * bool(where.run))
+        if as_json:
+            show_json({**asdict(found), "exchange_id": asked})
+        elif raw:
+            for exchange_id in [asked] if asked else [step.exchange.id for step in found.steps]:
+                show(out, _bodies(store.load(exchange_id)))
+        else:
+            show(out, Transcript(out, full=full).lines(found, asked))
+        for other in trials[1 : _OTHER_TRIALS + 1]:
+            result = rows.trial_result(other).plain
+            note(f"Also: {rows.trial_name(other)}, {other.model}, {result}: {other.conversation_id} --run {other.run}")
+        if len(trials) > _OTHER_TRIALS + 1:
+            note(f"And {len(trials) - _OTHER_TRIALS - 1:,} more; --trial, --run and --model choose.")
+
+
+def _by_id(store: Store, name: str, where: Filter) -> tuple[str, str | None, str | None]:
+    """The conversation, its run, and the exchange if one was named."""
+    if others := queries.list_trials(store, Filter(case=name)):
+        numbers = ", ".join(map(str, sorted({one.number for one in others})))
+        runs = ", ".join(list(dict.fromkeys(one.run for one in others))[:_OTHER_TRIALS])
+        raise UserError(printable(f"no trial of {name} fits; it has trials {numbers}, in the runs {runs}"))
+    if where.trial is not None or not queries.find(store, name, limit=1):
+        _suggest_cases(store, name, where)
+    match = only_match(store, name)
+    if match.kind == "conversation":
+        return match.id, where.run, None
+    return match.conversation_id, match.run, match.id
+
+
+def _suggest_cases(store: Store, name: str, where: Filter) -> None:
+    near = sorted({one.case for one in queries.list_trials(store, Filter()) if name.lower() in one.case.lower()})
+    if near or where.trial is not None:
+        hint = f"; did you mean {', '.join(near[:_OTHER_TRIALS])}?" if near else ""
+        raise UserError(printable(f'{store.label}: no benchmark case is called "{name}"{hint}'))
+
+
+def _bodies(exchange: Exchange) -> Iterator[Text]:
+    request = exchange.request
+    parts = [(f"request: {request.method} {request.path}", request.body)]
+    for attempt in exchange.attempts:
+        if attempt.request is not None:
+            parts.append((f"attempt {attempt.number}: sent upstream", attempt.request))
+        parts.append((f"attempt {attempt.number}: the upstream's reply, {attempt.status or 'none'}", attempt.reply))
+    if not exchange.attempts or exchange.reply != exchange.attempts[-1].reply:
+        parts.append((f"what the client got, {exchange.status}", exchange.reply))
+    for title, body in parts:
+        yield line(safe(rows.short(exchange.id), "cyan"), safe(title, "bold"))
+        yield safe(body.decode(errors="backslashreplace"), keep_lines=True)
+        yield Text()

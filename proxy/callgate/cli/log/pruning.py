@@ -1,0 +1,46 @@
+"""`prune`."""
+
+import click
+
+from callgate.cli.log.choosing import db_option, json_option, note, only_match, to_time, why_nothing
+from callgate.cli.printing import counted, show_json
+from callgate.core.errors import UserError
+from callgate.recording import queries
+from callgate.recording.queries import Filter
+from callgate.recording.store import Pruned, open_store
+
+
+@click.command()
+@db_option
+@click.option(
+    "--older-than",
+    "before",
+    metavar="TIME",
+    callback=to_time,
+    help="Exchanges before this age or time: 30d, 2026-03-01.",
+)
+@click.option("--run", metavar="NAME", help="Exchanges of this run.")
+@click.option("--conversation", metavar="ID", help="Exchanges of this conversation.")
+@click.option("--dry-run", is_flag=True, help="Only count them.")
+@json_option
+def prune(
+    db: str, before: float | None, run: str | None, conversation: str | None, dry_run: bool, as_json: bool
+) -> None:
+    """Delete exchanges for good, by age, run or conversation.
+
+    What meets all of the conditions goes, with its text and its search entries. The proxy can keep running.
+    """
+    if before is None and run is None and conversation is None:
+        raise UserError("say what to prune: --older-than 30d, --run NAME or --conversation ID")
+    with open_store(db, write=not dry_run) as store:
+        conversation_id = None if conversation is None else only_match(store, conversation).conversation_id
+        where = Filter(until=before, run=run, conversation_id=conversation_id)
+        if dry_run:
+            gone = Pruned(sum(map(len, queries.seqs_after(store, where))), len(queries.list_trials(store, where)))
+        else:
+            gone = store.prune(before=before, run=run, conversation_id=conversation_id)
+        if as_json:
+            return show_json({"exchanges": gone.exchanges, "trials": gone.trials, "dry_run": dry_run})
+        trials = f" and {counted(gone.trials, 'benchmark trial')}" if gone.trials else ""
+        click.echo(f"{'Would delete' if dry_run else 'Deleted'} {counted(gone.exchanges, 'exchange')}{trials}.")
+        return None if gone.exchanges else note(why_nothing(store, where))

@@ -1,0 +1,147 @@
+"""Output for terminals and pipes. Recorded text is shown, and never obeyed as markup or as an escape sequence."""
+
+import io
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
+from rich.console import Console
+from rich.text import Text
+
+from callgate.core.statistics import Rate
+from callgate.core.strictjson import dumps
+from callgate.core.text import printable
+
+Cell: TypeAlias = Text | str
+
+NOTHING = "-"
+_GAP = "  "
+_PIPE_WIDTH = 1_000_000
+# JSON may hold these as they are, but a terminal that shows it would obey them.
+_OBEYED = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Into a pipe, nothing is cut or wrapped, so that `grep` sees whole lines."""
+    stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")
+    width = None if stream.isatty() else _PIPE_WIDTH
+    return Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+
+
+def safe(text: str, style: str = "", *, keep_lines: bool = False) -> Text:
+    return Text(printable(text, keep_lines=keep_lines), style)
+
+
+def line(*parts: Cell, gap: str = " ") -> Text:
+    """The parts that are not empty, each made safe."""
+    return Text(gap).join(safe(part) if isinstance(part, str) else part for part in parts if part)
+
+
+def show(out: Console, lines: Iterable[Text]) -> None:
+    for each in lines:
+        each.rstrip()
+        out.print(each, soft_wrap=True)
+
+
+def hanging(out: Console, head: Text, body: Text) -> list[Text]:
+    """`body` wrapped beside `head`, with every line indented, so that recorded text cannot pass for a heading."""
+    rows = body.wrap(out, max(out.width - head.cell_len, 20), overflow="fold")
+    return [(Text(" " * head.cell_len) if place else head) + row for place, row in enumerate(rows)]
+
+
+class Column(Struct, frozen=True):
+    title: str
+    align: Literal["left", "right"] = "left"
+    least: int | None = None  # on a narrow screen it may be cut to this width
+    spare: int = 0  # if cutting is not enough, the column with the highest number goes first; 0 always stays
+
+
+def table(columns: Sequence[Column], rows: Iterable[Sequence[Cell]], width: int) -> list[Text]:
+    """A heading and one line a row. A column that is empty all the way down is left out."""
+    cells = [[line(cell) for cell in row] for row in rows]
+    widths = {
+        place: max(len(column.title), *(row[place].cell_len for row in cells))
+        for place, column in enumerate(columns)
+        if any(row[place].plain not in ("", NOTHING) for row in cells)
+    }
+    _fit(columns, widths, width)
+    lines = []
+    for row in [[Text(column.title, "dim") for column in columns], *cells]:
+        for place, room in widths.items():
+            row[place].truncate(room, overflow="ellipsis")
+            pad = row[place].pad_left if columns[place].align == "right" else row[place].pad_right
+            pad(room - row[place].cell_len)
+        lines.append(Text(_GAP).join(row[place] for place in widths))
+    return lines
+
+
+def _fit(columns: Sequence[Column], widths: dict[int, int], width: int) -> None:
+    def slack(place: int) -> int:
+        return max(widths[place] - (columns[place].least or widths[place]), 0)
+
+    def excess() -> int:
+        return sum(widths.values()) + len(_GAP) * (len(widths) - 1) - width
+
+    for place in sorted(widths, key=lambda place: -columns[place].spare):
+        if columns[place].spare and excess() > sum(map(slack, widths)):
+            del widths[place]
+    while widths and excess() > 0 and slack(widest := max(widths, key=slack)):
+        widths[widest] -= 1
+
+
+def json_line(value: object) -> bytes:
+    text = dumps(msgspec.to_builtins(value, str_keys=True))
+    return _OBEYED.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode() + b"\n"
+
+
+def show_json(value: object) -> None:
+    sys.stdout.buffer.write(json_line(value))
+    sys.stdout.buffer.flush()
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def percent(share: float | None) -> str:
+    """Never rounds to 0% or 100% what is not."""
+    if share is None:
+        return NOTHING
+    return f"{share:.0%}" if share in (0, 1) else "<0.1%" if share < 0.0005 else f"{min(share, 0.999):.1%}"
+
+
+def interval(rate: Rate) -> str:
+    return "" if rate.low is None or rate.high is None else f"({rate.low * 100:.1f}-{rate.high * 100:.1f})"
+
+
+def elapsed(duration_ms: float | None) -> str:
+    if duration_ms is None:
+        return NOTHING
+    if duration_ms < 999.5:
+        return f"{duration_ms:.{duration_ms < 10:d}f}ms"
+    return f"{duration_ms / 1000:.{2 if duration_ms < 10_000 else 0}f}s"
+
+
+def compact(count: int) -> str:
+    for size, unit in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if count >= size:
+            return f"{count / size:.1f}{unit}"
+    return str(count)
+
+
+def moment(at: float) -> str:
+    """In local time, with no more of the date than tells it from today."""
+    then, now = datetime.fromtimestamp(at), datetime.now()
+    if then.year != now.year:
+        return f"{then:%Y-%m-%d %H:%M}"
+    return f"{then:%H:%M:%S}" if then.date() == now.date() else f"{then:%m-%d %H:%M:%S}"
+
+
+def full_moment(at: float) -> str:
+    return f"{datetime.fromtimestamp(at).astimezone():%Y-%m-%d %H:%M:%S %Z}"
