@@ -1,7 +1,7 @@
 """Plays a plan's trials, some at a time, and keeps each result as it comes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from msgspec import structs
@@ -10,11 +10,14 @@ from callgate.bench.cases import Case
 from callgate.bench.journal import Journal
 from callgate.bench.results import Key, TrialResult
 from callgate.bench.trial import Stage, play_trial
+from callgate.chaos.recovery import Recovery
 from callgate.core.errors import UserError
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
 from callgate.pipeline.settings import Parts
+from callgate.recording.engines.seam import StoreError
 from callgate.recording.recorder import Recorder
+from callgate.recording.store import open_store
 from callgate.upstreams import open_upstream
 from callgate.upstreams.approvers import HttpApprovals
 from callgate.upstreams.connections import Connecting
@@ -29,18 +32,35 @@ def load_policies(name: str | None) -> Mapping[bool, Policy]:
 
 
 @asynccontextmanager
-async def open_parts(target: str, db: str, notify: Callable[[str], None]) -> AsyncIterator[Parts]:
+async def open_parts(
+    target: str, db: str, notify: Callable[[str], None]
+) -> AsyncIterator[tuple[Parts, list[Recovery]]]:
+    """What is put in the list is recorded on leaving, once the exchanges that it speaks of have been written."""
+
     def on_state(up: bool, reason: str) -> None:
         notify("the recording is back" if up else f"the recording is down, so `callgate log` will have gaps: {reason}")
 
+    recoveries: list[Recovery] = []
     async with AsyncExitStack() as stack:
+        stack.callback(_record_outcomes, db, recoveries, notify)
         upstream = open_upstream(target)
         stack.push_async_callback(upstream.close)
         approvals = HttpApprovals(Connecting())
         stack.push_async_callback(approvals.close)
         recorder = await Recorder.open(db, on_state=on_state)
         stack.push_async_callback(recorder.close)
-        yield Parts(upstream, recorder, approvals)
+        yield Parts(upstream, recorder, approvals), recoveries
+
+
+def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:
+    if not recoveries:
+        return
+    try:
+        with open_store(db, write=True) as store:
+            for each in recoveries:
+                store.set_outcome(each.exchange_id, each.position, each.outcome, each.evidence, each.reason)
+    except (UserError, StoreError) as error:
+        notify(f"the recording lacks the faults' outcomes, which the results file has: {error}")
 
 
 class Runner:

@@ -13,9 +13,13 @@ from callgate.bench.plan import Plan, run_name
 from callgate.bench.results import Key, RawReply, Tokens, TrialResult, WrittenCall
 from callgate.bench.tap import Tap
 from callgate.bench.transcripts import Score
+from callgate.chaos.injector import Injector
+from callgate.chaos.loading import scenario_of
+from callgate.chaos.recovery import Recovery
 from callgate.core.calls import Call
 from callgate.core.exchanges import Exchange
 from callgate.guard.policy import Policy
+from callgate.pipeline.faults import judge_recovery
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.settings import Parts
 
@@ -28,13 +32,16 @@ class Stage(Struct, frozen=True):
     parts: Parts
     policies: Mapping[bool, Policy]  # with the guard off and on
     access: Access
+    recoveries: list[Recovery]  # judged so far, and owed to the recording
 
 
 async def play_trial(stage: Stage, case: Case, key: Key, known: Iterable[RawReply]) -> TrialResult:
     plan, script, run = stage.plan, case.scripts[stage.plan.language], run_name(stage.stem, key)
     conversation_id = "b-" + hashlib.sha256(ascii((run, key.case, key.trial)).encode()).hexdigest()[:24]
     tap = Tap(stage.parts.upstream, plan.conditions.call_format, known)
-    pipeline = Pipeline(structs.replace(stage.parts, upstream=tap, clock=tap.clock), stage.policies[key.guard])
+    parts = structs.replace(stage.parts, upstream=tap, clock=tap.clock)
+    injector = Injector(scenario_of(case.id, {"faults": [case.fault.entry()]})) if case.fault else None
+    pipeline = Pipeline(parts, stage.policies[key.guard], injector)
     endpoint = Endpoint(pipeline, stage.access, key.model, run, conversation_id)
     history = History(key.model, script.tools, key.temperature, plan.conditions.max_tokens)
 
@@ -42,7 +49,10 @@ async def play_trial(stage: Stage, case: Case, key: Key, known: Iterable[RawRepl
     played = await play(script, history, endpoint, plan.conditions.max_steps)
     duration_ms = round((tap.clock.monotonic() - start) * 1000, 1)
 
-    score = _score(played, script.score(played.transcript))
+    recoveries = judge_recovery(endpoint.exchanges) if injector and played.ending != "endpoint_error" else []
+    stage.recoveries.extend(recoveries)
+    worst = min(recoveries, key=lambda recovery: recovery.passed, default=None)
+    score = _score(played, script.score(played.transcript), worst)
     attempts = [attempt for exchange in endpoint.exchanges for attempt in exchange.attempts]
     return TrialResult(
         **structs.asdict(key),
@@ -55,6 +65,8 @@ async def play_trial(stage: Stage, case: Case, key: Key, known: Iterable[RawRepl
         reason=score.reason,
         partial=score.partial,
         steps=score.steps,
+        fault=case.fault.kind if case.fault else None,
+        outcome=worst.outcome if worst else None,
         expected_calls=_written(score.expected),
         actual_calls=_written(call for turn in played.transcript for step in turn.steps for call in step.calls),
         call_formats=tuple(dict.fromkeys(tap.formats)),
@@ -74,8 +86,12 @@ async def play_trial(stage: Stage, case: Case, key: Key, known: Iterable[RawRepl
     )
 
 
-def _score(played: Play, score: Score) -> Score:
-    return score if played.ending == "finished" else structs.replace(score, passed=False, reason=played.reason)
+def _score(played: Play, score: Score, recovery: Recovery | None) -> Score:
+    if played.ending != "finished":
+        return structs.replace(score, passed=False, reason=played.reason)
+    if recovery and not recovery.passed:
+        return structs.replace(score, passed=False, reason=f"{recovery.outcome}: {recovery.reason}")
+    return score
 
 
 def _written(calls: Iterable[Call]) -> tuple[WrittenCall, ...]:

@@ -41,6 +41,8 @@ def trouble_in(exchange: Exchange) -> Trouble | None:
     failure = (last and last.failure) or exchange.failure
     if not failure or failure.blame == "model":
         return None
+    if last and last.status == 200 and last.reply.lstrip().startswith(b"<"):
+        return Trouble("the answer is a web page", transient=True, advice=_URL)
     if not (last and failure.code.startswith("http_")):
         return trouble_of(failure)
     said = _error_text(last.reply)

@@ -10,8 +10,8 @@ from callgate.core.strictjson import cut
 from callgate.core.text import printable
 
 _MAX_FAILURES = 50
-# An underscore inside a word is no emphasis, and a colon matters only where it would make a link.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+# An underscore inside a word is no emphasis.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def summary(

@@ -56,11 +56,12 @@ async def _measure(
     access, stop, status = Access(), asyncio.Event(), 0
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with open_parts(upstream, flags.db, notify) as parts:
+    async with open_parts(upstream, flags.db, notify) as (parts, recoveries):
         for suite, plan in plans:
             with closing(_journal(flags, plan)) as journal:
+                stage = Stage(plan, journal.path.stem, parts, policies, access, recoveries)
                 try:
-                    await _play(Stage(plan, journal.path.stem, parts, policies, access), journal, flags, stop)
+                    await _play(stage, journal, flags, stop)
                 finally:
                     if journal.results:
                         report(flags, suite, plan, journal)
