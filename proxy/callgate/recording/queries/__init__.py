@@ -18,6 +18,7 @@ from callgate.recording.queries.listing import (
     seqs_after,
 )
 from callgate.recording.queries.names import Match, Names, find, names
+from callgate.recording.queries.runs import RunRow, list_runs
 from callgate.recording.queries.searching import Hit, Hits, Snippet, search
 from callgate.recording.queries.series import Point, Series, series
 from callgate.recording.queries.summary import ErrorCount, FindingCount, ModelStats, Summary, summarise
@@ -48,6 +49,7 @@ __all__ = [
     "Names",
     "Page",
     "Point",
+    "RunRow",
     "Series",
     "Snippet",
     "Step",
@@ -60,6 +62,7 @@ __all__ = [
     "find",
     "last_seq",
     "list_exchanges",
+    "list_runs",
     "list_trials",
     "names",
     "rows_of",
