@@ -52,5 +52,8 @@ class BaseDialect(ABC):
     def hand_over_route(self, request: HttpRequest, reply: bytes) -> Handover | None:
         return None
 
+    def without_own_items(self, body: bytes) -> bytes:
+        return body
+
     def mend(self, body: bytes, handover: Handover) -> bytes:
         return body

@@ -54,7 +54,7 @@ def unwritten(
     had, kept = {id(item) for item in written}, {id(item) for item in items}
     rest = [item for item in items if id(item) not in had]
     if outbox.is_later(reply):
-        rest = [item for item in rest if is_call(item) or goes_with_calls(item)] if runnable(reply.calls) else []
+        rest = [item for item in rest if is_call(item) or goes_with_calls(item)]
     elif all(id(item) in kept for item in written if is_text(item)):
         return rest
     unshown = outbox.unshown(reply)

@@ -84,5 +84,8 @@ class Dialect(Protocol):
     def hand_over_route(self, request: HttpRequest, reply: bytes) -> Handover | None:
         """The same for a forwarded route that adds to a history which the provider holds."""
 
+    def without_own_items(self, body: bytes) -> bytes:
+        """Takes out of a resent history what the proxy put there and the provider would refuse."""
+
     def mend(self, body: bytes, handover: Handover) -> bytes:
         """Makes a stateful turn fit what the provider holds."""

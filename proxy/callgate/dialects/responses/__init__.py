@@ -1,7 +1,7 @@
 """OpenAI's Responses."""
 
 from callgate.dialects.base import BaseDialect
-from callgate.dialects.responses import reply, request, threads
+from callgate.dialects.responses import own_items, reply, request, threads
 from callgate.dialects.responses.stream import ResponsesStream
 from callgate.dialects.seam import Dialect
 
@@ -21,6 +21,7 @@ class _Responses(BaseDialect):
     stream = staticmethod(ResponsesStream)
     hand_over = staticmethod(threads.hand_over)
     hand_over_route = staticmethod(threads.hand_over_route)
+    without_own_items = staticmethod(own_items.without_own_items)
     mend = staticmethod(threads.mend)
 
 

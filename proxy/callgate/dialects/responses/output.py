@@ -40,6 +40,7 @@ class Item:
                 raise unreadable("its copies of a call disagree")
             self._keep_copy()
         known = {key: self.fields[key] for key in ("id", "name") if self.fields.get(key)}
+        self.fields.pop("status", None)  # the first event's "in_progress"
         self.fields.update(fields, **known)
         self.done = True
 

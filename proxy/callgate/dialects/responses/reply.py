@@ -24,6 +24,7 @@ from callgate.dialects.documents import (
 )
 from callgate.dialects.items import with_calls, with_text
 from callgate.dialects.responses.calls import call_kind, is_runnable, read_call, write_call
+from callgate.dialects.responses.own_items import message_item
 from callgate.dialects.responses.tools import defined_tools
 
 
@@ -84,11 +85,6 @@ def is_reasoning(item: Object) -> bool:
     return item.get("type") == "reasoning"
 
 
-def message_item(text: str) -> Object:
-    content = [{"type": "output_text", "text": text, "annotations": []}]
-    return {"type": "message", "id": new_id("msg_", 24), "role": "assistant", "status": "completed", "content": content}
-
-
 def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:
     document = document_of(reply)
     items = with_calls(document.body.get("output") or [], calls, call_kind, write_call)
@@ -125,6 +121,8 @@ def compose(reply: Reply) -> Reply:
         },
     }
     composed = revise(Reply(native=Document(body)), [structs.replace(c, slot=None) for c in reply.calls], reply.text)
+    for item in filter(is_message, document_of(composed).body["output"]):
+        item["id"] = new_id("msg_", 24)  # whoever composes stands in for the provider, so it is not the proxy's own
     if not reply.truncated:
         return composed
     cut_off = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}

@@ -1,5 +1,7 @@
 """A Responses stream: items flow until the first call, and the rest is written once it has been judged."""
 
+from itertools import pairwise
+
 from callgate.core.errors import Problem, unreadable
 from callgate.core.replies import Reply
 from callgate.dialects.documents import (
@@ -19,7 +21,8 @@ from callgate.dialects.named_events import read_event
 from callgate.dialects.responses.calls import is_runnable
 from callgate.dialects.responses.events import EventWriter
 from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS, Item, Output
-from callgate.dialects.responses.reply import is_message, is_reasoning, message_item, read_document, read_plain
+from callgate.dialects.responses.own_items import is_own, marker_item, message_item
+from callgate.dialects.responses.reply import is_message, is_reasoning, read_document, read_plain
 from callgate.dialects.seam import Sieve
 from callgate.dialects.streams import EventStream
 
@@ -157,6 +160,8 @@ class ResponsesStream(EventStream):
             goes_with_calls=is_reasoning,
             text_item=message_item,
         )
+        if self._outbox.is_later(reply):
+            rest = _spliced([item.fields for item in writer.items], rest, items)
         for item in writer.items:
             if not item.closed:
                 if is_message(item.fields) and not any(item.fields is kept for kept in items):
@@ -184,6 +189,19 @@ class ResponsesStream(EventStream):
             {"type": "error", "code": problem.code, "message": problem.message, "param": None, "error": error}
         )
         self._writer.put_status("response.failed", {**self._writer.response, "status": "failed", "error": error}, [])
+
+
+def _spliced(written: list[Object], rest: list[Object], attempt: list[Object]) -> list[Object]:
+    """What a later attempt adds, with a marker wherever reasoning is parted from the item that followed it."""
+    said = next(filter(is_message, attempt), None)
+    if said and not is_own(said):  # a client may send back no more than the id
+        rest = [{**item, "id": said.get("id") or item["id"]} if is_message(item) else item for item in rest]
+    spliced = [marker_item()] if written and is_reasoning(written[-1]) else []
+    kept = {item.get("id") for item in rest}
+    parted = [item for item, after in pairwise(attempt) if is_reasoning(item) and after.get("id") not in kept]
+    for item in rest:
+        spliced += [item, marker_item()] if item in parted else [item]
+    return spliced
 
 
 def _read_arguments(item: Item | None, kind: str, event: Object) -> None:

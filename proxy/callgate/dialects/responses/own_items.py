@@ -1,0 +1,60 @@
+"""Items that the proxy wrote itself, which a client that resends its history will send back.
+
+The provider refuses a reference to an id that it never issued, and reasoning without the item that followed it. So
+these items are known by their ids, and each stands for "the reasoning just before me has lost its item".
+"""
+
+from callgate.dialects.documents import Object, new_id, obj, text, without, write
+from callgate.dialects.histories import editable
+
+_MESSAGE, _MARKER = "msg_callgate", "rs_callgate"
+_NOT_STORED = "(A proxy wrote this reply in the model's place.)"
+
+
+def message_item(said: str) -> Object:
+    content = [{"type": "output_text", "text": said, "annotations": []}]
+    return {
+        "type": "message",
+        "id": new_id(_MESSAGE, 24),
+        "role": "assistant",
+        "status": "completed",
+        "content": content,
+    }
+
+
+def marker_item() -> Object:
+    """Shows nothing. Some clients keep a reasoning item only if it has encrypted content."""
+    return {"type": "reasoning", "id": new_id(_MARKER, 24), "summary": [], "encrypted_content": _MARKER}
+
+
+def is_own(item: Object) -> bool:
+    return _id(item).startswith((_MESSAGE, _MARKER))
+
+
+def without_own_items(body: bytes) -> bytes:
+    if b"_callgate" not in body:
+        return body
+    request, items = editable(body, "input")
+    if not any(map(is_own, items)):
+        return body
+    kept: list[Object] = []
+    unlinked = False  # a call that keeps its id asks for its reasoning
+    for item in items:
+        if is_own(item):
+            while kept and (obj(kept[-1]).get("type") == "reasoning" or _id(kept[-1]).startswith("rs_")):
+                kept.pop()
+            if _id(item).startswith(_MESSAGE):
+                kept.append(_as_input(item))
+            unlinked = True
+        else:
+            unlinked = unlinked and obj(item).get("type") in ("function_call", "custom_tool_call")
+            kept.append(without(item, "id") if unlinked else item)
+    return write({**request, "input": kept})
+
+
+def _as_input(message: Object) -> Object:
+    return without(message, "id") if "content" in message else {"role": "assistant", "content": _NOT_STORED}
+
+
+def _id(item: object) -> str:
+    return text(obj(item).get("id"))
