@@ -4,11 +4,13 @@ import asyncio
 
 import helpdesk
 from agents import Agent, OpenAIProvider, RunConfig, Runner, function_tool
+from openai import AsyncOpenAI
 
 options = helpdesk.set_up("responses", "chat")
 tools = [function_tool(tool) for tool in helpdesk.TOOLS.values()]
 agent = Agent(name="Help desk", model=options.model, instructions=helpdesk.INSTRUCTIONS, tools=tools)
-config = RunConfig(model_provider=OpenAIProvider(use_responses=options.api == "responses"), tracing_disabled=True)
+provider = OpenAIProvider(openai_client=AsyncOpenAI(), use_responses=options.api == "responses")
+config = RunConfig(model_provider=provider, tracing_disabled=True)
 history = []
 
 

@@ -10,6 +10,7 @@ from typing import Literal
 INSTRUCTIONS = "You work at a shop's help desk. Use the tools, and say so when one fails."
 MAX_STEPS = 10
 _PROMPT = "Order A-1001 arrived broken. Look it up, give it high priority and refund it."
+_MODELS = {"chat": "gpt-4.1", "responses": "gpt-6.1-terra", "messages": "claude-sonnet-5-6"}
 _CALLGATE = "http://127.0.0.1:8440"
 _DEFAULTS = {
     "OPENAI_BASE_URL": f"{_CALLGATE}/v1",
@@ -66,7 +67,7 @@ def set_up(*apis: str) -> argparse.Namespace:
     parser.add_argument("--api", choices=apis, default=apis[0])
     parser.add_argument("--model")
     options = parser.parse_args()
-    options.model = options.model or ("claude-sonnet-5-6" if options.api == "messages" else "gpt-6.1-terra")
+    options.model = options.model or _MODELS[options.api]
     os.environ.update({name: os.environ.get(name) or value for name, value in _DEFAULTS.items()}, **_NO_TRACING)
     return options
 

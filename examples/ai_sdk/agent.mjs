@@ -18,7 +18,7 @@ const toCallgate = (prefix) => ({
 });
 const models = {
   responses: (name = "gpt-6.1-terra") => createOpenAI(toCallgate("OPENAI")).responses(name),
-  chat: (name = "gpt-6.1-terra") => createOpenAI(toCallgate("OPENAI")).chat(name),
+  chat: (name = "gpt-4.1") => createOpenAI(toCallgate("OPENAI")).chat(name),
   messages: (name = "claude-sonnet-5-6") => createAnthropic(toCallgate("ANTHROPIC"))(name),
 };
 
