@@ -1,0 +1,80 @@
+"""A page's address holds all of its state, so that any view can be bookmarked or sent to a colleague."""
+
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from urllib.parse import urlencode
+
+from msgspec import Struct
+
+from callgate.core.strictjson import quote
+from callgate.recording.queries import Filter
+
+RANGES_S = {"1h": 3600, "24h": 86400, "7d": 7 * 86400, "30d": 30 * 86400, "all": None}
+KINDS = {"": "All", "failures": "Failures", "results": "Failed tools", "faults": "Faults"}
+_FILTERS = ("q", "run", "model", "tool", "verdict", "code", "only", "last", "since", "until")
+
+
+class PageError(Exception):
+    """The address leads to no page."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def link(path: str, /, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value is not None and value != ""}
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+
+
+def local(at: float) -> str:
+    """As a browser's field for a date and time writes it."""
+    return datetime.fromtimestamp(at).isoformat(timespec="seconds")
+
+
+class Address(Struct, frozen=True):
+    path: str
+    values: Mapping[str, str]  # of the query and the route, less the empty ones
+
+    def get(self, name: str) -> str:
+        return self.values.get(name, "")
+
+    @property
+    def filters(self) -> dict[str, str]:
+        return {name: self.values[name] for name in _FILTERS if name in self.values}
+
+    def to(self, path: str, **changes: object) -> str:
+        """A link that keeps the filters, but for these changes. None drops one."""
+        return link(path, **{**self.filters, **changes})
+
+    def number(self, name: str) -> int | None:
+        text = self.get(name)
+        if text and not (text.isdecimal() and len(text) < 18):
+            raise PageError(400, f"{name} is {quote(text)}, which is not a whole number.")
+        return int(text) if text else None
+
+    def where(self) -> Filter:
+        last, only, value = self.get("last") or "all", self.get("only"), self.values.get
+        if last not in RANGES_S:
+            raise PageError(400, f"last is {quote(last)}; allowed: {', '.join(RANGES_S)}.")
+        range_s = RANGES_S[last]
+        return Filter(
+            run=value("run"),
+            model=value("model"),
+            tool=value("tool"),
+            verdict=value("verdict"),
+            code=value("code"),
+            text=value("q"),
+            since=self._time("since") or (time.time() - range_s if range_s else None),
+            until=self._time("until"),
+            failed=only == "failures",
+            failed_results=only == "results",
+            faulted=only == "faults",
+        )
+
+    def _time(self, name: str) -> float | None:
+        try:
+            return datetime.fromisoformat(self.values[name]).timestamp() if name in self.values else None
+        except (ValueError, OverflowError, OSError):
+            raise PageError(400, f"{name} is {quote(self.get(name))}; write a time like 2027-03-05T14:30.") from None

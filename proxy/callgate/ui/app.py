@@ -1,0 +1,88 @@
+"""Routes, and the server that answers them."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from callgate.core.errors import UserError
+from callgate.recording.store import open_store
+from callgate.ui import access
+from callgate.ui.address import Address, PageError
+from callgate.ui.pages import Visit, conversation, exchanges, overview, runs
+from callgate.ui.rendering import render
+
+_READERS = 4  # pages made at once; each holds a connection to the database
+
+Page = Callable[[Visit], web.Response]
+PAGES: dict[str, Page] = {
+    "/": overview.show,
+    "/exchanges": exchanges.show,
+    "/exchanges/{id}": conversation.of_exchange,
+    "/exchanges/{id}/{part:request|reply}": conversation.raw,
+    "/conversation": conversation.show,
+    "/runs": runs.show,
+    "/trials": runs.trials,
+    "/compare": runs.compare,
+}
+
+
+@asynccontextmanager
+async def running(db: str, listener: socket.socket, token: str | None = None) -> AsyncIterator[None]:
+    """Serves on `listener` until left."""
+    with ThreadPoolExecutor(_READERS) as readers:
+        # No access log: the first address of a visit may hold the token.
+        runner = web.AppRunner(_app(db, token, readers), access_log=None, handler_cancellation=True, shutdown_timeout=1)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener).start()
+            yield
+        finally:
+            await runner.cleanup()
+
+
+def _app(db: str, token: str | None, readers: Executor) -> web.Application:
+    def handler(page: Page) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            given = {**request.query, **request.match_info}
+            address = Address(request.path, {name: value for name, value in given.items() if value})
+            return await asyncio.get_running_loop().run_in_executor(readers, _answer, db, page, address)
+
+        return handle
+
+    app = web.Application(middlewares=[access.token_holders(token, _sign_in) if token else access.loopback_only])
+    app.on_response_prepare.append(_harden)
+    app.router.add_static("/static", Path(__file__).with_name("static"), name="static")
+    for path, page in {**PAGES, "/{rest:.*}": _missing}.items():
+        app.router.add_get(path, handler(page))
+    return app
+
+
+def _answer(db: str, page: Page, address: Address) -> web.Response:
+    """A connection for each page: none lingers to hold up the proxy's writes, or goes stale when a server restarts."""
+    try:
+        with open_store(db) as store:
+            return page(Visit(store, address))
+    except PageError as error:
+        return render("problem.html", error.status, status=error.status, message=str(error))
+    except UserError as error:
+        return render("problem.html", 503, status=503, message=str(error))
+
+
+def _missing(_: Visit) -> web.Response:
+    raise PageError(404, "There is no page at this address.")
+
+
+def _sign_in(refused: bool) -> web.Response:
+    response = render("sign_in.html", 401, refused=refused)
+    response.headers["www-authenticate"] = "Bearer"
+    return response
+
+
+async def _harden(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(access.HEADERS)

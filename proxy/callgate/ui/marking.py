@@ -1,0 +1,58 @@
+"""Lays out a call's arguments, with the places that findings point at marked.
+
+It works on the text, not on a parsed value, so numbers, duplicate keys and broken JSON show as the model wrote them.
+"""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+
+from msgspec import Struct
+
+from callgate.core import strictjson
+
+MAX_CHARS = 20_000
+_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s{}\[\],:]+')
+
+
+class Line(Struct, frozen=True):
+    indent: str
+    key: str  # with its colon
+    value: str
+    comma: str = ""
+    marked: bool = False
+
+
+def lines(arguments: str, paths: Collection[str] = ()) -> list[Line]:
+    """`paths` are JSON Pointers. One that names a member marks it with all that it holds."""
+    if len(arguments) > MAX_CHARS:
+        return [Line("", "", strictjson.cut(arguments, MAX_CHARS))]
+    try:
+        json.loads(arguments)
+    except (ValueError, RecursionError):
+        return [Line("", "", arguments, marked=bool(paths))]
+    return list(_laid_out(_TOKEN.findall(arguments), {path for path in paths if path}))
+
+
+def _laid_out(tokens: list[str], paths: set[str]) -> Iterator[Line]:
+    trail: list[str | int] = []  # for each open object its current key, and for each open array its index
+    key = ""
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+        if following == ":":
+            trail[-1], key = json.loads(token), f"{_readable(token)}: "
+        elif token == "," and isinstance(trail[-1], int):
+            trail[-1] += 1
+        elif token not in (",", ":"):
+            if token in ("}", "]"):
+                trail.pop()
+            pointer = "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in trail)
+            marked = any(f"{pointer}/".startswith(f"{path}/") for path in paths)
+            yield Line("  " * len(trail), key, _readable(token), "," if following == "," else "", marked)
+            key = ""
+            if token in ("{", "["):
+                trail.append(0 if token == "[" else "")
+
+
+def _readable(token: str) -> str:
+    """Escaped Cyrillic or Chinese becomes letters."""
+    return strictjson.dumps(json.loads(token)) if token.startswith('"') and "\\u" in token else token

@@ -1,0 +1,50 @@
+"""Templates to responses. Whatever a template prints is made printable and then escaped."""
+
+from aiohttp import web
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from callgate import __version__
+from callgate.chaos.outcomes import SOUND
+from callgate.core.strictjson import cut
+from callgate.core.text import printable
+from callgate.ui import address, formats, marking
+
+
+def _shown(value: object) -> object:
+    """A control character or a right-to-left override could make a recorded value look like another."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return printable(value.replace("\r\n", "\n"), keep_lines=True)
+    return value
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("callgate.ui"),
+    autoescape=True,
+    finalize=_shown,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(
+    cut=cut,
+    number=formats.number,
+    counted=formats.counted,
+    compact=formats.compact,
+    percent=formats.percent,
+    duration=formats.duration,
+    moment=formats.moment,
+)
+_TEMPLATES.globals.update(
+    version=__version__,
+    link=address.link,
+    RANGES=address.RANGES_S,
+    SOUND=SOUND,
+    KINDS=address.KINDS,
+    zone=formats.zone,
+    argument_lines=marking.lines,
+)
+
+
+def render(template: str, status: int = 200, /, **values: object) -> web.Response:
+    return web.Response(status=status, text=_TEMPLATES.get_template(template).render(values), content_type="text/html")
