@@ -41,7 +41,7 @@ def test_passing_errors_are_retried_and_lasting_ones_stay_out_of_the_rate(bench,
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     bench.write_suite(3, scoring="first_call")
     upstream.play(
-        error(429, **{"retry-after": "0.01"}),
+        error(429, "Too many requests with this valid API key", **{"retry-after": "0.01"}),
         Scripted([b"{", HANG_UP]),
         reply(RIGHT),
         lambda received: error(500, f"boom {KEY}") if last(received)["content"] == "Case 1" else reply(text="No."),
@@ -67,3 +67,10 @@ def test_an_unknown_second_model_is_found_on_the_first_case(bench, upstream):
     upstream.play(lambda sent: answering(reply(RIGHT))(sent) if sent.json()["model"] == "m" else error(404))
     assert "callgate: typo: HTTP 404" in bench("--model", "typo", "--concurrency", 1, status=2).stderr
     assert len(bench.trials) == 1
+
+
+def test_many_cases_that_are_too_long_do_not_stop_the_rest(bench, upstream):
+    bench.write_suite(14, scoring="first_call")
+    upstream.play(reply(RIGHT), *[error(400, "the request exceeds the context size")] * 12, reply(RIGHT))
+    bench("--concurrency", 1)
+    assert [trial["passed"] for trial in bench.trials] == [True, *[None] * 12, True]

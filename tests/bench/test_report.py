@@ -41,8 +41,8 @@ def test_chain_success_stands_beside_the_product_of_the_step_rates(bench, upstre
     bench()
     assert bench.cells("direct steps") == ["75.0% (30-95) 3/4"]
     assert bench.cells("inferred steps") == ["66.7% (21-94) 2/3"]
-    assert bench.cells("chains with every step right") == ["50.0% (15-85) 2/4"]
-    assert bench.cells("product of the step rates") == ["50.0%"]
+    assert bench.cells("measured chain success") == ["50.0% (15-85) 2/4"]
+    assert bench.cells("product of step rates") == ["50.0%"]
 
 
 def test_text_from_models_and_users_stays_text(bench, upstream):

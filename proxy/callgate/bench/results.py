@@ -38,7 +38,7 @@ class RawReply(Struct, frozen=True):
     status: int
     body: str
     duration_ms: float
-    reused: bool = False  # taken from the same trial with the guard off
+    reused: bool = False  # taken from the same trial on the other side of the guard
 
 
 class WrittenCall(Struct, frozen=True):

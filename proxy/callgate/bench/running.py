@@ -24,6 +24,8 @@ from callgate.upstreams.connections import Connecting
 
 # More than a few awkward cases can explain.
 _MAX_ERRORS_IN_A_ROW = 10
+# Such as a prompt that is too long for the model.
+_ABOUT_THE_REQUEST = (400, 413, 422)
 
 
 def load_policies(name: str | None) -> Mapping[bool, Policy]:
@@ -72,7 +74,8 @@ class Runner:
 
     async def run(self, concurrency: int) -> None:
         """Skips what the journal has. Raises `UserError` if going on is pointless. Cancelling loses no result."""
-        groups = self._stage.plan.groups()
+        # Trials that failed before may well fail again, so they must not stand in the way of new ones.
+        groups = iter(sorted(self._stage.plan.groups(), key=lambda group: group[1][-1] in self._journal.results))
         try:
             async with asyncio.TaskGroup() as workers:
                 for _ in range(concurrency):
@@ -93,7 +96,14 @@ class Runner:
         self._journal.add(result)
         self._on_result(result)
         await self._stage.parts.recorder.record(result.for_recording())
-        errors = self._errors_in_a_row[key.model] + 1 if result.passed is None else 0
+        errors = self._errors_in_a_row[key.model] + 1 if self._suggests_outage(result) else 0
         self._errors_in_a_row[key.model] = errors
         if errors >= _MAX_ERRORS_IN_A_ROW:
             raise UserError(f"{key.model}: stopped after {errors} endpoint errors in a row, the last: {result.reason}")
+
+    def _suggests_outage(self, result: TrialResult) -> bool:
+        if result.passed is None and result.replies and result.replies[-1].status in _ABOUT_THE_REQUEST:
+            return not any(
+                each.model == result.model and each.passed is not None for each in self._journal.results.values()
+            )
+        return result.passed is None

@@ -20,7 +20,7 @@ _BY_CODE = {
 }
 # Providers give the same mistakes different statuses.
 _BY_WORDING = (
-    (re.compile(r"api.key|exceeded your current quota", re.IGNORECASE), _KEY),
+    (re.compile(r"(invalid|incorrect|missing|valid) api.key|api.key not valid", re.IGNORECASE), _KEY),
     (re.compile(r"temperature", re.IGNORECASE), "try --temperatures default"),
     (re.compile(r"max_completion_tokens"), "leave out --max-tokens"),
     (re.compile(r"not support tools|--enable-auto-tool-choice|--jinja"), "turn on tool calling in the server"),
@@ -51,7 +51,7 @@ def trouble_in(exchange: Exchange) -> Trouble | None:
     return Trouble(
         f"HTTP {last.status}: {said}" if said else f"HTTP {last.status}",
         bool(_TRANSIENT.fullmatch(failure.code)),
-        advice,
+        None if last.status == 429 else advice,  # a rate limit's text may name the key or the model
         float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else 0.0,
     )
 

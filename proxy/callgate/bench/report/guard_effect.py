@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from msgspec import structs
 
-from callgate.bench.report.tables import Table, share
+from callgate.bench.report.tables import Table, decimals, share
 from callgate.bench.results import TrialResult
 from callgate.core.statistics import p_of_pairs
 
@@ -48,8 +48,8 @@ def _gain(pairs: Pairs) -> str:
     gained, lost = _changes(pairs)
     size = len(pairs) + 2
     middle, half = (gained - lost) / size, _Z_95 * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / size) / size
-    low, high = (round(100 * end) for end in (max(middle - half, -1), min(middle + half, 1)))
-    return f"{100 * (gained - lost) / len(pairs):+.1f} ({low:+} to {high:+})"
+    low, high = (f"{100 * end:+.{decimals(len(pairs))}f}" for end in (max(middle - half, -1), min(middle + half, 1)))
+    return f"{100 * (gained - lost) / len(pairs):+.1f} ({low} to {high})"
 
 
 def _added_tokens(pairs: Pairs) -> str:

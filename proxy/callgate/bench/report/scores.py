@@ -69,8 +69,10 @@ def chain_table(arms: Columns) -> Table | None:
     if not results or any(len(result.steps) < 2 or result.fault for result in results):
         return None
     rows: list[Row] = [(f"{tag} steps", partial(_tag_share, tag)) for tag in _TAGS]
-    rows += [("chains with every step right", _whole_chains), ("product of the step rates", _predicted)]
-    return tabulate("Chains", arms, rows, "A step counts only if the steps that it depends on were right.")
+    rows += [("measured chain success", _whole_chains), ("product of step rates", _predicted)]
+    return tabulate(
+        "Chains", arms, rows, "A step counts if those that it depends on were right; a chain succeeds if all were."
+    )
 
 
 def _reached(tag: Tag, results: Results) -> list[bool]:

@@ -44,7 +44,13 @@ def share(flags: Iterable[object]) -> str:
     found = rate(sum(map(bool, counted)), len(counted))
     if found.value is None or found.low is None or found.high is None:
         return NOTHING
-    return f"{found.value:.1%} ({found.low * 100:.0f}-{found.high * 100:.0f}) {found.hits}/{found.total}"
+    low, high = (f"{100 * end:.{decimals(found.total)}f}" for end in (found.low, found.high))
+    return f"{found.value:.1%} ({low}-{high}) {found.hits}/{found.total}"
+
+
+def decimals(size: int) -> int:
+    """Of an interval's ends. With many trials, whole points would round it away."""
+    return int(size >= 200)
 
 
 def passing(label: str, where: Callable[[TrialResult], object]) -> Row:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from itertools import count
 
 from rich import box
 from rich import progress as bars
@@ -15,8 +14,8 @@ from callgate.bench.results import TrialResult
 from callgate.core.text import printable
 
 _LINE_EVERY_S = 30.0  # in a log, where a bar cannot be redrawn
-_LABEL_CHARS = 28
-_CELL_CHARS = 13  # a rate, or its interval, and the gap between columns
+_GAP_CHARS = 2
+_STACKED_CHARS = len("100.0% (93-100)") + _GAP_CHARS
 
 _out = Console(markup=False, highlight=False, emoji=False)
 _err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -32,19 +31,21 @@ def show(text: str = "", style: str = "", *, wrap: bool = True) -> None:
 
 
 def show_table(table: Table) -> None:
-    """Columns that the terminal has no room for continue below."""
+    """In a narrow terminal a rate's count goes below it, and the columns that still do not fit continue below."""
     show()
     show(table.title, "bold")
-    room = max((_out.width - _LABEL_CHARS) // _CELL_CHARS, 1)
-    for first in count(0, room):
-        if not (headings := table.headings[first : first + room]):
-            break
+    room = _out.width - max(len(row[0]) for row in table.rows)
+    widest = max(len(cell) for row in table.rows for cell in row[1:]) + _GAP_CHARS
+    is_stacked = widest * len(table.headings) > room
+    fitting = max(room // _STACKED_CHARS, 1) if is_stacked else len(table.headings)
+    for first in range(0, len(table.headings), fitting):
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="")
         grid.add_column(no_wrap=True)
-        for heading in headings:
-            grid.add_column(printable(heading), justify="right", overflow="fold")
+        for heading in table.headings[first : first + fitting]:
+            grid.add_column(printable(heading).replace(", ", "\n"), justify="right", overflow="fold")
         for label, *cells in table.rows:
-            grid.add_row(*map(printable, [label, *cells[first : first + room]]), style="bold" * (label == "total"))
+            shown = [printable(cell).replace(") ", ")\n" if is_stacked else ") ") for cell in cells[first:][:fitting]]
+            grid.add_row(printable(label), *shown, style="bold" if label == "total" else "")
         _out.print(grid)
     if table.note:
         show(table.note, "dim")
