@@ -44,7 +44,7 @@ async def until(holds, wait_s=20):
 
 
 def test_records_land_by_themselves_and_closing_drains_the_rest(database):
-    first, *rest = talk(30)
+    first, *rest = talk(30, words=300)
 
     async def play():
         async with recording(database) as recorder:
@@ -57,7 +57,8 @@ def test_records_land_by_themselves_and_closing_drains_the_rest(database):
         assert recorder.losses == [1]
 
     asyncio.run(play())
-    assert ids_in(database) == [one.id for one in (first, *rest)]
+    with open_store(database) as store:
+        assert [one.exchange.request for one in store.exchanges()] == [one.request for one in (first, *rest)]
 
 
 def test_a_committed_exchange_is_there_at_once_and_its_final_form_replaces_it(database):

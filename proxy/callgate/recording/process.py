@@ -49,9 +49,10 @@ class WriterProcess:
             raise
         return process
 
-    def send(self, message: wire.Settings | wire.Parcel, records: Sequence[bytes] = ()) -> None:
+    def send(self, message: wire.Settings | wire.Parcel, records: Sequence[wire.Record] = ()) -> None:
         if not self._parcels.is_closing():
-            self._parcels.writelines([*wire.frame(message), *records])
+            bodies = [record.body for record in records if record.body]
+            self._parcels.writelines([*wire.frame(message), *(record.data for record in records), *bodies])
 
     async def receive(self) -> wire.Report | None:
         """None once the writer has ended."""

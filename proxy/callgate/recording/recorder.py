@@ -18,7 +18,7 @@ from callgate.core.strictjson import well_formed
 from callgate.recording import wire
 from callgate.recording.process import WriterProcess
 
-QUEUE_BYTES = 32 << 20
+QUEUE_BYTES = 16 << 20
 _PARCEL_S = 0.1
 _PARCEL_BYTES = 512 << 10
 _ANSWER_WAIT_S = 5.0
@@ -48,8 +48,8 @@ class Recorder:
         self._on_lost = on_lost
         self._on_state = on_state
         self._loop = asyncio.get_running_loop()
-        self._sent: deque[bytes] = deque()
-        self._unsent: list[bytes] = []
+        self._sent: deque[wire.Record] = deque()
+        self._unsent: list[wire.Record] = []
         self._unsent_bytes = self._queued_bytes = 0
         self._settled = self._lost = self._deaths = 0
         self._heard_at = self._loop.time()
@@ -143,8 +143,9 @@ class Recorder:
             self._count_lost(1)
             return False
         self._unsent.append(record)
-        self._unsent_bytes += len(record)
-        self._queued_bytes += len(record)
+        size_bytes = record.size_bytes
+        self._unsent_bytes += size_bytes
+        self._queued_bytes += size_bytes
         return True
 
     def _send(self, *, hurry: bool = False, durable: bool = False, recalls: Sequence[tuple[int, str]] = ()) -> None:
@@ -154,8 +155,8 @@ class Recorder:
         if self._process:
             if not self._sent:
                 self._heard_at = self._loop.time()
-            parcel = wire.Parcel([len(record) for record in self._unsent], hurry, durable, list(recalls))
-            self._process.send(parcel, self._unsent)
+            sizes = [(len(record.data), len(record.body)) for record in self._unsent]
+            self._process.send(wire.Parcel(sizes, hurry, durable, list(recalls)), self._unsent)
             self._sent += self._unsent
             self._unsent, self._unsent_bytes = [], 0
 
@@ -223,7 +224,7 @@ class Recorder:
     def _take(self, report: wire.Report) -> None:
         self._heard_at = self._loop.time()
         for _ in range(report.settled):
-            self._queued_bytes -= len(self._sent.popleft())
+            self._queued_bytes -= self._sent.popleft().size_bytes
         self._settled += report.settled
         if report.settled:
             self._deaths = 0

@@ -4,11 +4,14 @@ from struct import Struct as Layout
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from callgate.core.exchanges import Exchange, PastTurn, Trial
 from callgate.recording import packing
 
 LENGTH = Layout("<Q")
+# Up to this size a body costs less to copy than to read with a system call of its own.
+_INLINE_BYTES = 16 << 10
 
 
 class Settings(Struct, frozen=True):
@@ -19,9 +22,9 @@ class Settings(Struct, frozen=True):
 
 
 class Parcel(Struct, frozen=True):
-    """Its records follow it, end to end, so that neither side has to copy them."""
+    """Its records' data follow it, end to end, and then their bodies."""
 
-    sizes_bytes: list[int]
+    sizes_bytes: list[tuple[int, int]]  # of each record's data and body
     hurry: bool = False  # write now
     durable: bool = False
     recalls: list[tuple[int, str]] = []  # each with a ticket; answered once the records before it are written
@@ -38,23 +41,43 @@ class Report(Struct, frozen=True):
     chains: list[tuple[int, list[PastTurn], float]] = []  # a ticket, its turns, and when the oldest started
 
 
-class _Record(Struct, array_like=True, gc=False):
+class Record(Struct, frozen=True, gc=False):
+    """An entry on its way. A large request body travels beside the rest, and only the kernel copies it."""
+
+    data: bytes | memoryview
+    body: bytes = b""
+
+    @property
+    def size_bytes(self) -> int:
+        return len(self.data) + len(self.body)
+
+
+class _Entry(Struct, array_like=True, gc=False):
     document: packing.Document | None
     trial: Trial | None
 
 
-_RECORD = msgspec.msgpack.Decoder(_Record)
+_ENTRY = msgspec.msgpack.Decoder(_Entry)
 
 
-def write_record(entry: Exchange | Trial) -> bytes:
-    return packing.encode((packing.Document.of(entry), None) if isinstance(entry, Exchange) else (None, entry))
+def write_record(entry: Exchange | Trial) -> Record:
+    if isinstance(entry, Trial):
+        return Record(packing.encode((None, entry)))
+    body = entry.request.body if len(entry.request.body) > _INLINE_BYTES else b""
+    return Record(packing.encode((packing.Document.of(_with_body(entry, b"") if body else entry), None)), body)
 
 
-def read_record(data: bytes | memoryview) -> packing.Document | Trial:
-    record = _RECORD.decode(data)
-    if entry := record.document or record.trial:
-        return entry
+def read_record(record: Record) -> packing.Document | Trial:
+    entry = _ENTRY.decode(record.data)
+    if document := entry.document:
+        return replace(document, exchange=_with_body(document.exchange, record.body)) if record.body else document
+    if entry.trial:
+        return entry.trial
     raise ValueError("an empty record")
+
+
+def _with_body(exchange: Exchange, body: bytes) -> Exchange:
+    return replace(exchange, request=replace(exchange.request, body=body))
 
 
 def frame(message: Settings | Parcel | Report) -> tuple[bytes, bytes]:
@@ -67,4 +90,4 @@ def keep_freed_memory() -> None:
 
     It keeps up to twice the largest block that has been freed. This block is never touched, so it costs nothing.
     """
-    bytes(12 << 20)
+    bytes(8 << 20)

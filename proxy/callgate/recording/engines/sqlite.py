@@ -116,8 +116,8 @@ class Sqlite:
         self.rows("create virtual table if not exists temp.entries using fts5vocab(main, search, instance)")
         self.rows("drop table if exists temp.gone")
         self.rows(
-            "create temp table gone as select doc, min(term) as word, group_concat(term, ' ') as words from temp.entries"
-            " where doc not in (select seq from exchanges) group by doc"
+            "create temp table gone as select doc, min(term) as word, group_concat(term, ' ') as words"
+            " from temp.entries where doc not in (select seq from exchanges) group by doc"
         )
         for start in range(0, self.rows("select count(*) from temp.gone")[0][0], _UNINDEXED_PER_STEP):
             self._changes_of(

@@ -35,7 +35,8 @@ class Censor:
                 self._secrets += spellings(credential)[:_MAX_SECRETS]
 
     def may_change(self, data: bytes) -> bool:
-        return bool(self.patterns) or any(map(data.__contains__, self._secrets))
+        # `rfind` starts at once, where `in` first builds tables for the needle.
+        return bool(self.patterns) or max(map(data.rfind, self._secrets), default=-1) >= 0
 
     def without_secrets(self, data: bytes) -> bytes:
         for secret in self._secrets:

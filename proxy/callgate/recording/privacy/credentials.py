@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from operator import itemgetter
 from urllib.parse import quote, unquote_plus
 
 from callgate.core.http import Headers
@@ -29,21 +30,30 @@ _SCHEMA = re.compile(
     rb'"type"\s*:\s*"(?i:object|string|array|dict|boolean|integer|number)"|"(?:\$ref|description)"\s*:'
 )
 _URL_FIELD = re.compile(rb'("(?:server_)?url"\s*:\s*"[^"?]*\?)([^"\\]*)')
+_NAME = itemgetter(0)
 _QUOTED_MARK = f'"{REMOVED}"'.encode()
 
 
-@lru_cache(maxsize=1024)
 def _is_secret(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
+@lru_cache(maxsize=256)
+def _secret_places(names: tuple[str, ...]) -> list[int]:
+    return [place for place, name in enumerate(names) if _is_secret(name)]
+
+
 def from_headers(headers: Headers, found: list[str]) -> Headers:
     """Like the other `from_` functions, it adds what it took out to `found`."""
-    secrets = [value for name, value in headers if _is_secret(name)]
-    if not secrets:
+    places = _secret_places(tuple(map(_NAME, headers)))
+    if not places:
         return headers
-    found += secrets
-    return [(name, REMOVED if _is_secret(name) else value) for name, value in headers]
+    kept = list(headers)
+    for place in places:
+        name, value = kept[place]
+        found.append(value)
+        kept[place] = (name, REMOVED)
+    return kept
 
 
 def from_query(query: str, found: list[str]) -> str:

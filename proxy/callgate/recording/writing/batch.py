@@ -7,7 +7,7 @@ from msgspec import Struct
 from callgate.core.exchanges import Trial
 from callgate.recording import packing, schema, words
 from callgate.recording.engines.seam import Engine, StoreError, rows_among
-from callgate.recording.wire import read_record
+from callgate.recording.wire import Record, read_record
 from callgate.recording.writing import conversations
 from callgate.recording.writing.conversations import Place
 from callgate.recording.writing.drafts import Draft, Drafter, new_text
@@ -17,19 +17,19 @@ from callgate.recording.writing.shelving import Shelf
 _CACHE_BYTES = 12 << 20
 
 
-class _Record(Struct, gc=False):
-    data: bytes | memoryview
+class _Waiting(Struct, gc=False):
+    sent: Record
     prepared: Draft | Trial | None = None
 
 
 class Batch:
-    """`records` wait in order. Each leaves by being written or by being counted in `lost`."""
+    """Records wait in order. Each leaves by being written or by being counted in `lost`."""
 
     def __init__(self) -> None:
         self.size_bytes = 0
         self.lost = 0
         self.complaint = ""  # about the last record that could not be stored
-        self._records: list[_Record] = []
+        self._records: list[_Waiting] = []
         self._drafter = Drafter()
         self._generation: int | None = None  # of the recording, when the drafter's pieces got their ids
         self._key = os.environ.get("CALLGATE_REDACT_KEY", "").encode(errors="replace")
@@ -37,9 +37,9 @@ class Batch:
     def __len__(self) -> int:
         return len(self._records)
 
-    def add(self, data: bytes | memoryview) -> None:
-        self._records.append(_Record(data))
-        self.size_bytes += len(data)
+    def add(self, record: Record) -> None:
+        self._records.append(_Waiting(record))
+        self.size_bytes += record.size_bytes
 
     def drop(self, number: int) -> None:
         """Gives up the oldest records."""
@@ -78,7 +78,7 @@ class Batch:
         self._take(size)
 
     def _take(self, number: int) -> None:
-        self.size_bytes -= sum(len(record.data) for record in self._records[:number])
+        self.size_bytes -= sum(record.sent.size_bytes for record in self._records[:number])
         del self._records[:number]
 
     def _forget(self) -> None:
@@ -86,10 +86,10 @@ class Batch:
         for record in self._records:
             record.prepared = None
 
-    def _prepare(self, engine: Engine, records: list[_Record]) -> None:
+    def _prepare(self, engine: Engine, records: list[_Waiting]) -> None:
         for record in records:
             if record.prepared is None:
-                entry = read_record(record.data)
+                entry = read_record(record.sent)
                 if isinstance(entry, packing.Document):
                     if entry.exchange.policy.redact and not self._key:
                         self._key = engine.secret()
@@ -97,7 +97,7 @@ class Batch:
                 else:
                     record.prepared = entry
 
-    def _write(self, engine: Engine, records: list[_Record], wait_s: float, durable: bool) -> None:
+    def _write(self, engine: Engine, records: list[_Waiting], wait_s: float, durable: bool) -> None:
         self._prepare(engine, records)
         begun = False
         try:

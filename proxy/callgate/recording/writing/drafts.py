@@ -1,4 +1,4 @@
-"""Does all the work on an exchange that needs no lock."""
+"""Does the work on an exchange that needs no lock."""
 
 from msgspec import Struct
 from msgspec.structs import replace

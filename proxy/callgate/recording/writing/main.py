@@ -20,9 +20,10 @@ def main() -> None:
 
     channel = socket.socket(fileno=0)
     channel.setblocking(True)
-    if (data := writer.receive(channel)) is None:
+    try:
+        settings = msgspec.msgpack.decode(writer.receive(channel), type=wire.Settings)
+    except EOFError:
         return
-    settings = msgspec.msgpack.decode(data, type=wire.Settings)
     try:
         engine = connect(settings.target, "create")
     except UserError as error:

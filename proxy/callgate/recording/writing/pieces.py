@@ -8,7 +8,6 @@ from callgate.core import strictjson
 from callgate.core.errors import ExchangeError
 from callgate.core.requests import Message
 from callgate.dialects.seam import Dialect
-from callgate.recording import packing
 from callgate.recording.privacy import credentials
 from callgate.recording.privacy.bodies import censor_body
 from callgate.recording.privacy.censor import Censor
@@ -26,8 +25,8 @@ class Piece(Struct, eq=False, gc=False):
     mark: bytes  # identifies the message however a client spells it; empty for an assistant's that says nothing
     has_calls: bool
     text: str = ""  # to be searched
-    digest: bytes = b""  # of what is stored
-    packed: bytes = b""  # emptied once it is stored
+    digest: bytes = b""  # of `kept`
+    kept: bytes = b""
     redacted: bool = False
     credentials: tuple[str, ...] = ()  # that were taken out of it
     id: int = 0  # until it is stored
@@ -56,7 +55,7 @@ def read_piece(raw: bytes, kind: Kind, digest: bytes, dialect: Dialect | None, c
             piece.redacted = censor.matches > matches
         piece.text = "\n".join(parts)
         piece.digest = (digest if kept is raw else sha256(kept).digest())[:_DIGEST_BYTES]
-        piece.packed = packing.pack_piece(kept)
+        piece.kept = kept
     return piece
 
 

@@ -25,9 +25,9 @@ class Shelf:
         new = set()
         for piece in unknown:
             if piece.digest not in ids:
-                ids[piece.digest] = self._add(piece.digest, piece.packed)
+                ids[piece.digest] = self._add(piece.digest, packing.pack_piece(piece.kept))
                 new.add(piece)
-            piece.id, piece.packed = ids[piece.digest], b""
+            piece.id = ids[piece.digest]
         return new
 
     def name(self, pieces: list[Piece]) -> list[int]:

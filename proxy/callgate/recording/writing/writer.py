@@ -4,7 +4,6 @@ import select
 import socket
 import time
 from contextlib import suppress
-from itertools import accumulate, pairwise
 
 import msgspec
 
@@ -18,31 +17,32 @@ from callgate.recording.writing.batch import Batch
 
 # With the recorder's own delay, this is what a kill can cost.
 _BATCH_S = 0.3
-_BATCH_BYTES = 6 << 20
+_BATCH_BYTES = 4 << 20
 _LOCK_WAIT_S = 0.5
 # A lock that is held for less than this is no outage.
 _PATIENCE_S = 2.0
 _RETRY_S = 0.5
 # In an outage, records are held for this long or up to this size, whichever ends first.
-HOLD_S = 10.0
-_HOLD_BYTES = 16 << 20
+_HOLD_S = 10.0
+_HOLD_BYTES = 12 << 20
 _LAST_WAIT_S = 5.0
 
 _PARCEL = msgspec.msgpack.Decoder(wire.Parcel)
 
 
-def receive(channel: socket.socket) -> bytes | None:
-    """The next message, or None once the recorder has closed or died."""
-    head = _exactly(channel, wire.LENGTH.size)
-    return head and _exactly(channel, *wire.LENGTH.unpack(head))
+def receive(channel: socket.socket) -> bytes:
+    """The next message. Raises `EOFError` once the recorder has closed or died."""
+    return _exactly(channel, *wire.LENGTH.unpack(_exactly(channel, wire.LENGTH.size)))
 
 
-def _exactly(channel: socket.socket, size: int) -> bytes | None:
+def _exactly(channel: socket.socket, size: int) -> bytes:
     data = b""
     with suppress(ConnectionError):
         while len(data) < size and (more := channel.recv(size - len(data), socket.MSG_WAITALL)):
             data += more
-    return data if len(data) == size else None
+    if len(data) < size:
+        raise EOFError
+    return data
 
 
 def send(channel: socket.socket, report: wire.Report) -> None:
@@ -82,23 +82,27 @@ class Writer:
                 break
             if not select.select([self._channel], [], [], wait_s and max(wait_s, 0))[0]:
                 break
-            if (data := receive(self._channel)) is None:
+            if not self._accept_parcel():
                 return False
-            parcel = _PARCEL.decode(data)
-            if (records := _exactly(self._channel, sum(parcel.sizes_bytes))) is None:
-                return False
-            self._accept(parcel, memoryview(records))
         return True
 
-    def _accept(self, parcel: wire.Parcel, records: memoryview) -> None:
-        now = time.monotonic()
-        for start, end in pairwise(accumulate(parcel.sizes_bytes, initial=0)):
-            self._batch.add(records[start:end])
-        self._arrivals += [now] * len(parcel.sizes_bytes)
+    def _accept_parcel(self) -> bool:
+        try:
+            parcel = _PARCEL.decode(receive(self._channel))
+            data = memoryview(_exactly(self._channel, sum(size for size, _ in parcel.sizes_bytes)))
+            start, now = 0, time.monotonic()
+            for size, body_size in parcel.sizes_bytes:
+                body = _exactly(self._channel, body_size) if body_size else b""
+                self._batch.add(wire.Record(data[start : start + size], body))
+                self._arrivals.append(now)
+                start += size
+        except EOFError:
+            return False
         self._recalls += parcel.recalls
         self._durable |= parcel.durable
         due = now if parcel.hurry and not self._outage else now + _BATCH_S
         self._due = due if self._due is None else min(self._due, due)
+        return True
 
     def _write(self, wait_s: float) -> None:
         began = time.monotonic()
@@ -141,7 +145,7 @@ class Writer:
             return
         self._outage, self._due = str(error), now + _RETRY_S
         waiting = self._arrivals[len(self._arrivals) - len(self._batch) :]
-        self._batch.drop(sum(arrival < now - HOLD_S for arrival in waiting))
+        self._batch.drop(sum(arrival < now - _HOLD_S for arrival in waiting))
         while self._batch.size_bytes > _HOLD_BYTES:
             self._batch.drop(len(self._batch) // 8 + 1)
 
