@@ -54,6 +54,7 @@ class JudgedExchange:
 
     async def _answer(self, body: bytes) -> None:
         """All that follows once the request is known. A scenario's faults go round this."""
+        body = self._dialect.without_own_items(body)
         if self._past.handover:
             body = self._dialect.mend(body, self._past.handover)
         self._ledger.outcomes = new_outcomes(self._policy, self._request)

@@ -34,5 +34,5 @@ def dialect_for(method: str, path: str) -> Dialect | None:
 
 
 def is_free_of_calls(method: str, path: str) -> bool:
-    route = _FREE_ROUTES.get(method)
-    return method in ("OPTIONS", "HEAD") or bool(route and route.fullmatch(_plain(path)))
+    route, plain = _FREE_ROUTES.get(method), _plain(path)
+    return method in ("OPTIONS", "HEAD") or bool(route and route.fullmatch(plain) and "/.." not in plain)

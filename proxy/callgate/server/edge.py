@@ -1,7 +1,7 @@
 """HTTP in and out, on aiohttp's low-level server."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -14,7 +14,7 @@ from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.settings import MIB, Incoming
 from callgate.server.paths import MAX_LABEL_CHARS, split_path
 
-OwnRoutes = dict[str, Callable[[], web.StreamResponse]]
+OwnRoutes = dict[str, Callable[[], Awaitable[web.StreamResponse]]]
 _ENCODINGS = ("identity", "gzip", "deflate", "zstd", "br")
 
 
@@ -56,7 +56,7 @@ class Edge:
         target = request.rel_url
         run, path = split_path(target.raw_path)
         if own := self._own_routes.get(path):
-            return own()
+            return await own()
         task = asyncio.current_task()
         assert task
         self.in_flight.add(task)

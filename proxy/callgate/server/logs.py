@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import os
+import select
 import sys
 import time
 from contextlib import suppress
@@ -34,9 +36,12 @@ class ExchangeLog:
     def flush(self) -> None:
         text = "".join(self._lines)
         self._lines.clear()
+        data, start = text.encode(sys.stdout.encoding, "backslashreplace"), 0
         with suppress(OSError, ValueError):  # whoever read the log has gone; traffic goes on
-            sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
-            sys.stdout.buffer.flush()
+            while start < len(data):
+                # A pipe keeps a write of this size whole, so several workers' lines never mix.
+                end = data.rfind(b"\n", start, start + select.PIPE_BUF) + 1 or data.index(b"\n", start) + 1
+                start += os.write(sys.stdout.fileno(), data[start:end])
 
     def _text_line(self, exchange: Exchange) -> str:
         http, failure = exchange.request, exchange.failure

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import Literal
 
@@ -45,6 +45,7 @@ FAMILIES = (
     Family("tokens_total", "counter", ("model", "direction"), "Input and output tokens of every attempt."),
     Family("records_lost_total", "counter", (), "Exchanges that could not be recorded."),
     Family("policy_reloads_total", "counter", ("outcome",), "Reloads of the policy: ok or failed."),
+    Family("worker_restarts_total", "counter", (), "Workers that died and were replaced."),
     Family("recording_up", "gauge", (), "0 while the recording cannot be written."),
     Family("policy_info", "gauge", ("id", "name", "mode"), "The policy in force."),
     Family("policy_stale", "gauge", (), "1 while the policy's file is broken and an older policy stays in force."),
@@ -78,12 +79,16 @@ class Metrics:
         self._models = _Capped(50)
         self._tools = _Capped(300)
         # A series that first appears at 1 shows no increase, and alerts would miss it.
-        for name in ("records_lost_total", "unchecked_exchanges_total", "policy_stale"):
-            self.set(name, 0)
+        for name in ("records_lost_total", "unchecked_exchanges_total", "worker_restarts_total"):
+            self.count(name, by=0)
         for outcome in ("fixed", "prose", "rejected", "failed"):
             self.count("reasks_total", outcome, by=0)
         for outcome in ("ok", "failed"):
             self.count("policy_reloads_total", outcome, by=0)
+
+    async def totals(self) -> Samples:
+        """What a scrape shows."""
+        return self.samples
 
     def count(self, name: str, *labels: str, by: float = 1) -> None:
         self.samples[name][labels] += by
@@ -139,6 +144,20 @@ class Metrics:
                 self.count("findings_total", model, tool, finding.code, finding.rule)
             if ruling.sensitive:
                 self.count("sensitive_blocks_total", tool, by=ruling.verdict == "blocked")
+
+
+def added_up(all_samples: Iterable[Samples], *, gauges: bool = True) -> Samples:
+    """Counts add up. A gauge takes its lowest value, so the recording is up only if it is for every worker."""
+    totals: Samples = {family.name: {} for family in FAMILIES}
+    for samples in all_samples:
+        for family in FAMILIES:
+            total = totals[family.name]
+            for labels, value in samples.get(family.name, {}).items():
+                if family.kind != "gauge":
+                    total[labels] = total.get(labels, 0) + value
+                elif gauges:
+                    total[labels] = min(total.get(labels, value), value)
+    return totals
 
 
 def _reask_outcome(attempt: Attempt) -> str:

@@ -1,6 +1,5 @@
 """A running proxy: its parts wired together, started in order and stopped without losing anything."""
 
-import asyncio
 import logging
 import socket
 import ssl
@@ -16,6 +15,7 @@ from callgate.chaos.loading import load_scenario
 from callgate.core.exchanges import Exchange
 from callgate.core.verdicts import Mode
 from callgate.guard.loading import load_policy
+from callgate.guard.policy import Policy
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.settings import Limits, Parts
 from callgate.recording.recorder import Recorder
@@ -23,7 +23,6 @@ from callgate.server import metrics as prometheus
 from callgate.server.edge import Edge, OwnRoutes
 from callgate.server.listening import BACKLOG
 from callgate.server.metrics import Metrics
-from callgate.server.reloading import Reloader
 from callgate.upstreams import open_upstream
 from callgate.upstreams.approvers import HttpApprovals
 from callgate.upstreams.connections import MAX_HEADER_BYTES, Connecting
@@ -44,12 +43,12 @@ class Settings(Struct, frozen=True):
     connecting: Connecting = Connecting()
     scenario: str | None = None
 
+    def load_policy(self) -> Policy:
+        return load_policy(self.policy, self.mode, max_depth=self.limits.max_json_depth)
+
 
 class Proxy(Struct, frozen=True):
     pipeline: Pipeline
-    recorder: Recorder
-    metrics: Metrics
-    reloader: Reloader
     edge: Edge
 
 
@@ -58,13 +57,14 @@ async def running(
     settings: Settings,
     listener: socket.socket,
     *,
+    policy: Policy | None = None,
+    metrics: Metrics | None = None,
     metrics_listener: socket.socket | None = None,
     tls: ssl.SSLContext | None = None,
     observers: Sequence[Callable[[Exchange], None]] = (),
 ) -> AsyncIterator[Proxy]:
     """Serves on `listener` until left, then lets exchanges finish and drains the recording."""
-    load = partial(load_policy, settings.policy, settings.mode, max_depth=settings.limits.max_json_depth)
-    policy, metrics = load(), Metrics()
+    policy, metrics = policy or settings.load_policy(), metrics or Metrics()
     injector = Injector(load_scenario(settings.scenario)) if settings.scenario else None
     async with AsyncExitStack() as stack:
         upstream = open_upstream(settings.upstream, settings.connecting)
@@ -73,12 +73,8 @@ async def running(
         stack.push_async_callback(approvals.close)
         recorder = await _open_recorder(settings, metrics)
         stack.push_async_callback(recorder.close)
-        pipeline = Pipeline(
-            Parts(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits), policy, injector
-        )
-        reloader = Reloader(pipeline, load, metrics)
-        if policy.files:
-            stack.callback(asyncio.create_task(reloader.watch()).cancel)
+        parts = Parts(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits)
+        pipeline = Pipeline(parts, policy, injector)
 
         own: OwnRoutes = {"/healthz": _ok, "/readyz": _ok, "/metrics": partial(_scrape, metrics)}
         if metrics_listener:
@@ -87,7 +83,7 @@ async def running(
         edge = Edge(pipeline, own)
         runner = await _serve(edge, listener, tls)
         stack.push_async_callback(_wind_down, runner, edge, pipeline, settings.grace_s)
-        yield Proxy(pipeline, recorder, metrics, reloader, edge)
+        yield Proxy(pipeline, edge)
 
 
 async def _open_recorder(settings: Settings, metrics: Metrics) -> Recorder:
@@ -134,16 +130,18 @@ async def _wind_down(runner: web.ServerRunner, edge: Edge, pipeline: Pipeline, g
 
 
 async def _own_only(own: OwnRoutes, request: web.BaseRequest) -> web.StreamResponse:
-    return own.get(request.path, _not_found)()
+    return await own.get(request.path, _not_found)()
 
 
-def _ok() -> web.StreamResponse:
+async def _ok() -> web.StreamResponse:
     return web.Response(text="ok\n")
 
 
-def _not_found() -> web.StreamResponse:
+async def _not_found() -> web.StreamResponse:
     return web.Response(status=404, text="not found\n")
 
 
-def _scrape(metrics: Metrics) -> web.StreamResponse:
-    return web.Response(body=prometheus.exposition(metrics.samples), headers={"content-type": prometheus.CONTENT_TYPE})
+async def _scrape(metrics: Metrics) -> web.StreamResponse:
+    return web.Response(
+        body=prometheus.exposition(await metrics.totals()), headers={"content-type": prometheus.CONTENT_TYPE}
+    )

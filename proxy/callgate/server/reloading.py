@@ -1,73 +1,65 @@
-"""Reloads the policy when its files change. A broken file leaves the old policy in force."""
+"""Keeps the policy up with its files. A broken file leaves the old policy in force."""
 
-import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from callgate.core.errors import UserError
 from callgate.guard.policy import Policy
-from callgate.pipeline.pipeline import Pipeline
 from callgate.server.metrics import Metrics
 
 log = logging.getLogger("callgate")
 
 # Polling also sees the symbolic-link swap by which Kubernetes updates a ConfigMap, which inotify misses.
-_POLL_S = 0.5
-_SETTLE_S = 0.2  # a half-written file can be a valid but weaker policy
+POLL_S = 0.2
 
 
-class Reloader:
-    def __init__(self, pipeline: Pipeline, load: Callable[[], Policy], metrics: Metrics) -> None:
-        self._pipeline = pipeline
+class PolicyWatch:
+    def __init__(self, load: Callable[[], Policy], metrics: Metrics) -> None:
+        self.policy = load()
         self._load = load
         self._metrics = metrics
-        self._asked = asyncio.Event()
-        self._seen = self._states()
-        self._announce(pipeline.policy)
+        self._asked = False
+        self._loaded = self._last_seen = self._states()
+        self._announce()
 
     def ask(self) -> None:
-        self._asked.set()
+        self._asked = True
 
-    async def watch(self) -> None:
-        while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._asked.wait(), _POLL_S)
-            states = self._states()
-            if self._asked.is_set() or states != self._seen:
-                await asyncio.sleep(_SETTLE_S)
-                if states == self._states():
-                    self._asked.clear()
-                    self._seen = states
-                    await self._reload()
-
-    def _states(self) -> dict[Path, tuple[int, ...] | None]:
-        return {path: _state(path) for path in self._pipeline.policy.files}
-
-    async def _reload(self) -> None:
-        old = self._pipeline.policy
+    def poll(self) -> bool:
+        """Whether `policy` is a new one. A file must look the same twice: half of one can be a valid, weaker policy."""
+        before, self._last_seen = self._last_seen, self._states()
+        if self._last_seen != before or (before == self._loaded and not self._asked):
+            return False
+        self._asked, self._loaded = False, before
         try:
-            # An editor that saves in place truncates first.
-            if old.restrictive and (state := self._seen.get(old.files[0])) and state[0] == 0:
-                raise UserError(f"{old.files[0]}: the file is empty; write `version: 1` if the defaults are meant")
-            policy = await asyncio.to_thread(self._load)
+            self.policy = self._reload()
         except UserError as error:
-            log.error("policy not reloaded, and %s stays in force: %s", old.stamp.id, error)
+            log.error("policy not reloaded, and %s stays in force: %s", self.policy.stamp.id, error)
             self._metrics.count("policy_reloads_total", "failed")
             self._metrics.set("policy_stale", 1)
-            return
-        self._pipeline.policy = policy
-        self._seen = {path: self._seen.get(path) or _state(path) for path in policy.files}
-        log.info("policy reloaded: %s (%s), %s", policy.stamp.name, policy.stamp.id, policy.mode)
+            return False
+        self._loaded = self._last_seen = {path: before.get(path) or _state(path) for path in self.policy.files}
+        log.info("policy reloaded: %s (%s), %s", self.policy.stamp.name, self.policy.stamp.id, self.policy.mode)
         self._metrics.count("policy_reloads_total", "ok")
-        self._announce(policy)
+        self._announce()
+        return True
 
-    def _announce(self, policy: Policy) -> None:
-        self._metrics.set("policy_info", 1, policy.stamp.id, policy.stamp.name, policy.mode)
+    def _states(self) -> dict[Path, tuple[int, ...] | None]:
+        return {path: _state(path) for path in self.policy.files}
+
+    def _reload(self) -> Policy:
+        for path, state in self._loaded.items():
+            if state and state[0] == 0:  # an editor that saves in place truncates first
+                raise UserError(f"{path}: the file is empty; for the default policy, write `version: 1`")
+        return self._load()
+
+    def _announce(self) -> None:
+        stamp = self.policy.stamp
+        self._metrics.set("policy_info", 1, stamp.id, stamp.name, stamp.mode)
         self._metrics.set("policy_stale", 0)
-        if policy.disarmed:
-            log.warning("--mode observe disarms %s: calls to its protected tools are not stopped", policy.stamp.name)
+        if self.policy.disarmed:
+            log.warning("--mode observe disarms %s: calls to its protected tools are not stopped", stamp.name)
 
 
 def _state(path: Path) -> tuple[int, ...] | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 from rich.text import Text
 
-from callgate.chaos.outcomes import Recovery
+from callgate.chaos.recovery import Recovery
 from callgate.cli.chaos.recorded import store_outcomes
 from callgate.cli.demo.agent import Agent, RefusedError
 from callgate.cli.options import run_async

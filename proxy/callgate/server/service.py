@@ -1,0 +1,114 @@
+"""The proxy as a long-lived service, in one process or several: signals, reloads and what it says at start."""
+
+import asyncio
+import gc
+import logging
+import os
+import resource
+import signal
+import socket
+import ssl
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+
+from callgate.guard.policy import Policy
+from callgate.pipeline.pipeline import Pipeline
+from callgate.recording import engines
+from callgate.server.channel import WorkerLine
+from callgate.server.listening import is_loopback, url_of
+from callgate.server.logs import ExchangeLog, LogFormat
+from callgate.server.metrics import Metrics
+from callgate.server.proxy import Settings, running
+from callgate.server.reloading import POLL_S, PolicyWatch
+from callgate.upstreams import addresses
+
+log = logging.getLogger("callgate")
+
+_OPEN_FILES = 65536
+
+
+class Service(Struct, frozen=True):
+    settings: Settings
+    listener: socket.socket
+    metrics_listener: socket.socket | None
+    tls: ssl.SSLContext | None
+    log_format: LogFormat
+    run_loop: Callable[[Coroutine[Any, Any, None]], None]
+
+    def run(self, workers: int) -> None:
+        """Until SIGTERM or SIGINT."""
+        _raise_file_limit()
+        metrics = Metrics()
+        watch = PolicyWatch(self.settings.load_policy, metrics)
+        signal.signal(signal.SIGHUP, lambda *_: watch.ask())
+        if workers == 1:
+            self.run_loop(self._serve(watch.policy, metrics, lambda pipeline: self._follow(watch, pipeline)))
+            return
+        from callgate.server.workers import Supervisor
+
+        listeners = [self.listener, *filter(None, [self.metrics_listener])]
+        supervisor = Supervisor(workers, self._work, watch, metrics)
+        supervisor.run(lambda: self._announce(watch.policy), listeners, self.settings.grace_s)
+
+    def _work(self, policy: Policy, end: socket.socket) -> None:
+        line = WorkerLine(end)
+        self.run_loop(self._serve(policy, line, lambda pipeline: line.attend(pipeline, self.settings.load_policy)))
+
+    async def _follow(self, watch: PolicyWatch, pipeline: Pipeline) -> None:
+        self._announce(watch.policy)
+        while True:
+            await asyncio.sleep(POLL_S)
+            if watch.poll():
+                pipeline.policy = watch.policy
+
+    async def _serve(self, policy: Policy, metrics: Metrics, attend: Callable[[Pipeline], Awaitable[None]]) -> None:
+        """Until a signal, or until `attend` returns."""
+        lines = ExchangeLog(self.log_format, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with running(
+            self.settings,
+            self.listener,
+            policy=policy,
+            metrics=metrics,
+            metrics_listener=self.metrics_listener,
+            tls=self.tls,
+            observers=[lines.observe],
+        ) as proxy:
+            gc.freeze()  # start-up's objects never die, so collections need not walk them
+            attending = asyncio.ensure_future(attend(proxy.pipeline))
+            attending.add_done_callback(lambda _: stop.set())
+            await stop.wait()
+        lines.flush()
+        if not attending.cancel():
+            attending.result()
+
+    def _announce(self, policy: Policy) -> None:
+        settings, secure = self.settings, self.tls is not None
+        url, metrics_url = url_of(self.listener, secure), url_of(self.metrics_listener or self.listener, secure)
+        log.info("callgate is ready. Set your agent's base URL to %s/v1 (Anthropic's SDK: %s)", url, url)
+        log.info(
+            "upstream %s, policy %s (%s), recording to %s, metrics at %s/metrics",
+            addresses.describe(settings.upstream),
+            policy.stamp.name,
+            policy.mode,
+            engines.describe(settings.db),
+            metrics_url,
+        )
+        if settings.scenario:
+            log.warning("scenario %s is injecting faults; `callgate chaos report` judges them", settings.scenario)
+        if not (secure or is_loopback(self.listener)):
+            log.warning("listening beyond loopback without TLS: keys and prompts cross the network in the clear")
+
+
+def _raise_file_limit() -> None:
+    """Each stream takes two descriptors, and the usual soft limit is 1024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(OSError, ValueError):
+        wanted = hard if 0 < hard < _OPEN_FILES else _OPEN_FILES
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
