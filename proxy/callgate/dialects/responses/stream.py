@@ -185,6 +185,9 @@ class ResponsesStream(EventStream):
         # The official SDKs raise on the nested form; other clients read the flat one.
         error = error_object(problem, exchange_id)
         self._writer.create({})
+        last = self._writer.items[-1:]
+        if last and last[0].closed and is_reasoning(last[0].fields):  # Codex keeps a failed reply's finished items
+            self._writer.write(marker_item())
         self._writer.put(
             {"type": "error", "code": problem.code, "message": problem.message, "param": None, "error": error}
         )
