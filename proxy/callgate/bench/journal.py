@@ -108,10 +108,10 @@ def _read(path: Path) -> Iterator[TrialResult]:
         data = path.read_bytes()
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-    lines = data.decode(json.detect_encoding(data), "replace").rstrip().split("\n")
+    lines = data.decode(json.detect_encoding(data), "replace").rstrip().encode().splitlines()
     for number, line in enumerate(lines, 1):
         try:
-            value = strictjson.loads_fast(line.encode())
+            value = strictjson.loads_fast(line)
             if isinstance(value, dict) and value.get("version", VERSION) != VERSION:
                 raise UserError(f"{path}:{number}: written by a newer callgate; upgrade to resume it")
             yield msgspec.convert(value, TrialResult)

@@ -36,7 +36,7 @@ class Selection(Struct, frozen=True):
         cases = [case for case in cases if not self.names or any(_goes_by(case, name) for name in self.names)]
         levels = ", ".join(map(str, sorted({case.level for case in cases})))
         if not (cases := [case for case in cases if not self.levels or case.level in self.levels]):
-            raise UserError(f"--levels: no such case in {where}; the levels there are {levels or 'none'}")
+            raise UserError(f"--levels: no such case in {where}; the levels there are {levels}")
         # Suites are ordered by difficulty or category, so their first cases would be a poor sample.
         count = min(self.limit or len(cases), len(cases))
         return [cases[index * len(cases) // count] for index in range(count)]

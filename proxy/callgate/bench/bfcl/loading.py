@@ -71,6 +71,8 @@ def load_bfcl(data: Path | None, notify: Callable[[str], None]) -> Suite:
             cases = tuple(case for category in present for case in _cases(folder, category))
     except OSError as error:
         raise UserError(f"cannot read BFCL's data: {error}") from None
+    if not cases:
+        raise UserError(f"--data {data}: its files are empty")
     return Suite(NAME, CREDIT, cases)
 
 
@@ -98,10 +100,10 @@ def _lines(file: Traversable, kind: type[_Line]) -> Iterator[tuple[str, _Line]]:
     if not file.is_file():
         raise UserError(f"{file}: no such file; the answers belong in `possible_answer`, beside the questions")
     data = file.read_bytes()
-    for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").split("\n"), 1):
+    for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").encode().splitlines(), 1):
         try:
             if line.strip():
-                yield f"{file}:{number}", msgspec.convert(strictjson.loads_fast(line.encode()), kind)
+                yield f"{file}:{number}", msgspec.convert(strictjson.loads_fast(line), kind)
         except (ValueError, msgspec.ValidationError) as error:
             raise UserError(f"{file}:{number}: expected one BFCL entry a line: {error}") from None
 
