@@ -1,7 +1,9 @@
+import re
 import shutil
 import socket
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -148,3 +150,14 @@ def test_another_programs_tables_in_postgresql_are_refused(postgres):
         connection.execute("create table exchanges (currency text)")
     with pytest.raises(UserError, match="another program's tables"):
         connect(url, "create")
+
+
+def test_the_docs_list_the_columns_that_there_are(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "recording.md").read_text(encoding="utf-8")
+    tables = page.partition("## Tables")[2].partition("\n## ")[0]
+    listed = {name: set(re.findall(r"`(\w+)`", rest)) for name, rest in re.findall(r"^\| `(\w+)` \|(.*)", tables, re.M)}
+    assert len(listed) == 7
+    write_all(tmp_path / "x.db", [])
+    with open_store(tmp_path / "x.db") as store:
+        for table, columns in listed.items():
+            assert {name for (name,) in store.rows("select name from pragma_table_info(?)", [table])} == columns

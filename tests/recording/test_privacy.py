@@ -273,3 +273,14 @@ def test_a_value_is_redacted_however_a_stream_and_its_json_spell_it(tmp_path):
             assert asked == DIALECTS["chat"].read_reply(kept.reply).text == kept.attempts[0].text
             assert len(MARK.findall(asked)) == 1
             assert not re.search("1111|Ива|u0418", MARK.sub("", asked))
+
+
+@pytest.mark.parametrize("policy", [REDACTING, replace(POLICY, record="metadata")], ids=["redact", "metadata"])
+def test_a_guess_at_what_was_kept_back_cannot_be_confirmed_without_the_key(tmp_path, policy):
+    def hashes(name, policy):
+        write_all(tmp_path / name, [exchange(CARD, policy=policy)])
+        with open_store(tmp_path / name) as store:
+            return set(store.rows("select link from links"))
+
+    assert hashes("plain.db", POLICY) == hashes("plain guess.db", POLICY)
+    assert hashes("private.db", policy).isdisjoint(hashes("guess.db", policy) | hashes("plain.db", POLICY))

@@ -4,7 +4,7 @@ import os
 
 from msgspec import Struct
 
-from callgate.core.exchanges import Trial
+from callgate.core.exchanges import PolicyStamp, Trial
 from callgate.recording import packing, schema, words
 from callgate.recording.engines.seam import Engine, StoreError, rows_among
 from callgate.recording.wire import Record, read_record
@@ -50,9 +50,9 @@ class Batch:
 
     def write(self, engine: Engine, *, wait_s: float, durable: bool = False) -> None:
         """After a `StoreError`, what was not written still waits."""
-        self._settle(engine, len(self._records), wait_s, durable)
+        settled = self._settle(engine, len(self._records), wait_s, durable)
         while self._records:
-            self._settle(engine, len(self._records), wait_s, durable)
+            settled = self._settle(engine, min(2 * settled, len(self._records)), wait_s, durable)
         if self._drafter.size_bytes > _CACHE_BYTES:
             self._forget()
 
@@ -60,22 +60,22 @@ class Batch:
         """Tries a store that was down, without doing the work on a whole backlog in vain."""
         self._settle(engine, min(len(self._records), 1), wait_s, durable=True)
 
-    def _settle(self, engine: Engine, size: int, wait_s: float, durable: bool) -> None:
-        """Settles at least one of the first `size` records. Halving finds a bad one in a few tries."""
+    def _settle(self, engine: Engine, size: int, wait_s: float, durable: bool) -> int:
+        """Settles some of the first `size` records, and says how many. Halving finds a bad one in a few tries."""
         try:
             self._write(engine, self._records[:size], wait_s, durable)
         except StoreError:
             raise
         except Exception as error:
             if size > 1:
-                self._settle(engine, size // 2, wait_s, durable)
-                return
+                return self._settle(engine, size // 2, wait_s, durable)
             # The error's own words could quote the record.
             if size == 0:
                 raise StoreError(f"{engine.label}: its tables have been changed ({type(error).__name__})") from None
             self.lost += 1
             self.complaint = f"a record could not be stored ({type(error).__name__})"
         self._take(size)
+        return size
 
     def _take(self, number: int) -> None:
         self.size_bytes -= sum(record.sent.size_bytes for record in self._records[:number])
@@ -90,12 +90,17 @@ class Batch:
         for record in records:
             if record.prepared is None:
                 entry = read_record(record.sent)
-                if isinstance(entry, packing.Document):
-                    if entry.exchange.policy.redact and not self._key:
-                        self._key = engine.secret()
-                    record.prepared = self._drafter.draft(entry, self._key)
-                else:
+                if isinstance(entry, Trial):
                     record.prepared = entry
+                else:
+                    record.prepared = self._drafter.draft(entry, self._key_for(entry.exchange.policy, engine))
+
+    def _key_for(self, policy: PolicyStamp, engine: Engine) -> bytes:
+        """Only a policy that keeps something back needs one."""
+        if policy.record == "full" and not policy.redact:
+            return b""
+        self._key = self._key or engine.secret()
+        return self._key
 
     def _write(self, engine: Engine, records: list[_Waiting], wait_s: float, durable: bool) -> None:
         self._prepare(engine, records)

@@ -27,7 +27,8 @@ class Clues(Struct, frozen=True, gc=False):
     is_retry: bool = False  # the SDK says so
 
 
-def read_clues(document: Document, dialect: Dialect | None, pieces: list[Piece]) -> Clues:
+def read_clues(document: Document, dialect: Dialect | None, pieces: list[Piece], key: bytes) -> Clues:
+    """Links are made of the uncensored text. Without `key` in them, they would confirm a guess at a redacted value."""
     exchange = document.exchange
     handover = exchange.handover
     parent = handover.parent if handover else _parent_of_failed(exchange, dialect)
@@ -38,10 +39,10 @@ def read_clues(document: Document, dialect: Dialect | None, pieces: list[Piece])
     answers, inputs, answered_inputs, answer = _walk(pieces)
     if parent or exchange.conversation_id:
         return Clues(answers + 1, follows, None, held)
-    run = (exchange.run or "").encode() + b"\0"
+    scope = key + (exchange.run or "").encode() + b"\0"
     if answers:
-        follows = link(run + b"".join(inputs[:answered_inputs][-_INPUTS_IN_A_LINK:]) + answer)
-    asked = run + b"".join(inputs[-_INPUTS_IN_A_LINK:])
+        follows = link(scope + b"".join(inputs[:answered_inputs][-_INPUTS_IN_A_LINK:]) + answer)
+    asked = scope + b"".join(inputs[-_INPUTS_IN_A_LINK:])
     repeats = link(b"again" + asked + answer)
     reply = _reply_mark(document, dialect)
     is_retry = header(exchange.request.headers, "x-stainless-retry-count") not in (None, "0")

@@ -49,7 +49,7 @@ class Drafter:
         bare = Document(_bare(exchange, censor), document.shared_bytes)
         is_full = exchange.policy.record == "full"
         requests = self._split(exchange, censor if is_full else None)
-        clues = read_clues(document, DIALECTS.get(exchange.dialect or ""), requests[0] or [])
+        clues = read_clues(document, DIALECTS.get(exchange.dialect or ""), requests[0] or [], key)
         if is_full:
             bare, encoded, kept = _in_full(bare, requests, censor)
         else:
