@@ -10,6 +10,10 @@ _SCHEMAS = {
     "set_priority": {"order_id": {"type": "string"}, "priority": {"enum": ["low", "medium", "high"]}},
     "refund_order": {"order_id": {"type": "string"}, "amount": {"type": "integer"}},
 }
+RESPONSES_TOOLS = [
+    {"type": "function", "name": name, "parameters": {"type": "object", "properties": properties}}
+    for name, properties in _SCHEMAS.items()
+]
 _RESULT = json.dumps({"id": "A-1001", "total": 40})
 
 
@@ -26,12 +30,8 @@ class Talk:
 class PreviousResponse(Talk):
     def step(self, prompt=None):
         self.unsent += [{"role": "user", "content": prompt}] if prompt else []
-        tools = [
-            {"type": "function", "name": name, "parameters": {"type": "object", "properties": properties}}
-            for name, properties in _SCHEMAS.items()
-        ]
         with openai.OpenAI(base_url=f"{self.origin}/v1", api_key="placeholder") as client:
-            request = {"model": "m", "tools": tools, "input": self.unsent, **self._state(client)}
+            request = {"model": "m", "tools": RESPONSES_TOOLS, "input": self.unsent, **self._state(client)}
             if self.stream:
                 with client.responses.stream(**request) as events:
                     response = events.get_final_response()

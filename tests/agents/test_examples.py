@@ -1,8 +1,13 @@
 """Every example agent, through `callgate serve`, before a provider that refuses a broken history."""
 
+import os
+import runpy
+import sys
+from unittest import mock
+
 import pytest
 
-from tests.agents.clients import CLIENTS
+from tests.agents.clients import CLIENTS, EXAMPLES
 from tests.agents.provider.turns import Turn
 from tests.agents.script import INVENTED, LOOK_UP, MISSPELT, OVERPAY, PRIORITISE, REFUND, TOO_MUCH
 from tests.support.proxy import Proxy
@@ -39,6 +44,13 @@ def assert_played_out(provider, outcome, status=0):
     assert outcome.status == status, outcome.err
     assert provider.turns == []
     assert DONE.text in outcome.out
+
+
+def test_with_no_base_url_the_examples_stay_on_loopback():
+    with mock.patch.dict(os.environ, {"OPENAI_BASE_URL": ""}, clear=True), mock.patch.object(sys, "argv", ["agent"]):
+        runpy.run_path(str(EXAMPLES / "helpdesk.py"))["set_up"]("chat")
+        for name in ("OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "ANTHROPIC_BASE_URL"):
+            assert os.environ[name].startswith("http://127.0.0.1:8440")
 
 
 def test_it_runs_against_the_mock(client, stream, before_mock):

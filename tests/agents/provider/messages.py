@@ -28,7 +28,7 @@ class Messages:
             if role == "assistant":
                 self._check_turn(blocks, waiting)
         require(not waiting, "a call has no result")
-        require(history[-1]["role"] == "user", "the history ends on the model's turn")
+        require(history[-1]["role"] != "assistant", "the history ends on the model's turn")
         return history
 
     def _held(self, request):
