@@ -13,6 +13,10 @@ def open_upstream(target: str, connecting: Connecting | None = None) -> Upstream
         from callgate.upstreams.mock import MockUpstream
 
         return MockUpstream(Path(file) if colon else None)
+    if kind == "replay":
+        from callgate.upstreams.replay import ReplayUpstream
+
+        return ReplayUpstream(file)
     from callgate.upstreams.http import HttpUpstream
 
     return HttpUpstream(target, connecting or Connecting())

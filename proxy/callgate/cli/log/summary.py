@@ -29,6 +29,7 @@ from callgate.cli.printing import (
 from callgate.core.statistics import Rate
 from callgate.recording import queries
 from callgate.recording.queries import CHAIN_STEPS, CallStats, ModelStats, Summary, ToolStats
+from callgate.recording.store import open_store
 
 _MODEL = Column("MODEL", least=15)
 _TOOL = Column("TOOL", least=15)
@@ -49,7 +50,7 @@ _WIDE = 130
 def summary(limit: int, as_json: bool, **choice: Any) -> None:
     """Show validity, findings, cost and latency by model and tool."""
     with chosen(**choice) as (store, where):
-        found, out = queries.summarise(store, where), console()
+        found, out = queries.summarise(store, where, reopen=lambda: open_store(choice["db"])), console()
         if as_json:
             show_json(found)
         elif found.traffic.exchanges:

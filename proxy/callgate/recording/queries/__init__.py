@@ -21,10 +21,10 @@ from callgate.recording.queries.names import Match, Names, find, names
 from callgate.recording.queries.runs import RunRow, list_runs
 from callgate.recording.queries.searching import Hit, Hits, Snippet, search
 from callgate.recording.queries.series import Point, Series, series
-from callgate.recording.queries.summary import ErrorCount, FindingCount, ModelStats, Summary, summarise
+from callgate.recording.queries.summary import FindingCount, ModelStats, Summary, summarise
 from callgate.recording.queries.timeline import AttemptView, Step, Timeline, timeline
 from callgate.recording.queries.tools import CHAIN_STEPS, CallStats, ToolStats, worst_tools
-from callgate.recording.queries.traffic import Latency, Traffic
+from callgate.recording.queries.traffic import ErrorCount, Latency, Traffic
 from callgate.recording.queries.trials import TrialStats, list_trials
 
 __all__ = [

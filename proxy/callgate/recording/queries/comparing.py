@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from callgate.core import statistics
 from callgate.core.statistics import Rate
-from callgate.recording.queries.filters import Filter, condition
+from callgate.recording.queries.filters import Filter
+from callgate.recording.queries.scope import Scope
 from callgate.recording.queries.tools import CallStats, call_stats, ranked, tally
 from callgate.recording.queries.traffic import Traffic, count_traffic, timings_of, traffic_of
 from callgate.recording.queries.trials import TrialStats, list_trials, trial_stats
@@ -82,7 +83,8 @@ def compare(store_a: Store, where_a: Filter, store_b: Store, where_b: Filter) ->
 
 
 def _side(store: Store, where: Filter) -> _Side:
-    models, tallies = count_traffic(store, condition(store, where)).values(), tally(store, where)
+    scope = Scope(store, where)
+    models, tallies = count_traffic(scope).values(), tally(scope)
     cases: dict[tuple[str, str], Rate] = {}
     for trial in list_trials(store, where):
         if trial.passed is not None:

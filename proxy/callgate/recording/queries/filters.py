@@ -63,10 +63,15 @@ def trial_tests(where: Filter) -> list[Sql]:
     )
 
 
-def condition(store: Store, where: Filter, window: tuple[int, int] | None = None) -> Sql:
-    """On `exchanges e`. A window of `seq`, both ends included, narrows every table that it reads."""
-    near = [Sql("seq between ? and ?", window)] if window else []
-    tests = [one.within("e.{}") for one in near] + given(
+def condition(store: Store, where: Filter, window: tuple[int, int] | None = None, *, probing: bool = False) -> Sql:
+    """On `exchanges e`. A window of `seq`, both ends included, narrows every table that it reads.
+
+    Other tables are scanned once. With `probing` they are looked up for each exchange, which is quicker where
+    the query's own tests leave few.
+    """
+    inside = [Sql("seq between ? and ?", window)] if window else []
+    near = [Sql("seq = e.seq")] if probing else inside
+    tests = [one.within("e.{}") for one in inside] + given(
         {
             "e.run = ?": where.run,
             "e.model = ?": where.model,
@@ -80,7 +85,7 @@ def condition(store: Store, where: Filter, window: tuple[int, int] | None = None
         tests.append(joined("and", of_trials).within(template))
     if where.text is not None:
         matching, params = store.matching(where.text)
-        found = joined("and", near)
+        found = joined("and", inside)
         tests.append(Sql(f"e.seq in (select seq from ({matching}) m where {found.text})", (*params, *found.params)))
     if where.faulted:
         tests.append(_among("fault_rows", near))

@@ -5,8 +5,9 @@ import math
 from msgspec import Struct
 
 from callgate.core.statistics import Rate, rate
-from callgate.recording.queries.filters import EVERYTHING, Filter, condition
-from callgate.recording.queries.tools import IS_VALID, about_tool
+from callgate.recording.queries.filters import EVERYTHING, Filter
+from callgate.recording.queries.scope import Scope
+from callgate.recording.queries.tools import IS_DROPPED, IS_VALID
 from callgate.recording.queries.traffic import IS_BLOCKED, IS_ERROR, IS_FAULTED
 from callgate.recording.store import Store
 
@@ -32,38 +33,33 @@ class Series(Struct, frozen=True):
 
 def series(store: Store, where: Filter = EVERYTHING, *, buckets: int = 60) -> Series:
     """Of about this many buckets at most."""
-    test = condition(store, where)
-    [(first, last)] = store.rows(
-        f"select min(e.started_at), max(e.started_at) from exchanges e where {test.text}", test.params
-    )
+    scope = Scope(store, where)
+    [(first, last)] = scope.rows("select min(e.started_at), max(e.started_at) from exchanges e where {}")
     if first is None:
         return Series(_MINUTE, ())
     least_s = (last - first) / buckets
     step_s = next((step for step in _STEPS_S if step >= least_s), math.ceil(least_s / _DAY) * _DAY)
     # One engine rounds a cast and the other cuts it, so the rounding is done first.
     bucket = f"cast(round(e.started_at * 1000) as bigint) / {step_s * 1000}"
-    traffic = store.rows(
+    traffic = scope.rows(
         f"select {bucket}, count(*), count(*) filter (where {IS_ERROR}), count(*) filter (where {IS_BLOCKED}),"
         f" count(*) filter (where {IS_FAULTED}), avg(e.duration_ms) filter"
         f" (where e.blame is null and e.dialect is not null and not {IS_FAULTED})"
-        f" from exchanges e where {test.text} group by 1",
-        test.params,
+        " from exchanges e where {} group by 1"
     )
-    counts, rates = {row[0]: row[1:] for row in traffic}, _validity(store, where, bucket)
+    counts, rates = {row[0]: row[1:] for row in traffic}, _validity(scope, bucket)
     numbers = range(min(counts, default=0), max(counts, default=-1) + 1)
     quiet = (0, 0, 0, 0, None)
     return Series(step_s, tuple(Point(n * step_s, *counts.get(n, quiet), *rates.get(n, ())) for n in numbers))
 
 
-def _validity(store: Store, where: Filter, bucket: str) -> dict[int, tuple[Rate, Rate]]:
-    test = about_tool(store, where, "c.tool")
-    dropped = "not exists (select 1 from call_rows d where d.seq = c.seq and d.attempt > c.attempt)"
-    rows = store.rows(
+def _validity(scope: Scope, bucket: str) -> dict[int, tuple[Rate, Rate]]:
+    rows = scope.rows(
         f"select {bucket}, count(*) filter (where c.attempt = 1 and {IS_VALID}), count(*) filter (where c.attempt = 1),"
         " count(*) filter (where c.verdict in ('allowed', 'repaired')),"
-        f" count(*) filter (where c.verdict not in ('reasked', 'withheld') or c.verdict = 'reasked' and {dropped})"
-        " from call_rows c join exchanges e on e.seq = c.seq"
-        f" where c.injected = 0 and c.verdict != 'unchecked' and {test.text} group by 1",
-        test.params,
+        f" count(*) filter (where c.verdict not in ('reasked', 'withheld') or {IS_DROPPED})"
+        " {from} where c.injected = 0 and c.verdict != 'unchecked' and {} group by 1",
+        of="call_rows",
+        by_tool=True,
     )
     return {number: (rate(valid, first), rate(delivered, final)) for number, valid, first, delivered, final in rows}

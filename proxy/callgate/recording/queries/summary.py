@@ -1,16 +1,21 @@
 """Everything at a glance: which tool is failing, on which model, how, and since when."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
 
-from callgate.recording.queries.filters import EVERYTHING, Filter, Sql, condition, given, joined
-from callgate.recording.queries.tools import CallStats, ToolStats, about_tool, call_stats, ranked, tally
-from callgate.recording.queries.traffic import IS_ERROR, Traffic, count_traffic, traffic_of
+from callgate.recording.queries.filters import EVERYTHING, Filter
+from callgate.recording.queries.scope import Scope
+from callgate.recording.queries.tools import CallStats, Tallies, ToolStats, call_stats, ranked, tally
+from callgate.recording.queries.traffic import ErrorCount, Traffic, count_traffic, traffic_of
 from callgate.recording.queries.trials import TrialStats, trial_stats
 from callgate.recording.store import Store
 
 _COMMONEST = 50
+_WORTH_A_THREAD = 20_000
+_OWN_FINDING = "c.injected = 0 and c.code = coalesce(?, c.code)"
 
 
 class ModelStats(Struct, frozen=True):
@@ -38,15 +43,6 @@ class InventedValue(Struct, frozen=True):
     count: int
 
 
-class ErrorCount(Struct, frozen=True):
-    code: str
-    blame: str
-    model: str
-    count: int
-    first_at: float
-    last_at: float
-
-
 class FaultCount(Struct, frozen=True):
     kind: str
     outcome: str | None
@@ -71,15 +67,18 @@ class Summary(Struct, frozen=True):
     trials: TrialStats | None
 
 
-def summarise(store: Store, where: Filter = EVERYTHING) -> Summary:
-    test = condition(store, where)
-    models, tallies = count_traffic(store, test), tally(store, where)
+def summarise(store: Store, where: Filter = EVERYTHING, *, reopen: Callable[[], Store] | None = None) -> Summary:
+    """Given a way to open the recording again, it counts a large one's calls on a second core."""
+    scope = Scope(store, where)
+    with ThreadPoolExecutor(1) as pool:
+        aside = pool.submit(_tally_aside, scope, reopen) if reopen and scope.size > _WORTH_A_THREAD else None
+        models, findings, invented, faults = count_traffic(scope), _findings(scope), _invented(scope), _faults(scope)
+        tallies = aside.result() if aside else tally(scope)
     calls_of = defaultdict(list)
     for (model, _), counts in tallies.items():
         calls_of[model].append(counts)
     by_model = [ModelStats(model, traffic_of([one]), call_stats(calls_of[model])) for model, one in models.items()]
-    of_findings = joined("and", [about_tool(store, where, "f.tool"), *given({"f.code = ?": where.code})])
-    findings = _findings(store, of_findings)
+    errors = [error for one in models.values() for error in one.errors]
     codes: Counter[str] = Counter()
     for finding in findings:
         codes[finding.code] += finding.count
@@ -93,48 +92,44 @@ def summarise(store: Store, where: Filter = EVERYTHING) -> Summary:
         ranked(tallies, by_model=True),
         dict(codes.most_common()),
         findings,
-        _invented(store, of_findings),
-        _errors(store, test),
-        _faults(store, test),
+        invented,
+        tuple(sorted(errors, key=lambda one: (-one.count, one.code, one.model))),
+        faults,
         trial_stats(store, where),
     )
 
 
-def _findings(store: Store, test: Sql) -> tuple[FindingCount, ...]:
-    rows = store.rows(
-        "select f.code, f.tool, e.model, count(*), min(e.started_at), max(e.started_at)"
-        f" from finding_rows f join exchanges e on e.seq = f.seq where f.injected = 0 and {test.text}"
-        " group by 1, 2, 3 order by 4 desc, 1, 2, 3",
-        test.params,
+def _tally_aside(scope: Scope, reopen: Callable[[], Store]) -> Tallies:
+    with reopen() as store:
+        return tally(scope.on(store))
+
+
+def _findings(scope: Scope) -> tuple[FindingCount, ...]:
+    rows = scope.rows(
+        "select c.code, c.tool, e.model, count(*), min(e.started_at), max(e.started_at)"
+        f" {{from}} where {_OWN_FINDING} and {{}} group by 1, 2, 3 order by 4 desc, 1, 2 nulls last, 3",
+        [scope.where.code],
+        of="finding_rows",
+        by_tool=True,
+        few=True,
     )
     return tuple(FindingCount(*row) for row in rows)
 
 
-def _invented(store: Store, test: Sql) -> tuple[InventedValue, ...]:
-    rows = store.rows(
-        "select f.code, f.tool, f.path, case when f.code in ('unknown_tool', 'undeclared_argument') then ''"
-        " else f.value end, count(*) from finding_rows f join exchanges e on e.seq = f.seq"
-        " where f.code in ('invalid_enum', 'unknown_tool', 'undeclared_argument', 'ungrounded_argument')"
-        f" and f.injected = 0 and {test.text} group by 1, 2, 3, 4 order by 5 desc, 1, 2, 3, 4 limit {_COMMONEST}",
-        test.params,
+def _invented(scope: Scope) -> tuple[InventedValue, ...]:
+    rows = scope.rows(
+        "select c.code, c.tool, c.path, case when c.code in ('unknown_tool', 'undeclared_argument') then ''"
+        f" else c.value end, count(*) {{from}} where {_OWN_FINDING}"
+        " and c.code in ('invalid_enum', 'unknown_tool', 'undeclared_argument', 'ungrounded_argument')"
+        f" and {{}} group by 1, 2, 3, 4 order by 5 desc, 1, 2, 3, 4 limit {_COMMONEST}",
+        [scope.where.code],
+        of="finding_rows",
+        by_tool=True,
+        few=True,
     )
     return tuple(InventedValue(*row) for row in rows)
 
 
-def _errors(store: Store, test: Sql) -> tuple[ErrorCount, ...]:
-    rows = store.rows(
-        "select e.error_code, e.blame, e.model, count(*), min(e.started_at), max(e.started_at) from exchanges e"
-        f" where e.blame is not null and {IS_ERROR} and {test.text}"
-        f" group by 1, 2, 3 order by 4 desc, 1, 2, 3 limit {_COMMONEST}",
-        test.params,
-    )
-    return tuple(ErrorCount(*row) for row in rows)
-
-
-def _faults(store: Store, test: Sql) -> tuple[FaultCount, ...]:
-    rows = store.rows(
-        "select f.kind, f.outcome, count(*) from fault_rows f join exchanges e on e.seq = f.seq"
-        f" where {test.text} group by 1, 2 order by 3 desc, 1, 2 nulls last",
-        test.params,
-    )
-    return tuple(FaultCount(*row) for row in rows)
+def _faults(scope: Scope) -> tuple[FaultCount, ...]:
+    sql = "select c.kind, c.outcome, count(*) {from} where {} group by 1, 2 order by 3 desc, 1, 2 nulls last"
+    return tuple(FaultCount(*row) for row in scope.rows(sql, of="fault_rows", few=True))

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from callgate.core.statistics import Rate, rate
-from callgate.recording.queries.filters import EVERYTHING, Filter, Sql, condition, given, joined
+from callgate.recording.queries.filters import EVERYTHING, Filter
+from callgate.recording.queries.scope import Scope
 from callgate.recording.store import Store
 
 CHAIN_STEPS = 6
@@ -23,6 +23,7 @@ IS_VALID = (
 )
 _IS_PLAIN = "c.verdict = 'allowed' and c.attempt = 1"
 _LATER = "select 1 from call_rows d where d.seq = c.seq and d.attempt > c.attempt"
+IS_DROPPED = f"(c.verdict = 'reasked' and not exists ({_LATER}))"  # the re-ask was answered in prose
 _REJECTED = "{0}.attempt = 1 and {0}.verdict in ('reasked', 'blocked')"
 
 
@@ -45,38 +46,38 @@ class ToolStats(Struct, frozen=True):
     calls: CallStats
 
 
-def about_tool(store: Store, where: Filter, column: str) -> Sql:
-    """Where rows name a tool themselves, a filter's tool chooses those rows and not their whole exchanges."""
-    narrowed = where.verdict or where.code or where.failed_results
-    of_exchanges = condition(store, where if narrowed else replace(where, tool=None))
-    return joined("and", [of_exchanges, *given({f"{column} = ?": where.tool})])
-
-
-def tally(store: Store, where: Filter) -> Tallies:
+def tally(scope: Scope) -> Tallies:
     tallies: Tallies = defaultdict(Counter)
-    test = about_tool(store, where, "c.tool")
-    for count in (_count_plain_calls, _count_other_calls, _count_reasks, _count_results):
-        count(store, test, tallies)
+    for count in (_count_plain_calls, _count_other_calls, _count_results):
+        count(scope, tallies)
     return tallies
 
 
-def _count_plain_calls(store: Store, test: Sql, tallies: Tallies) -> None:
+def _count_plain_calls(scope: Scope, tallies: Tallies) -> None:
     """Nearly all calls are of this kind, and grouping them is quicker without the other kinds' columns."""
-    for model, tool, count in store.rows(
-        "select e.model, c.tool, count(*) from call_rows c join exchanges e on e.seq = c.seq"
-        f" where c.injected = 0 and {_IS_PLAIN} and {test.text} group by 1, 2",
-        test.params,
-    ):
-        tallies[model, tool].update({"verdict:allowed": count, "first": count, "first_valid": count})
+    sql = f"select c.tool, e.model, count(*) {{from}} where c.injected = 0 and {_IS_PLAIN} and {{}} group by 1, 2"
+    for tool, model, count in scope.in_steps(sql, of="call_rows", by_tool=True):
+        counts = tallies[model, tool]
+        for fact in ("verdict:allowed", "first", "first_valid"):
+            counts[fact] += count
 
 
-def _count_other_calls(store: Store, test: Sql, tallies: Tallies) -> None:
-    for model, tool, verdict, is_first, is_valid, is_dropped, count in store.rows(
-        f"select e.model, c.tool, c.verdict, c.attempt = 1, {IS_VALID},"
-        f" c.verdict = 'reasked' and not exists ({_LATER}), count(*)"
-        " from call_rows c join exchanges e on e.seq = c.seq"
-        f" where c.injected = 0 and not ({_IS_PLAIN}) and {test.text} group by 1, 2, 3, 4, 5, 6",
-        test.params,
+def _count_other_calls(scope: Scope, tallies: Tallies) -> None:
+    """The calls that one re-ask was about share its cost."""
+    mended = f"exists ({_LATER} and d.verdict in ('allowed', 'repaired', 'flagged', 'unchecked'))"
+    tokens = "select sum(input_tokens + output_tokens) from attempt_rows a where a.seq = c.seq and a.number > 1"
+    sharers = f"select count(*) from call_rows d where d.seq = c.seq and {_REJECTED.format('d')}"
+    cost = f"case when {_REJECTED.format('c')} then ({tokens}) * 1.0 / ({sharers}) end"
+    # A call stays `blocked` if its re-ask failed upstream.
+    asked_again = "exists (select 1 from attempt_rows a where a.seq = c.seq and a.number = 2)"
+    reasks = f"count(*) filter (where {_REJECTED.format('c')} and (c.verdict = 'reasked' or {asked_again}))"
+    for model, tool, verdict, is_first, is_valid, is_dropped, is_mended, count, reasked, spent in scope.rows(
+        f"select e.model, c.tool, c.verdict, c.attempt = 1, {IS_VALID}, case when {IS_DROPPED} then 1 end,"
+        f" case when {_REJECTED.format('c')} and {mended} then 1 end, count(*), {reasks}, sum({cost})"
+        f" {{from}} where c.injected = 0 and not ({_IS_PLAIN}) and {{}} group by 1, 2, 3, 4, 5, 6, 7",
+        of="call_rows",
+        by_tool=True,
+        few=True,
     ):
         is_checked = verdict != "unchecked"
         facts = {
@@ -85,32 +86,18 @@ def _count_other_calls(store: Store, test: Sql, tallies: Tallies) -> None:
             "first_valid": is_first and is_valid,
             "invalid": is_checked and not is_valid,
             "dropped": is_dropped,
+            "reasks_mended": is_mended,
         }
-        tallies[model, tool].update({fact: count for fact, holds in facts.items() if holds})
+        counts = {fact: count for fact, holds in facts.items() if holds}
+        tallies[model, tool].update(counts, reasks=reasked, reask_tokens=round(spent or 0))
 
 
-def _count_reasks(store: Store, test: Sql, tallies: Tallies) -> None:
-    """The calls that one re-ask was about share its cost."""
-    mended = f"exists ({_LATER} and d.verdict in ('allowed', 'repaired', 'flagged', 'unchecked'))"
-    tokens = "select sum(input_tokens + output_tokens) from attempt_rows a where a.seq = c.seq and a.number > 1"
-    sharers = f"select count(*) from call_rows d where d.seq = c.seq and {_REJECTED.format('d')}"
-    for model, tool, count, hits, cost in store.rows(
-        f"select e.model, c.tool, count(*), count(*) filter (where {mended}), sum(({tokens}) * 1.0 / ({sharers}))"
-        f" from call_rows c join exchanges e on e.seq = c.seq where c.injected = 0 and {_REJECTED.format('c')}"
-        f" and exists (select 1 from attempt_rows a where a.seq = c.seq and a.number = 2)"
-        f" and {test.text} group by 1, 2",
-        test.params,
-    ):
-        tallies[model, tool].update(reasks=count, reasks_mended=hits, reask_tokens=round(cost))
-
-
-def _count_results(store: Store, test: Sql, tallies: Tallies) -> None:
-    for model, tool, count, failed in store.rows(
-        "select e.model, c.tool, count(*), sum(c.failed) from result_rows c join exchanges e on e.seq = c.seq"
-        f" where c.injected = 0 and {test.text} group by 1, 2",
-        test.params,
-    ):
-        tallies[model, tool].update(results=count, failed_results=failed)
+def _count_results(scope: Scope, tallies: Tallies) -> None:
+    sql = "select c.tool, e.model, count(*), sum(c.failed) {from} where c.injected = 0 and {} group by 1, 2"
+    for tool, model, count, failed in scope.in_steps(sql, of="result_rows", by_tool=True):
+        counts = tallies[model, tool]
+        counts["results"] += count
+        counts["failed_results"] += failed
 
 
 def call_stats(parts: Iterable[Counter[str]]) -> CallStats:
@@ -150,4 +137,4 @@ def _badness(calls: CallStats) -> float:
 
 def worst_tools(store: Store, where: Filter = EVERYTHING, *, limit: int = 10) -> tuple[ToolStats, ...]:
     """Tools with an invalid call or a failed result. `Summary.tools` is in the same order, if that is at hand."""
-    return tuple(one for one in ranked(tally(store, where), by_model=False) if _badness(one.calls) > 0)[:limit]
+    return tuple(one for one in ranked(tally(Scope(store, where)), by_model=False) if _badness(one.calls) > 0)[:limit]

@@ -1,13 +1,13 @@
 """How exchanges fared, by model: errors, tokens and time. What a fault caused is counted apart."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from callgate.core.statistics import Rate, percentile, rate
-from callgate.recording.queries.filters import Sql
-from callgate.recording.store import Store
+from callgate.recording.queries.scope import Scope
 
 SAMPLE = 10_000
 # Multiples of one prime modulo another spread evenly, whatever rhythm the traffic has.
@@ -45,55 +45,65 @@ class Timing(Struct, frozen=True, gc=False):
     first_token_ms: float | None
 
 
-class Counted(Struct, frozen=True):
-    counts: Counter[str]
+class ErrorCount(Struct, frozen=True):
+    code: str
+    blame: str
+    model: str
+    count: int
     first_at: float
     last_at: float
-    timings: list[Timing]
+
+
+class Counted(Struct):
+    """One model's exchanges, while they are being added up."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    first_at: float = math.inf
+    last_at: float = -math.inf
+    errors: list[ErrorCount] = []
+    timings: list[Timing] = []
 
     @property
     def cutoff(self) -> int:
         """Its timings are those whose place is below this."""
-        return min(_MODULUS, _MODULUS * SAMPLE // self.counts["exchanges"] + 1)
+        return min(_MODULUS, _MODULUS * SAMPLE // (self.counts["exchanges"] or 1) + 1)
 
 
-def count_traffic(store: Store, test: Sql) -> dict[str, Counted]:
-    models = {
-        model: Counted(Counter(exchanges=count, input_tokens=read or 0, output_tokens=written or 0), first, last, [])
-        for model, count, read, written, first, last in store.rows(
-            "select e.model, count(*) - count(*) filter (where a.number > 1), sum(a.input_tokens),"
-            " sum(a.output_tokens), min(e.started_at), max(e.started_at)"
-            f" from exchanges e left join attempt_rows a on a.seq = e.seq where {test.text} group by 1",
-            test.params,
-        )
-    }
-    for model, errors, blocked in store.rows(
-        f"select e.model, count(*) filter (where {IS_ERROR}), count(*) filter (where {IS_BLOCKED})"
-        f" from exchanges e where e.blame is not null and {test.text} group by 1",
-        test.params,
+def count_traffic(scope: Scope) -> dict[str, Counted]:
+    models: defaultdict[str, Counted] = defaultdict(Counted)
+    for model, count, read, written, first_at, last_at in scope.in_steps(
+        "select e.model, count(*) - count(*) filter (where a.number > 1), sum(a.input_tokens), sum(a.output_tokens),"
+        " min(e.started_at), max(e.started_at) from exchanges e left join attempt_rows a on a.seq = e.seq"
+        " where {} group by 1"
     ):
-        if model in models:  # the proxy goes on writing between these queries
-            models[model].counts.update(errors=errors, blocked=blocked)
-    for model, timings in _sample(store, test, models).items():
-        if model in models:
-            models[model].timings.extend(timings)
-    return models
+        one = models[model]
+        one.counts.update(exchanges=count, input_tokens=read or 0, output_tokens=written or 0)
+        one.first_at, one.last_at = min(one.first_at, first_at), max(one.last_at, last_at)
+    for code, blame, model, count, first_at, last_at in scope.rows(
+        "select e.error_code, e.blame, e.model, count(*), min(e.started_at), max(e.started_at) from exchanges e"
+        f" where e.blame is not null and ({IS_ERROR} or {IS_BLOCKED}) and {{}} group by 1, 2, 3",
+        few=True,
+    ):
+        models[model].counts["blocked" if blame == "model" else "errors"] += count
+        if blame != "model":
+            models[model].errors.append(ErrorCount(code, blame, model, count, first_at, last_at))
+    _sample(scope, models)
+    return dict(models)
 
 
-def _sample(store: Store, test: Sql, models: dict[str, Counted]) -> dict[str, list[Timing]]:
+def _sample(scope: Scope, models: dict[str, Counted]) -> None:
     place = f"e.seq * {_STRIDE} % {_MODULUS}"
     large = {model: one.cutoff for model, one in models.items() if one.cutoff < _MODULUS}
     cases = " ".join(f"when ? then {cutoff}" for cutoff in large.values())
     chosen = f"{place} < case e.model {cases} else {_MODULUS} end" if large else "true"
-    found = defaultdict(list)
-    for model, *timing in store.stream(
+    for model, *timing in scope.rows(
         f"select e.model, {place}, e.duration_ms, e.overhead_ms,"
         " (select first_token_ms from attempt_rows a where a.seq = e.seq and a.number = 1) from exchanges e"
-        f" where {chosen} and e.blame is null and e.dialect is not null and not {IS_FAULTED} and {test.text}",
-        [*large, *test.params],
+        f" where {chosen} and e.blame is null and e.dialect is not null and not {IS_FAULTED} and {{}}",
+        list(large),
+        few=bool(large),
     ):
-        found[model].append(Timing(*timing))
-    return found
+        models[model].timings.append(Timing(*timing))
 
 
 def timings_of(models: Collection[Counted]) -> list[Timing]:

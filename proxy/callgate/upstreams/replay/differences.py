@@ -1,0 +1,113 @@
+"""For a request that was not recorded: the one most like it, and where the two part."""
+
+import json
+import re
+from array import array
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from itertools import islice, takewhile
+from typing import Any
+
+from msgspec import Struct
+
+from callgate.core.strictjson import cut, dumps
+from callgate.upstreams.replay import marks
+from callgate.upstreams.replay.contents import Content
+
+_SHOWN = 5
+_VALUE_CHARS = 120
+_LEAD_CHARS = 30
+_WORDS = 200
+_WORD = re.compile(r"[\u2e80-\U0003ffff]|\w+")
+_HISTORIES = ("messages", "input")
+
+
+class Sketch(Struct, frozen=True):
+    """Enough of a request to tell how like another it is, in a few hundred bytes."""
+
+    route: str
+    parts: "array[int]"  # hashes of its fields and of its history's entries
+    words: "array[int]"  # hashes of the words of its last entry
+
+
+def _canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def sketch(content: Content) -> Sketch:
+    fields = dict(content.body) if isinstance(content.body, dict) else {"input": content.body}
+    history = [each for key in _HISTORIES if key in fields for each in _listed(fields.pop(key))]
+    parts = [*map(_canonical, history), *map(_canonical, fields.items())]
+    words = _WORD.findall(parts[len(history) - 1][-20 * _WORDS :])[-_WORDS:] if history else []
+    return Sketch(content.route, array("q", set(map(hash, parts))), array("q", set(map(hash, words))))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def nearest(content: Content, sketches: Mapping[int, Sketch]) -> int:
+    live = sketch(content)
+    parts, words = set(live.parts), set(live.words)
+
+    def likeness(seq: int) -> tuple[bool, float]:
+        other = sketches[seq]
+        return other.route == live.route, _overlap(parts, other.parts) + _overlap(words, other.words)
+
+    return max(sketches, key=likeness)
+
+
+def _overlap(one: set[int], other: "array[int]") -> float:
+    shared = len(one.intersection(other))
+    return shared / (len(one) + len(other) - shared or 1)
+
+
+def describe(recorded: Content, live: Content) -> str:
+    found = [f"it went to {recorded.route}, and this one to {live.route}"] * (recorded.route != live.route)
+    found += islice(_differences("", recorded.body, live.body), _SHOWN + 1)
+    if not found:
+        return "it has one redacted value in several places, where this one has different values"
+    return "; ".join(found[:_SHOWN]) + "; and more" * (len(found) > _SHOWN)
+
+
+def _differences(path: str, recorded: Any, live: Any) -> Iterator[str]:
+    if marks.fits(recorded, live, {}):
+        return
+    if isinstance(recorded, dict) and isinstance(live, dict):
+        for key in sorted(recorded.keys() | live.keys(), key=lambda key: (key in _HISTORIES, key)):
+            inner = f"{path}/{cut(key, _LEAD_CHARS * 2)}"
+            if key in recorded and key in live:
+                yield from _differences(inner, recorded[key], live[key])
+            else:
+                yield _gone(inner, recorded[key]) if key in recorded else _new(inner, live[key])
+    elif isinstance(recorded, list) and isinstance(live, list):
+        yield from _of_lists(path, recorded, live)
+    else:
+        if isinstance(recorded, str) and isinstance(live, str):
+            same = sum(takewhile(bool, map(str.__eq__, recorded, live)))
+            if same > 2 * _LEAD_CHARS:
+                recorded, live = (f"…{text[same - _LEAD_CHARS :]}" for text in (recorded, live))
+        yield f"{path or 'the body'} was {_shown(recorded)} and is now {_shown(live)}"
+
+
+def _of_lists(path: str, recorded: list[Any], live: list[Any]) -> Iterator[str]:
+    """Lined up first, or one added message would make all that follow it differ."""
+    matcher = SequenceMatcher(None, list(map(_canonical, recorded)), list(map(_canonical, live)))
+    for _, old_start, old_end, start, end in matcher.get_opcodes():
+        paired = min(old_end - old_start, end - start)
+        for step in range(paired):
+            yield from _differences(f"{path}/{start + step}", recorded[old_start + step], live[start + step])
+        yield from (_gone(f"{path}/{place}", recorded[place]) for place in range(old_start + paired, old_end))
+        yield from (_new(f"{path}/{place}", live[place]) for place in range(start + paired, end))
+
+
+def _gone(path: str, value: Any) -> str:
+    return f"{path} was {_shown(value)} and is now missing"
+
+
+def _new(path: str, value: Any) -> str:
+    return f"{path} is new: {_shown(value)}"
+
+
+def _shown(value: Any) -> str:
+    return cut(dumps(value), _VALUE_CHARS)
