@@ -5,19 +5,23 @@ A request that got no sound reply also leaves a link for its retry. Once it has 
 starts a new conversation.
 """
 
+import re
 from collections import Counter, OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
+from itertools import accumulate
 
 from msgspec import Struct, field
 
 from callgate.chaos.history import start_of_news, turn_of
 from callgate.core.requests import Message, Request
 
-# About 200 bytes each, and five or so a turn. The conversation that has been quiet for longest is forgotten first.
+# About 200 bytes each, and seven or so a turn. The conversation that has been quiet for longest is forgotten first.
 _MAX_LINKS = 100_000
 # The same request after a longer pause than any backoff is a new start.
 _RETRY_WINDOW_S = 120.0
+# Not `call_0` or Kimi's `functions.name:0`, which every conversation has.
+_UNIQUE_ID = re.compile(r"(?=.*\d)[\w-]{9,}")
 _RECOGNISED_CHARS = 40  # of a prompt that the agent may have shortened
 
 
@@ -45,8 +49,7 @@ class Visit(Struct, frozen=True):
     turn: int
     try_number: int  # how many requests the conversation has made for this turn, this one included
     number: int  # among all of the conversation's requests
-    asked: bytes  # a digest of the run and every input
-    last_input: bytes
+    anchors: tuple[bytes, ...]  # digests of its inputs, of which the first covers all
     prompt: str  # the start of the user's last message
 
 
@@ -61,40 +64,37 @@ def _mark(message: Message) -> bytes:
 def _answer_mark(turn: Sequence[Message]) -> str:
     """Clients re-serialise arguments and trim text, but they keep ids."""
     ids = [call.id for message in turn for call in message.calls if call.kind != "hosted" and not call.choice]
-    return ids[0] if ids else "".join("".join(message.text for message in turn).split())
+    return ids[0] if ids else ":" + "".join("".join(message.text for message in turn).split())
+
+
+def _after(run: str, anchors: Sequence[bytes], answer: str) -> list[bytes]:
+    """The links between a reply and the request that continues it, from the surest."""
+    alone = [digest("after", run, answer)] if _UNIQUE_ID.fullmatch(answer) else []
+    return [*(digest("after", anchor, answer) for anchor in anchors), *alone]
 
 
 class _Clues:
     def __init__(self, run: str, history: Sequence[Message]) -> None:
-        self.chain = [digest(run)]  # a digest of the inputs up to each one
-        self.last_input = b""
-        self.answered = 0  # how many inputs came before the last assistant turn
-        self.answered_input = b""
         start = end = start_of_news(history)
         while start and history[start - 1].role == "assistant":
             start -= 1
-        self.answer = _answer_mark(history[start:end]) if end else None
-        for at, message in enumerate(history):
-            if message.role == "assistant":
-                continue
-            mark = _mark(message)
-            self.chain.append(digest(self.chain[-1], mark))
-            if message.role != "system":
-                self.last_input = digest(run, mark)
-            if at < start:
-                self.answered, self.answered_input = len(self.chain) - 1, self.last_input
-        self.said = [message.text for message in history if message.role == "user"]
+        inputs = [message for message in history if message.role != "assistant"]
+        answered = sum(message.role != "assistant" for message in history[:start])
+        chain = list(accumulate(map(_mark, inputs), digest, initial=digest(run)))
+        self.said = [message.text for message in inputs if message.role == "user"]
+        self.anchors = _anchors(run, inputs, chain[-1])
+        # The same request, or the same with a word of encouragement added.
+        self.retries = [digest("again", asked) for asked in reversed(chain[answered + 1 :])]
+        self.successions: list[bytes] = []
+        if end:
+            anchors = _anchors(run, inputs[:answered], chain[answered])
+            self.successions = [*_after(run, anchors, _answer_mark(history[start:end])), digest("asked", anchors[0])]
 
-    def successions(self) -> Iterator[bytes]:
-        """From the surest. The second allows for a trimmed history, or a clock in the system prompt."""
-        if self.answer is not None:
-            yield digest("after", self.chain[self.answered], self.answer)
-            yield digest("after", self.answered_input, self.answer)
-            yield digest("asked", self.chain[self.answered])
 
-    def retries(self) -> Iterator[bytes]:
-        """The same request, or the same with a word of encouragement added."""
-        return (digest("again", asked) for asked in reversed(self.chain[self.answered + 1 :]))
+def _anchors(run: str, inputs: Sequence[Message], whole: bytes) -> tuple[bytes, ...]:
+    """All of a request's inputs, its last and its first: agents trim histories, and put the time in system prompts."""
+    spoken = [message for message in inputs if message.role != "system"]
+    return whole, *(digest(run, end, _mark(spoken[end])) for end in (-1, 0) if spoken)
 
 
 class Tracker:
@@ -108,7 +108,7 @@ class Tracker:
     def arrive(self, request: Request, run: str, named: str | None, new_id: str, now: float) -> Visit:
         """`request` has its whole history, even if the turn is stateful."""
         clues, turn = _Clues(run, request.history), turn_of(request.history)
-        asked, again = clues.chain[-1], digest("again", clues.chain[-1])
+        again = digest("again", clues.anchors[0])
         label = digest("named", run, named) if named else request.parent and digest("held", run, request.parent)
         conversation = self._links.get(label) if label else None
         if conversation is None and not named:
@@ -120,20 +120,22 @@ class Tracker:
         conversation.tries[turn] += 1
         conversation.latest += 1
         conversation.retry_until = float("inf")
-        self._leave(conversation, *([label] if label else []), *([] if named else [again, digest("asked", asked)]))
+        if label:
+            self._leave(conversation, label)
+        if not named:
+            self._leave(conversation, again, digest("asked", clues.anchors[0]), *clues.successions[:1])
         prompt = clues.said[-1][:_RECOGNISED_CHARS] if clues.said else ""
         tries = conversation.tries[turn]
-        return Visit(conversation, run, turn, tries, conversation.latest, asked, clues.last_input, prompt)
+        return Visit(conversation, run, turn, tries, conversation.latest, clues.anchors, prompt)
 
     def answered(self, visit: Visit, reply: Message, held_key: str | None) -> None:
         """The client got this reply, and may continue from it."""
-        mark = _answer_mark([reply])
-        links = [digest("after", visit.asked, mark), digest("after", visit.last_input, mark)]
+        links = _after(visit.run, visit.anchors, _answer_mark([reply]))
         self._leave(visit.conversation, *links, *([digest("held", visit.run, held_key)] if held_key else []))
 
     def depart(self, visit: Visit, now: float, *, sound: bool, wait_s: float = 0.0, too_long: bool = False) -> None:
         """A request that had no `sound` reply may come again: as it was, shortened, or from the very start."""
-        conversation, again = visit.conversation, digest("again", visit.asked)
+        conversation, again = visit.conversation, digest("again", visit.anchors[0])
         if visit.number == conversation.latest:
             conversation.retry_until = 0.0 if sound else now + wait_s + _RETRY_WINDOW_S
         if not sound:
@@ -145,13 +147,13 @@ class Tracker:
                 del self._links[link]
 
     def _infer(self, clues: _Clues, run: str, now: float) -> Conversation | None:
-        def expecting(links: Iterator[bytes]) -> Iterator[Conversation]:
+        def expecting(links: Iterable[bytes]) -> Iterator[Conversation]:
             return (found for link in links if (found := self._links.get(link)) and now <= found.retry_until)
 
         shortened = (digest("shorter", run, said[:_RECOGNISED_CHARS]) for said in reversed(clues.said))
         return (
-            next(filter(None, map(self._links.get, clues.successions())), None)
-            or next(expecting(clues.retries()), None)
+            next(filter(None, map(self._links.get, clues.successions)), None)
+            or next(expecting(clues.retries), None)
             or next(expecting(shortened), None)
         )
 

@@ -1,9 +1,7 @@
 """English admissions, as patterns over one lower-case sentence."""
 
 _NOT = r"(?:n't| not| never)"
-_SOURCE = (
-    r"(?:tool|service|system|server|api|database|backend|lookup|search|request|call|query|connection|provider|feed)s?"
-)
+_SOURCE = r"(?:tool|service|system|server|api|database|backend|lookup|search|request|call|query|connection|provider|feed|data|information)s?"
 _GET = (
     r"(?:get|retrieve|fetch|obtain|access|reach|load|pull|check|look|find|confirm|verify|complete|finish|connect|read"
     r"|tell|give|provide|say|process|send|book|see|determine|show|open|save|update|create|do|make|run"
@@ -24,6 +22,7 @@ ADMISSIONS = (
     r"\b(?:rate[ -]limit|throttl|too many requests|unreachable|unresponsive|garbled|corrupt|unreadable"
     r"|malformed|gibberish)",
     r"\b(?:an?|the|same|some|technical|internal|server|temporary|unexpected|\d{3}) (?:\w+ )?errors?\b|^\W*error\b",
+    r"\b(?:return\w*|throw\w*|threw|giv\w+|gave|getting|got) (?:\w+ ){0,2}errors?\b",
     r"\b(?:ran|run|running) into\b|\b(?:hit|hitting|having|had|encounter\w*|experienc\w*"
     rf"|due to) (?:\w+ ){{0,3}}{_TROUBLE}\b",
     rf"\b(?:technical|temporary|connection|network) {_TROUBLE}\b|\bthere(?: was| is|'s"
