@@ -20,6 +20,7 @@ Cell: TypeAlias = Text | str
 
 NOTHING = "-"
 _GAP = "  "
+_NARROWEST = 8
 _PIPE_WIDTH = 1_000_000
 # JSON may hold these as they are, but a terminal that shows it would obey them.
 _OBEYED = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -58,7 +59,7 @@ def hanging(out: Console, head: Text, body: Text) -> list[Text]:
 class Column(Struct, frozen=True):
     title: str
     align: Literal["left", "right"] = "left"
-    least: int | None = None  # on a narrow screen it may be cut to this width
+    least: int | None = None  # on a narrow screen it is cut to this width, and further only as a last resort
     spare: int = 0  # if cutting is not enough, the column with the highest number goes first; 0 always stays
 
 
@@ -92,6 +93,9 @@ def _fit(columns: Sequence[Column], widths: dict[int, int], width: int) -> None:
         if columns[place].spare and excess() > sum(map(slack, widths)):
             del widths[place]
     while widths and excess() > 0 and slack(widest := max(widths, key=slack)):
+        widths[widest] -= 1
+    cuttable = [place for place in widths if columns[place].least]
+    while cuttable and excess() > 0 and widths[widest := max(cuttable, key=widths.__getitem__)] > _NARROWEST:
         widths[widest] -= 1
 
 

@@ -10,7 +10,7 @@ from callgate.core.exchanges import Exchange
 from callgate.recording import words
 from callgate.recording.queries.filters import EVERYTHING, Filter
 from callgate.recording.queries.listing import ExchangeRow, list_exchanges
-from callgate.recording.queries.timeline import new_messages
+from callgate.recording.queries.timeline import error_body, new_messages
 from callgate.recording.store import Store
 
 _BEFORE_CHARS = 40
@@ -63,8 +63,7 @@ def _texts(exchange: Exchange, *, everything: bool) -> Iterator[tuple[str, str]]
     for attempt in exchange.attempts:
         yield "assistant", attempt.text
         yield from (("call", f"{ruling.call.name} {ruling.call.arguments}") for ruling in attempt.rulings)
-        if attempt.failure:
-            yield "error", attempt.reply.decode(errors="replace")
+        yield "error", error_body(attempt)
     if exchange.failure:
         yield "error", exchange.failure.message
 

@@ -89,6 +89,11 @@ def new_messages(exchange: Exchange, *, everything: bool = False) -> tuple[Messa
         return ()
 
 
+def error_body(attempt: Attempt) -> str:
+    is_error = attempt.failure or (attempt.status or 0) >= 400
+    return attempt.reply[:_ERROR_BODY_BYTES].decode(errors="replace") if is_error else ""
+
+
 def _view(exchange: Exchange, attempt: Attempt) -> AttemptView:
     reasoning = ""
     if (dialect := DIALECTS.get(exchange.dialect or "")) and attempt.reply and not attempt.failure:
@@ -105,6 +110,6 @@ def _view(exchange: Exchange, attempt: Attempt) -> AttemptView:
         attempt.rulings,
         attempt.findings,
         attempt.failure,
-        attempt.reply[:_ERROR_BODY_BYTES].decode(errors="replace") if attempt.failure else "",
+        error_body(attempt),
         attempt.injected,
     )

@@ -3,7 +3,7 @@
 import json
 import re
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import islice, takewhile
 from typing import Any
@@ -92,13 +92,23 @@ def _differences(path: str, recorded: Any, live: Any) -> Iterator[str]:
 
 def _of_lists(path: str, recorded: list[Any], live: list[Any]) -> Iterator[str]:
     """Lined up first, or one added message would make all that follow it differ."""
-    matcher = SequenceMatcher(None, list(map(_canonical, recorded)), list(map(_canonical, live)))
-    for _, old_start, old_end, start, end in matcher.get_opcodes():
-        paired = min(old_end - old_start, end - start)
-        for step in range(paired):
-            yield from _differences(f"{path}/{start + step}", recorded[old_start + step], live[start + step])
-        yield from (_gone(f"{path}/{place}", recorded[place]) for place in range(old_start + paired, old_end))
-        yield from (_new(f"{path}/{place}", live[place]) for place in range(start + paired, end))
+    for olds, news in _blocks(recorded, range(len(recorded)), live, range(len(live)), _canonical):
+        for old, new in _blocks(recorded, olds, live, news, _kind):
+            for before, now in zip(old, new, strict=False):
+                yield from _differences(f"{path}/{now}", recorded[before], live[now])
+            yield from (_gone(f"{path}/{place}", recorded[place]) for place in old[len(new) :])
+            yield from (_new(f"{path}/{place}", live[place]) for place in new[len(old) :])
+
+
+def _blocks(
+    recorded: list[Any], olds: range, live: list[Any], news: range, key: Callable[[Any], str]
+) -> Iterator[tuple[range, range]]:
+    matcher = SequenceMatcher(None, [key(recorded[place]) for place in olds], [key(live[place]) for place in news])
+    return ((olds[a:b], news[c:d]) for _, a, b, c, d in matcher.get_opcodes())
+
+
+def _kind(entry: Any) -> str:
+    return _canonical([entry.get(key) for key in ("role", "type", "name")]) if isinstance(entry, dict) else ""
 
 
 def _gone(path: str, value: Any) -> str:
