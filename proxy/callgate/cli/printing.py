@@ -12,13 +12,13 @@ from msgspec import Struct
 from rich.console import Console
 from rich.text import Text
 
+from callgate.core.formats import NOTHING
 from callgate.core.statistics import Rate
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
 
 Cell: TypeAlias = Text | str
 
-NOTHING = "-"
 _GAP = "  "
 _NARROWEST = 8
 _PIPE_WIDTH = 1_000_000
@@ -109,34 +109,8 @@ def show_json(value: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def percent(share: float | None) -> str:
-    """Never rounds to 0% or 100% what is not."""
-    if share is None:
-        return NOTHING
-    return f"{share:.0%}" if share in (0, 1) else "<0.1%" if share < 0.0005 else f"{min(share, 0.999):.1%}"
-
-
 def interval(rate: Rate) -> str:
     return "" if rate.low is None or rate.high is None else f"({rate.low * 100:.1f}-{rate.high * 100:.1f})"
-
-
-def elapsed(duration_ms: float | None) -> str:
-    if duration_ms is None:
-        return NOTHING
-    if duration_ms < 999.5:
-        return f"{duration_ms:.{duration_ms < 10:d}f}ms"
-    return f"{duration_ms / 1000:.{2 if duration_ms < 10_000 else 0}f}s"
-
-
-def compact(count: int) -> str:
-    for size, unit in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
-        if count >= size:
-            return f"{count / size:.1f}{unit}"
-    return str(count)
 
 
 def moment(at: float) -> str:

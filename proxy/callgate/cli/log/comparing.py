@@ -10,23 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 from callgate.cli.log.choosing import DEFAULT_DB, chosen, filter_options, json_option, why_nothing
-from callgate.cli.printing import (
-    NOTHING,
-    Cell,
-    Column,
-    console,
-    counted,
-    elapsed,
-    hanging,
-    interval,
-    line,
-    percent,
-    safe,
-    show,
-    show_json,
-    table,
-)
+from callgate.cli.printing import Cell, Column, console, hanging, interval, line, safe, show, show_json, table
 from callgate.core.errors import UserError
+from callgate.core.formats import NOTHING, counted, elapsed, percent
 from callgate.core.statistics import Rate
 from callgate.core.text import printable
 from callgate.recording import engines, queries

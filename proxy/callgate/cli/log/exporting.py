@@ -15,9 +15,10 @@ import click
 from msgspec.structs import asdict
 
 from callgate.cli.log.choosing import chosen, db_option, filter_options, note, why_nothing
-from callgate.cli.printing import counted, json_line
+from callgate.cli.printing import json_line
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange
+from callgate.core.formats import counted
 from callgate.core.text import printable
 from callgate.recording import queries
 from callgate.recording.queries import ExchangeRow, Filter

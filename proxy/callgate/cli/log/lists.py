@@ -11,8 +11,9 @@ from rich.text import Text
 
 from callgate.cli.log import rows
 from callgate.cli.log.choosing import COUNT, chosen, db_option, filter_options, json_option, note, why_nothing
-from callgate.cli.printing import console, elapsed, hanging, line, moment, safe, show, show_json
+from callgate.cli.printing import console, hanging, line, moment, safe, show, show_json
 from callgate.core.errors import UserError
+from callgate.core.formats import elapsed
 from callgate.core.strictjson import cut
 from callgate.recording import queries, words
 from callgate.recording.queries import ExchangeRow, Filter, Snippet

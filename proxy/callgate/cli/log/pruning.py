@@ -3,8 +3,9 @@
 import click
 
 from callgate.cli.log.choosing import db_option, json_option, note, only_match, to_time, why_nothing
-from callgate.cli.printing import counted, show_json
+from callgate.cli.printing import show_json
 from callgate.core.errors import UserError
+from callgate.core.formats import counted
 from callgate.recording import queries
 from callgate.recording.queries import Filter
 from callgate.recording.store import Pruned, open_store

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from callgate.cli.printing import NOTHING, Cell, Column, compact, elapsed, line, moment, safe, table
+from callgate.cli.printing import Cell, Column, line, moment, safe, table
 from callgate.core.exchanges import Failure, Trial
+from callgate.core.formats import NOTHING, compact, elapsed
 from callgate.recording.queries import ExchangeRow, FaultRow, FindingRow
 
 _ID_CHARS = 10

@@ -9,23 +9,19 @@ from rich.text import Text
 
 from callgate.cli.log.choosing import COUNT, chosen, db_option, filter_options, json_option, note, why_nothing
 from callgate.cli.printing import (
-    NOTHING,
     Cell,
     Column,
-    compact,
     console,
-    counted,
-    elapsed,
     full_moment,
     hanging,
     interval,
     line,
     moment,
-    percent,
     show,
     show_json,
     table,
 )
+from callgate.core.formats import NOTHING, compact, counted, elapsed, percent
 from callgate.core.statistics import Rate
 from callgate.recording import queries
 from callgate.recording.queries import CHAIN_STEPS, CallStats, ModelStats, Summary, ToolStats

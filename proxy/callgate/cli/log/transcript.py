@@ -6,7 +6,8 @@ from rich.console import Console
 from rich.text import Text
 
 from callgate.cli.log import rows
-from callgate.cli.printing import Cell, counted, elapsed, full_moment, hanging, line, moment, safe
+from callgate.cli.printing import Cell, full_moment, hanging, line, moment, safe
+from callgate.core.formats import counted, elapsed
 from callgate.core.requests import Message
 from callgate.core.verdicts import Finding, Ruling
 from callgate.recording.queries import AttemptView, Step, Timeline

@@ -1,0 +1,31 @@
+"""Numbers as every screen writes them."""
+
+NOTHING = "-"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def percent(share: float | None) -> str:
+    """Never rounds to 0% or 100% what is not, which would say that nothing went wrong."""
+    if share is None:
+        return NOTHING
+    if share == 0 or share > 1 - 1e-12:
+        return f"{share:.0%}"
+    return "<0.1%" if share < 0.0005 else f"{min(share, 0.999):.1%}"
+
+
+def elapsed(duration_ms: float | None) -> str:
+    if duration_ms is None:
+        return NOTHING
+    if duration_ms < 999.5:
+        return f"{duration_ms:.{duration_ms < 10:d}f}ms"
+    return f"{duration_ms / 1000:,.{2 if duration_ms < 10_000 else 0}f}s"
+
+
+def compact(amount: float) -> str:
+    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if amount >= size * 0.9995:
+            return f"{amount / size:.3g}{unit}"
+    return f"{amount:.3g}"
