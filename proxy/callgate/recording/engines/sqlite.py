@@ -103,12 +103,6 @@ class Sqlite:
         while self._changes_of("insert into search (search, rank) values ('merge', ?)", pages) > 1:
             pages = _PAGES_PER_STEP
             yield
-        for _ in range(0, self.rows("pragma freelist_count")[0][0], _PAGES_PER_STEP):
-            with self.writing(wait_s=_SCOUR_WAIT_S):
-                # The sqlite3 module steps a statement without columns once, and a step frees one page.
-                for _ in range(_PAGES_PER_STEP):
-                    self._db.execute("pragma incremental_vacuum(1)").close()
-            yield
         yield from self._empty_log()
 
     def _unindex(self) -> Iterator[None]:

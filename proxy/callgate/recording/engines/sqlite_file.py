@@ -93,7 +93,7 @@ def _connect(path: Path, label: str, access: Access) -> sqlite3.Connection:
         if version == 0:
             with suppress(PermissionError):
                 path.chmod(0o600)
-            db.execute("pragma auto_vacuum = incremental")
+            db.execute("pragma auto_vacuum = full")
         db.execute("pragma journal_mode = wal")
         db.execute("pragma secure_delete = on")
         db.execute("pragma cache_size = -8000")
