@@ -1,5 +1,6 @@
 # Replicas that share one recording in PostgreSQL. Agents use http://callgate:8440/v1. Put in your own image, and first:
-#   kubectl create secret generic callgate --from-literal=db=postgresql://callgate:PASSWORD@HOST/callgate
+#   kubectl create secret generic callgate --from-literal=db=postgresql://callgate:PASSWORD@HOST/callgate \
+#     --from-literal=redact-key="$(openssl rand -hex 32)"
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -41,6 +42,7 @@ spec:
             - {name: CALLGATE_UPSTREAM, value: "https://api.openai.com/v1"}
             - {name: CALLGATE_POLICY, value: /etc/callgate/policy.yaml}
             - {name: CALLGATE_DB, valueFrom: {secretKeyRef: {name: callgate, key: db}}}
+            - {name: CALLGATE_REDACT_KEY, valueFrom: {secretKeyRef: {name: callgate, key: redact-key}}}
             - {name: CALLGATE_METRICS_PORT, value: "9440"}
             - {name: CALLGATE_KEEP, value: 30d}
             - {name: CALLGATE_GRACE_S, value: "60"}

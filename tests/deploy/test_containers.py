@@ -1,4 +1,4 @@
-"""No engine runs these files here, so the tests check them against schemas and against the real command."""
+"""The container files, checked against schemas and the real command. No engine or cluster is needed."""
 
 import json
 import os
@@ -35,7 +35,8 @@ def test_a_manifest_fits_the_api_and_holds_a_policy_that_loads(manifest, tmp_pat
 
 @pytest.mark.parametrize("file", [ROOT / "Dockerfile", ROOT / "deploy/compose.yaml", *MANIFESTS], ids=lambda p: p.name)
 def test_every_variable_is_one_that_serve_reads(file):
-    assert set(re.findall(r"CALLGATE_\w+", file.read_text())) <= {option.envvar for option in command.params}
+    known = {"CALLGATE_REDACT_KEY", *(option.envvar for option in command.params)}
+    assert set(re.findall(r"CALLGATE_\w+", file.read_text())) <= known
 
 
 def test_compose_mounts_what_exists_and_prometheus_scrapes_the_metrics_port():

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from tests.support.proxy import callgate
@@ -62,5 +64,8 @@ def test_a_token_is_traded_for_a_cookie_and_shows_nowhere(start_ui, recorded):
     page = ui.get("/", {"cookie": welcome.headers["set-cookie"].partition(";")[0], "host": "ui.example.com"})
     assert page.status == 200
     assert ui.get(f"//example.com/?token={TOKEN}").headers["location"] == "/example.com/"
+    with socket.create_connection(("127.0.0.1", ui.port)) as connection:
+        connection.sendall(f"GET /?token={TOKEN}&q=two words HTTP/1.1\r\n\r\n".encode())
+        assert b" 400 " in connection.recv(100)
     assert TOKEN not in f"{welcome.headers}{page.body}{ui.stop()}"
     assert ui.process.wait() == 0

@@ -28,12 +28,21 @@ def marked(arguments, *paths):
         ('{"a": 1}', "/missing", []),
         ('{"a": 1}', "", []),
         ('{"a": "cut of', "", ['{"a": "cut of']),
-        ("[" * 5000, "", ["[" * 5000]),
+        (json.dumps({"text": "x" * 90_000, "rows": [0] * 900, "mode": 7}), "/mode", ['"mode": 7']),
     ],
     ids=range(10),
 )
 def test_a_pointer_marks_its_member_and_no_other(arguments, path, expected):
     assert marked(arguments, path) == expected
+
+
+@pytest.mark.parametrize(
+    "arguments", ["[" * 50_000, json.dumps([0] * 50_000), json.dumps("x" * 2_000_000)], ids=range(3)
+)
+def test_huge_arguments_are_abridged_and_say_so(arguments):
+    shown = "".join(line.value for line in lines(arguments))
+    assert len(shown) < 5000
+    assert "left out" in shown
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

@@ -1,6 +1,7 @@
 """Routes, and the server that answers them."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -8,6 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from callgate.core.errors import UserError
@@ -18,6 +20,10 @@ from callgate.ui.pages import Visit, conversation, exchanges, overview, runs
 from callgate.ui.rendering import render
 
 _READERS = 4  # pages made at once; each holds a connection to the database
+
+# An address may hold the token. So there is no access log, and no note of a malformed request, which would quote it.
+_LOG = logging.getLogger(__name__)
+_LOG.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 Page = Callable[[Visit], web.Response]
 PAGES: dict[str, Page] = {
@@ -36,8 +42,8 @@ PAGES: dict[str, Page] = {
 async def running(db: str, listener: socket.socket, token: str | None = None) -> AsyncIterator[None]:
     """Serves on `listener` until left."""
     with ThreadPoolExecutor(_READERS) as readers:
-        # No access log: the first address of a visit may hold the token.
-        runner = web.AppRunner(_app(db, token, readers), access_log=None, handler_cancellation=True, shutdown_timeout=1)
+        app = _app(db, token, readers)
+        runner = web.AppRunner(app, logger=_LOG, access_log=None, handler_cancellation=True, shutdown_timeout=1)
         await runner.setup()
         try:
             await web.SockSite(runner, listener).start()

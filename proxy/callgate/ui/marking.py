@@ -11,7 +11,10 @@ from msgspec import Struct
 
 from callgate.core import strictjson
 
-MAX_CHARS = 20_000
+# A page stays light whatever a model wrote. The raw reply has it all.
+_MAX_CHARS = 1_000_000
+_VALUE_CHARS = 4000
+_LINES = 200
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s{}\[\],:]+')
 
 
@@ -25,13 +28,15 @@ class Line(Struct, frozen=True):
 
 def lines(arguments: str, paths: Collection[str] = ()) -> list[Line]:
     """`paths` are JSON Pointers. One that names a member marks it with all that it holds."""
-    if len(arguments) > MAX_CHARS:
-        return [Line("", "", strictjson.cut(arguments, MAX_CHARS))]
     try:
-        json.loads(arguments)
+        json.loads(arguments[:_MAX_CHARS])
     except (ValueError, RecursionError):
-        return [Line("", "", arguments, marked=bool(paths))]
-    return list(_laid_out(_TOKEN.findall(arguments), {path for path in paths if path}))
+        return [Line("", "", _abridged(arguments), marked=bool(paths))]
+    every = list(_laid_out(_TOKEN.findall(arguments[:_MAX_CHARS]), {path for path in paths if path}))
+    if len(every) <= _LINES:
+        return every
+    marked = [line for line in every[_LINES:] if line.marked][:_LINES]
+    return [*every[:_LINES], Line("", "", f"… {len(every) - _LINES - len(marked):,} lines left out"), *marked]
 
 
 def _laid_out(tokens: list[str], paths: set[str]) -> Iterator[Line]:
@@ -47,10 +52,16 @@ def _laid_out(tokens: list[str], paths: set[str]) -> Iterator[Line]:
                 trail.pop()
             pointer = "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in trail)
             marked = any(f"{pointer}/".startswith(f"{path}/") for path in paths)
-            yield Line("  " * len(trail), key, _readable(token), "," if following == "," else "", marked)
+            yield Line("  " * len(trail), key, _abridged(_readable(token)), "," if following == "," else "", marked)
             key = ""
             if token in ("{", "["):
                 trail.append(0 if token == "[" else "")
+
+
+def _abridged(text: str) -> str:
+    """Keeps the end too, which is where cut-off JSON shows."""
+    half, over = _VALUE_CHARS // 2, len(text) - _VALUE_CHARS
+    return f"{text[:half]} … {over:,} characters left out … {text[-half:]}" if over > 0 else text
 
 
 def _readable(token: str) -> str:

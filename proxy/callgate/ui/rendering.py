@@ -1,5 +1,7 @@
 """Templates to responses. Whatever a template prints is made printable and then escaped."""
 
+import shlex
+
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -28,6 +30,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(
     cut=cut,
+    shell_word=shlex.quote,
     number=formats.number,
     counted=formats.counted,
     compact=formats.compact,

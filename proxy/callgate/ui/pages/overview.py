@@ -13,6 +13,7 @@ from callgate.ui.pages import Visit
 _LARGE = 100_000
 _DAY_S = 86400
 _BARS = 48
+_ROWS = 8
 
 
 def show(visit: Visit) -> web.Response:
@@ -24,6 +25,7 @@ def show(visit: Visit) -> web.Response:
     where = address.where()
     return Visit(store, address).page(
         "overview.html",
+        rows=address.number("rows") or _ROWS,
         names=queries.names(store),
         summary=queries.summarise(store, where),
         charts=_charts(queries.series(store, where, buckets=_BARS), address),
