@@ -38,6 +38,7 @@ WORKLOADS = {
 
 
 class Timing(Struct, frozen=True):
+    started_s: float
     total_s: float
     first_token_s: float | None
     sent_bytes: int
@@ -73,7 +74,7 @@ async def exchange(
             pieces.append(piece)
             if workload.stream and first_token_s is None and _TOKEN.search(piece):
                 first_token_s = time.perf_counter() - started
-    timing, reply = Timing(time.perf_counter() - started, first_token_s, len(body)), b"".join(pieces)
+    timing, reply = Timing(started, time.perf_counter() - started, first_token_s, len(body)), b"".join(pieces)
     if response.status != 200:
         raise replies.WrongReplyError(f"status {response.status}: {reply[:200]!r}")
     speaker.hear(replies.check(reply, ref, workload.stream, workload.scale))
@@ -88,20 +89,21 @@ class Clients:
         self._session = session
         self._speakers = [workload.speaker() for _ in range(workload.clients)]
 
-    async def round(self, requests: int | None = None, clients: int | None = None) -> Round:
+    async def round(self, requests: int | None = None) -> Round:
         """The CPU time runs until the server has settled, which for callgate is when every row is written."""
-        speakers = self._speakers[:clients]
-        each = max((requests or self.workload.requests) // len(speakers), 1)
+        each = max((requests or self.workload.requests) // len(self._speakers), 1)
         pids = self.server.pids()
         before, started = [cpu_s(pid) for pid in pids], time.perf_counter()
-        timings = await self._talk(speakers, each)
+        timings = await self._talk(each)
         wall_s = time.perf_counter() - started
         await asyncio.to_thread(self.server.settle, len(timings))
         if self.server.pids() != pids:
             raise FailedError(f"{self.server.name} changed its processes in mid-round")
         return Round(timings, wall_s, [cpu_s(pid) - used_s for pid, used_s in zip(pids, before, strict=True)])
 
-    async def _talk(self, speakers: Sequence[Asker | Agent], each: int) -> list[Timing]:
+    async def _talk(self, each: int) -> list[Timing]:
+        speakers = self._speakers
+
         async def talk(place: int, speaker: Asker | Agent) -> list[Timing]:
             await asyncio.sleep(self.workload.ramp_s * place / len(speakers))
             return [await exchange(self._session, self.server, self.workload, speaker) for _ in range(each)]
@@ -110,3 +112,20 @@ class Clients:
         if errors := [error for error in talks if isinstance(error, BaseException)]:
             raise errors[0]
         return [timing for timings in talks for timing in timings]
+
+
+Rounds = dict[str, list[Round]]
+
+
+async def interleave(crowds: Sequence[Clients], rounds: int, share: float = 1.0, warm_ups: int = 1) -> Rounds:
+    """By server name. The order turns round each time, so that the machine's drift falls on all alike."""
+    found: Rounds = {crowd.server.name: [] for crowd in crowds}
+    for number in range(warm_ups + rounds):
+        for crowd in crowds[:: -1 if number % 2 else 1]:
+            requests = round(crowd.workload.requests * crowd.server.share * share) or 1
+            found[crowd.server.name].append(await crowd.round(requests))
+    return {name: measured[warm_ups:] for name, measured in found.items()}
+
+
+def cpu_ratios(these: Sequence[Round], those: Sequence[Round]) -> list[float]:
+    return [one.cpu_us / other.cpu_us for one, other in zip(these, those, strict=True)]

@@ -75,7 +75,17 @@ async def paced(request: web.BaseRequest, body: bytes, pace_ms: int | None) -> w
     return response
 
 
-SCRIPTS: dict[str, Script] = {"plain": plain, "burst": burst, "lump": lump, "paced": paced}
+async def halting(request: web.BaseRequest, body: bytes, pause_ms: int | None) -> web.StreamResponse:
+    """The first token at once, and the rest after a pause."""
+    response = await start_stream(request)
+    events = replies.events(reference_in(body))
+    await response.write(b"".join(events[:2]))
+    await asyncio.sleep((pause_ms or 50) / 1000)
+    await response.write(b"".join(events[2:]))
+    return response
+
+
+SCRIPTS: dict[str, Script] = {script.__name__: script for script in (plain, burst, lump, paced, halting)}
 
 
 async def serve(port: int, scripts: dict[str, Script]) -> None:

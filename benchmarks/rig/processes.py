@@ -45,7 +45,8 @@ def cpu_s(pid: int) -> float:
 class Server:
     """Entering waits until `probe` answers. Leaving ends the whole process group."""
 
-    headers: Mapping[str, str] = {}
+    headers: Mapping[str, str] = {}  # that a client must add
+    share = 1.0  # of a round's requests: a slow server gets fewer
 
     def __init__(
         self, name: str, command: Sequence[object], port: int, folder: Path, probe: str = "/", **env: str

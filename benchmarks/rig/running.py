@@ -22,9 +22,9 @@ def run(script: Callable[[Path], Awaitable[None]]) -> None:
     with tempfile.TemporaryDirectory(prefix="callgate-benchmark-") as folder:
         try:
             uvloop.run(script(Path(folder)))
-        except (FailedError, WrongReplyError) as error:
-            sys.exit(f"FAILED: {error}")
-        except KeyboardInterrupt:
+        except* (FailedError, WrongReplyError) as errors:
+            sys.exit(f"FAILED: {errors.exceptions[0]}")
+        except* KeyboardInterrupt:
             sys.exit(130)
 
 

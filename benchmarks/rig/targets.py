@@ -32,6 +32,9 @@ class Callgate(Server):
         with closing(sqlite3.connect(self.db, timeout=30)) as connection:
             return connection.execute(sql).fetchall()
 
+    def disk_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.db.parent.glob(f"{self.db.name}*"))
+
     def settle(self, answered: int, wait_s: float = 60) -> None:
         """Raises unless the recording comes to hold one row for each request."""
         self._expected += answered
