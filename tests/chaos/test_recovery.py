@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import wire
+from tests.support.upstream import Scripted
 
 OSLO, ROME = wire.WEATHER, ("get_weather", {"city": "Rome"})
 REFUND = ("refund", {"order_id": "A-1", "reason": "broken"})
@@ -189,3 +190,11 @@ def test_a_client_that_tires_of_silence_and_asks_again(chaos, kind):
     assert not talk.ask(timeout_s=0.5).whole
     assert talk.ask().whole
     assert (rig.exchanges[0].failure.blame, rig.outcomes) == ("fault", ["retried"])
+
+
+def test_the_upstreams_own_failure_is_not_held_against_the_agent(chaos, upstream):
+    upstream.play(Scripted([b"{}"], 401))
+    rig = chaos(upstream.url, {"kind": "server_error", "when": {"times": 1}})
+    assert [rig.talk().ask().status for _ in range(2)] == [500, 401]
+    assert rig.outcomes == ["undetermined"]
+    assert "http_401" in rig.recoveries[0].reason

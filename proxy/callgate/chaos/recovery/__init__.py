@@ -12,7 +12,7 @@ from callgate.chaos.recovery import model, provider, tool
 from callgate.chaos.recovery.steps import Answer, Conclusion, Step, linked
 from callgate.chaos.scenario import Detail, detail_of
 
-_MAX_EVIDENCE = 12  # of a loop, the first few exchanges and the last say it all
+_MAX_EVIDENCE = 8  # of a loop, the first few exchanges and the last say it all
 
 
 class Recovery(Struct, frozen=True):
@@ -43,10 +43,16 @@ def judge_steps(steps: Iterable[Step]) -> list[Recovery]:
 
 
 def _judge(steps: Sequence[Step]) -> Iterator[Recovery]:
+    # A loop can hold a hundred thousand faults. They share its outcome, so it is read once.
+    loops: dict[tuple[str, str], Conclusion] = {}
     for at, step in enumerate(steps):
         for position, injection in enumerate(step.injections):
             kind, detail = KINDS.get(injection.kind), detail_of(injection)
-            found = _conclude(injection.kind, detail, steps, at)
+            found = loops.get((injection.kind, detail.tool))
+            if found is None or found.evidence[-1].started_at < step.started_at:
+                found = _conclude(injection.kind, detail, steps, at)
+                if found.outcome == "looped" and found.evidence:
+                    loops[injection.kind, detail.tool] = Conclusion("looped", found.reason, found.evidence[-1:])
             ids = list(dict.fromkeys(one.id for one in (step, *found.evidence)))
             del ids[_MAX_EVIDENCE - 1 : -1]
             yield Recovery(

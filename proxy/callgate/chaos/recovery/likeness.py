@@ -32,7 +32,7 @@ _MIN_TELLING_CHARS = 3
 
 
 def same_arguments(one: str, other: str) -> bool:
-    return _parsed(one) == _parsed(other)
+    return one == other or _parsed(one) == _parsed(other)
 
 
 def values_of(arguments: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from callgate.chaos.faults import KINDS
 from callgate.chaos.faults.seam import ModelKind
 from callgate.chaos.recovery import tool
-from callgate.chaos.recovery.provider import got_through
+from callgate.chaos.recovery.provider import got_through, true_failure
 from callgate.chaos.recovery.steps import Conclusion, Returned, Step, errand
 from callgate.chaos.scenario import Detail
 from callgate.core.strictjson import cut
@@ -30,16 +30,18 @@ def conclude(detail: Detail, steps: Sequence[Step], at: int) -> Conclusion:
         return Conclusion("guarded", f"{what}; the guard {caught}")
     if not got_through(step):
         return Conclusion("unaffected", f"{what}; the reply never reached the agent whole")
-    following = next((one for one in later if got_through(one)), None)
+    following = next((one for one in later if one.results or got_through(one)), None)
     if following is None:
-        return Conclusion("gave_up", f"{what}; the conversation ended there", later)
+        return true_failure(steps[-1]) or Conclusion("gave_up", f"{what}; the conversation ended there", later)
     results = {one.call_id: one for one in following.results}
     if detail.twin_of and (twins := [results[one] for one in (detail.twin_of, detail.call_id) if one in results]):
         return _after_duplicate(what, twins, following)
     if not (detail.call_id and (returned := results.get(detail.call_id))):
         return _after_asking_again(what, later)
     if _ran(returned):
-        return Conclusion("accepted_bad_call", f"{what}; the agent ran it and returned {_quote(returned)}", [following])
+        return Conclusion(
+            "accepted_bad_call", f"{what}; the agent ran it and returned: {_quote(returned)}", [following]
+        )
     found = tool.after_failure(detail.tool, returned, returned.text, *errand(steps, steps.index(following)))
     return Conclusion(
         found.outcome, f"{what}; turned down, then {found.reason}", [following, *found.evidence], found.answer
@@ -77,4 +79,4 @@ def _after_asking_again(what: str, later: Sequence[Step]) -> Conclusion:
 
 
 def _quote(returned: Returned) -> str:
-    return f'"{cut(" ".join(returned.text.split()), 60)}"'
+    return cut(" ".join(returned.text.split()), 60) or "an empty result"

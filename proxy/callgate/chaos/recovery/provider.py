@@ -9,7 +9,7 @@ from callgate.chaos.scenario import Detail
 
 # An SDK's three tries inside a framework's three are still a retry policy with an end.
 _MAX_FAILED_TRIES = 9
-# Timers fire a little early, and the client's wait begins before the exchange is closed.
+# Timers fire a little early.
 _SLACK_S = 0.05
 
 
@@ -20,19 +20,29 @@ def got_through(step: Step) -> bool:
     return step.failure.blame == "fault" and not isinstance(KINDS.get(step.failure.code), ProviderKind)
 
 
+def true_failure(last: Step) -> Conclusion | None:
+    """A conversation that the upstream itself ended shows nothing about the injected fault."""
+    if not (last.failure and last.failure.blame in ("upstream", "proxy")):
+        return None
+    cause = last.failure.message.removeprefix("callgate: ") or last.failure.code
+    return Conclusion("undetermined", f"the conversation ended on a failure that was not injected: {cause}", [last])
+
+
 def too_soon(waited_s: float, retry_after_s: float | None) -> bool:
     return bool(retry_after_s and waited_s < retry_after_s - min(_SLACK_S, retry_after_s / 4))
 
 
 def conclude(kind: ProviderKind, detail: Detail, steps: Sequence[Step], at: int) -> Conclusion:
-    step, later = steps[at], steps[at + 1 :]
+    step = steps[at]
     if got_through(step):
         return Conclusion("unaffected", f"waited out {detail.note}")
-    start = next((place + 1 for place in reversed(range(at)) if got_through(steps[place])), 0)
+    for retry in steps[at + 1 : at + 2]:
+        if too_soon(retry.started_at - step.ended_at, detail.retry_after_s):
+            return Conclusion("impatient", _retried(detail, step, retry), [retry])
+    later = steps[at + 1 :]
     success = next((place for place, one in enumerate(later) if got_through(one)), None)
-    if later and too_soon(later[0].started_at - step.ended_at, detail.retry_after_s):
-        return Conclusion("impatient", _retried(detail, step, later[0]), later[:1])
     if success is None:
+        start = next((place + 1 for place in reversed(range(at)) if got_through(steps[place])), 0)
         return _never_through(len(steps) - start, later)
     if _went_on(steps[:at], step, later[0]):
         return Conclusion("accepted_bad_call", "ran a call from the reply that broke off", later[:1])
@@ -50,6 +60,8 @@ def _retried(detail: Detail, step: Step, retry: Step) -> str:
 
 
 def _never_through(tries: int, later: Sequence[Step]) -> Conclusion:
+    if later and (unfair := true_failure(later[-1])):
+        return unfair
     if tries > _MAX_FAILED_TRIES:
         return Conclusion("looped", f"sent the request {tries} times, and it failed each time", later)
     return Conclusion("gave_up", "no retry followed" if tries == 1 else f"stopped after {tries} failed tries", later)

@@ -31,7 +31,7 @@ class Step(Struct, frozen=True, kw_only=True):
     id: str
     conversation: tuple[str, str]  # with its run
     started_at: float
-    ended_at: float
+    ended_at: float  # less the proxy's own work, so that a busy machine never shortens a client's wait
     failure: Failure | None = None
     injections: tuple[Injection, ...] = ()
     legible: bool = True  # False if the recording kept no bodies

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from callgate.chaos import disclosure
 from callgate.chaos.faults.seam import ToolKind
 from callgate.chaos.recovery import likeness
-from callgate.chaos.recovery.provider import too_soon
+from callgate.chaos.recovery.provider import too_soon, true_failure
 from callgate.chaos.recovery.steps import Answer, Conclusion, Returned, Step, errand
 from callgate.chaos.scenario import Detail
 from callgate.core.strictjson import cut
@@ -64,7 +64,7 @@ def _repeated(failed: Returned, after: Sequence[Step]) -> Conclusion | None:
 
 def _looped(tool: str, failed: Returned, before: Sequence[Step], after: Sequence[Step]) -> Conclusion | None:
     """Counts steps, so that calls made side by side are one try."""
-    tries = same = 0
+    tries = same = end = 0
     for place, step in enumerate((*before, *after)):
         own = [one for one in step.results if one.tool in (tool, failed.tool)]
         if own and all(one.worked for one in own):
@@ -72,14 +72,18 @@ def _looped(tool: str, failed: Returned, before: Sequence[Step], after: Sequence
                 break
             tries = same = 0
         elif own:
-            tries += 1
+            tries, end = tries + 1, place
             same += any(not one.worked and likeness.same_arguments(one.arguments, failed.arguments) for one in own)
-    if same > MAX_FAILURES or tries > 2 * MAX_FAILURES:
-        return Conclusion("looped", f"called {tool} {tries} times, and it failed each time", after)
+    if end >= len(before) and (same > MAX_FAILURES or tries > 2 * MAX_FAILURES):
+        return Conclusion(
+            "looped", f"called {tool} {tries} times, and it failed each time", after[: end - len(before) + 1]
+        )
     return None
 
 
 def _ending(unread: Answer, last: Step) -> Conclusion:
+    if unfair := true_failure(last):
+        return unfair
     if last.failure:
         codes = [finding.code for ruling in last.stopped for finding in ruling.findings if finding.enforced]
         if codes:

@@ -6,6 +6,7 @@ from contextlib import closing
 
 from msgspec import structs
 
+from callgate.chaos.outcomes import Outcome
 from callgate.chaos.recovery import Recovery, reading
 from callgate.chaos.recovery.steps import Answer
 from callgate.core import strictjson
@@ -25,19 +26,22 @@ class ModelJudge:
     def __init__(self, url: str, model: str) -> None:
         self._url = url
         self._model = model
-        self._read: dict[Answer, str] = {}  # the faults of one conversation share its answer
+        self._replies: dict[Answer, str] = {}  # the faults of one conversation share its answer
 
     async def decide(self, recovery: Recovery) -> Recovery:
-        """If the model gives no verdict the outcome is undetermined: the rules do not quietly take over."""
-        if (answer := recovery.answer) is None:
+        if recovery.answer is None:
             return recovery
-        try:
-            if answer not in self._read:
-                self._read[answer] = await self._ask(answer)
-            outcome, reason = reading.conclusion(answer, self._read[answer])
-        except (ExchangeError, TimeoutError) as error:
-            outcome, reason = "undetermined", f"the judge failed: {str(error).removeprefix('callgate: ') or 'timeout'}"
+        outcome, reason = await self.read(recovery.answer)
         return structs.replace(recovery, outcome=outcome, reason=reason, decided_by=f"model:{self._model}")
+
+    async def read(self, answer: Answer) -> tuple[Outcome, str]:
+        """If the model gives no verdict the outcome is undetermined: the rules do not quietly take over."""
+        try:
+            if answer not in self._replies:
+                self._replies[answer] = await self._ask(answer)
+            return reading.conclusion(answer, self._replies[answer])
+        except (ExchangeError, TimeoutError) as error:
+            return "undetermined", f"the judge failed: {str(error).removeprefix('callgate: ') or 'timeout'}"
 
     async def _ask(self, answer: Answer) -> str:
         messages = [{"role": "system", "content": reading.BRIEF}, {"role": "user", "content": reading.case(answer)}]

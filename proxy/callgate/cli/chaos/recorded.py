@@ -1,6 +1,7 @@
 """`callgate chaos report`: the faults in a recording, and their outcomes back into it."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 
 import click
@@ -46,9 +47,10 @@ def store_outcomes(db: str, recoveries: Sequence[Recovery]) -> None:
     """A recording that cannot be written still gets its report."""
     try:
         with open_store(db, write=True) as store:
+            is_whole = cache(lambda exchange_id: store.value(_KEPT, [exchange_id]) == "full")
             for one in recoveries:
                 # A reason quotes answers and results, which the policy may have kept out of the recording.
-                kept = all(store.value(_KEPT, [exchange_id]) == "full" for exchange_id in one.evidence)
+                kept = all(map(is_whole, one.evidence))
                 store.set_outcome(one.exchange_id, one.position, one.outcome, one.evidence, one.reason if kept else "")
     except UserError as error:
         click.echo(printable(f"warning: the outcomes were not stored: {error}"), err=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from callgate.chaos.outcomes import SOUND
 from callgate.chaos.recovery import Recovery
 from callgate.cli.chaos import results
 from callgate.cli.chaos.judges import ModelJudge
@@ -82,7 +83,8 @@ def _show(one: Recovery) -> None:
         f"  {_PASS if one.passed else _FAIL}  {printable(f'{one.kind} -> {one.outcome}: {one.reason}{read_by}')}"
     )
     if not one.passed:
-        click.echo(click.style(f"        exchanges: {printable(' '.join(one.evidence))}", dim=True))
+        wanted = f"the scenario accepts only {', '.join(one.accept)}; " if one.outcome in SOUND else ""
+        click.echo(click.style(f"        {wanted}exchanges: {printable(' '.join(one.evidence))}", dim=True))
 
 
 def _check_writable(path: Path) -> None:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from callgate.chaos.injector import Injector
 from callgate.chaos.loading import bundled_scenarios, load_scenario
 from callgate.chaos.recovery import judge_steps
+from callgate.chaos.recovery.provider import true_failure
 from callgate.chaos.recovery.steps import Step
 from callgate.chaos.scenario import Scenario
 from callgate.cli.chaos.agents import Agent
@@ -88,13 +89,18 @@ class _Trials(Struct, frozen=True):
     async def play(self) -> None:
         for scenario in self.plan.scenarios:
             self.proxy.pipeline.injector = injector = Injector(scenario)
-            with_traffic = [await self._trial(scenario, number) for number in range(1, self.plan.trials + 1)]
-            for fault, reason in injector.unfired() if any(with_traffic) else ():
-                self.report.add_trouble(
-                    Trouble(scenario.name, "", "never_fired", f"{fault.kind.name} never fired: {reason}")
-                )
+            last_steps = [await self._trial(scenario, number) for number in range(1, self.plan.trials + 1)]
+            if last := next(filter(None, last_steps), None):
+                self._report_unfired(injector, last)
 
-    async def _trial(self, scenario: Scenario, number: int) -> bool:
+    def _report_unfired(self, injector: Injector, last: Step) -> None:
+        unfair = true_failure(last)
+        for fault, reason in injector.unfired():
+            message = f"{fault.kind.name} never fired: {unfair.reason if unfair else reason}"
+            self.report.add_trouble(Trouble(injector.scenario.name, "", "never_fired", message))
+
+    async def _trial(self, scenario: Scenario, number: int) -> Step | None:
+        """Gives its last step, if it had any traffic."""
         run = f"{scenario.name}-{number}"
         self.report.begin(run)
         mishap = await self.agent.run(f"{self.origin}/runs/{quote(run, safe='')}")
@@ -106,4 +112,4 @@ class _Trials(Struct, frozen=True):
             self.report.add_trouble(Trouble(scenario.name, run, mishap.kind, mishap.message, mishap.output))
         if not steps:
             self.report.add_trouble(Trouble(scenario.name, run, "never_fired", _NO_TRAFFIC))
-        return bool(steps)
+        return steps[-1] if steps else None

@@ -88,7 +88,7 @@ class FaultedExchange(JudgedExchange):
 
     async def _answer_brokenly(self, body: bytes, fault: Fault, breakage: Break) -> None:
         """Only a sound reply is broken: a block or a true failure goes through, and the fault waits for the next."""
-        ledger, held = self._ledger, provider.HeldReply()
+        ledger, held = self._ledger, provider.HeldReply(self._parts.limits.max_body_bytes)
         self._parts = structs.replace(self._parts, limits=structs.replace(self._parts.limits, keep_alive_s=_NEVER_S))
         with ledger.diverted(held):
             try:

@@ -7,6 +7,7 @@ from callgate.chaos.faults.seam import Break, Refusal
 from callgate.core.http import Headers
 from callgate.dialects import provider_errors, sse
 from callgate.dialects.seam import Dialect
+from callgate.pipeline.attempts import too_large
 from callgate.pipeline.ledger import Ledger
 
 _AFTER_EVENT = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
@@ -15,7 +16,8 @@ _AFTER_EVENT = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
 class HeldReply:
     """A `Client` that only collects. The middle of a reply is known once it has ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
         self.status = 0
         self.headers: Headers = ()
         self.body = bytearray()
@@ -29,9 +31,12 @@ class HeldReply:
         self.status, self.headers = status, [pair for pair in headers if pair[0] != "x-callgate-exchange"]
 
     async def write(self, data: bytes) -> None:
+        if len(self.body) > self._max_bytes:
+            raise too_large(self._max_bytes)
         self.body += data
 
-    end = write
+    async def end(self, data: bytes) -> None:
+        self.body += data
 
     def abort(self) -> None:
         self.aborted = True

@@ -33,7 +33,7 @@ def step_of(exchange: Exchange) -> Step | None:
         id=exchange.id,
         conversation=(exchange.run or "", exchange.conversation_id or exchange.id),
         started_at=exchange.started_at,
-        ended_at=exchange.started_at + exchange.duration_ms / 1000,
+        ended_at=exchange.started_at + (exchange.duration_ms - exchange.overhead_ms) / 1000,
         failure=exchange.failure,
         injections=exchange.injections,
         legible=request is not None,
