@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from callgate.dialects import sse
 
-STREAMS = st.lists(st.sampled_from([b"\r", b"\n", b"\r\n", b"data: a", b": b", "\u2028".encode(), b"\x0b"])).map(
+STREAMS = st.lists(st.sampled_from([b"\r", b"\n", b"\r\n", b"data: a", b": b" * 700, "\u2028".encode(), b"\x0b"])).map(
     b"".join
 )
 

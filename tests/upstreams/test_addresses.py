@@ -25,18 +25,17 @@ AZURE = "/openai/deployments/d/chat/completions"
     ],
 )
 def test_either_sdks_base_url_leads_to_the_providers_route(base, prefix, route, expected):
-    joined = BaseUrl(f"https://example.test{base}").join(prefix + route, "", is_anthropic=False)
-    assert str(joined) == f"https://example.test{expected}"
+    joined = BaseUrl(f"https://example.test{base}").target(prefix + route, "", is_anthropic=False)
+    assert joined == expected
 
 
 def test_other_routes_follow_the_sdk_that_asks_or_stay_as_they_are():
     assert (
-        BaseUrl("http://example.test/anthropic").join("/v1/models", "", is_anthropic=True).path
-        == "/anthropic/v1/models"
+        BaseUrl("http://example.test/anthropic").target("/v1/models", "", is_anthropic=True) == "/anthropic/v1/models"
     )
-    assert BaseUrl("http://example.test:11434").join("/api/tags", "", is_anthropic=False).path == "/api/tags"
+    assert BaseUrl("http://example.test:11434").target("/api/tags", "", is_anthropic=False) == "/api/tags"
 
 
 def test_the_base_urls_query_joins_the_clients_without_repeating_a_key():
-    joined = BaseUrl("https://example.test/v1?api-version=2").join("/v1/responses", "api-version=1&a=%2F", False)
-    assert joined.raw_query_string == "api-version=2&a=%2F"
+    joined = BaseUrl("https://example.test/v1?api-version=2").target("/v1/responses", "api-version=1&a=%2F", False)
+    assert joined == "/v1/responses?api-version=2&a=%2F"

@@ -159,7 +159,10 @@ def give_ids(holders: Sequence[Object], key: str) -> bool:
 
 
 def without(value: Object, *keys: str) -> Object:
-    return {key: item for key, item in value.items() if key not in keys}
+    rest = value.copy()
+    for key in keys:
+        rest.pop(key, None)
+    return rest
 
 
 def nested(value: object) -> Iterator[Object]:

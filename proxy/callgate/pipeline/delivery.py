@@ -1,6 +1,7 @@
 """How an enforced reply reaches the client. A plain reply is a stream of one piece, with nothing to show early."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from callgate.core.errors import Problem
@@ -81,10 +82,12 @@ class StreamDelivery(PlainDelivery):
             self._timer = self._loop.call_later(self._keep_alive_s, self._tick)
         is_live, self._is_fresh = self._is_fresh, False
         stream = self._reading = self._stream if is_live else self._dialect.stream()
-        while not stream.over and (piece := await asking.read()):
-            asking.first_token()
+        piece = await asking.read()
+        asking.first_token()
+        while piece:
             if (live := stream.feed(piece)) and is_live:
                 await self._write(live)
+            piece = b"" if stream.over else await asking.read()
         await asking.linger()
 
     def reply(self, asking: Asking) -> Reply:
@@ -98,10 +101,12 @@ class StreamDelivery(PlainDelivery):
     def held_id(self, reply: Reply) -> str:
         return self._stream.reply_id or reply.id
 
-    async def _write(self, data: bytes) -> None:
+    def _write(self, data: bytes) -> Awaitable[None]:
         self._last_write = self._loop.time()
-        if self._ledger.status is None:
-            await self._ledger.start(200, overriding(self._headers, _STREAM_HEADERS))
+        return self._ledger.write(data) if self._ledger.status else self._start(data)
+
+    async def _start(self, data: bytes) -> None:
+        await self._ledger.start(200, overriding(self._headers, _STREAM_HEADERS))
         await self._ledger.write(data)
 
     def _tick(self) -> None:

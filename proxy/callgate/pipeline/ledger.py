@@ -1,7 +1,7 @@
 """An exchange in progress: everything that goes to the client passes through here, and so gets on record."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 
 from callgate.core.errors import Problem
@@ -68,11 +68,11 @@ class Ledger:
     async def start(self, status: int, headers: Headers) -> None:
         await self.client.start(status, self._begin(status, headers))
 
-    async def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> Awaitable[None]:
         if self._room_bytes > 0:
             self._room_bytes -= len(data)
             self._sent.append(data)
-        await self.client.write(data)
+        return self.client.write(data)
 
     async def end(self, data: bytes = b"") -> None:
         self._sent.append(data)

@@ -1,7 +1,7 @@
 """What the pipeline is handed, so that it knows no sockets, no SQL and no clock of its own."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ class Client(Protocol):
 
     async def start(self, status: int, headers: Headers) -> None: ...
 
-    async def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> Awaitable[None]:
         """Waits while the client is slow to read."""
 
     async def end(self, data: bytes) -> None: ...

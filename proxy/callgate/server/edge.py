@@ -32,9 +32,8 @@ class _Client:
         self.response = web.StreamResponse(status=status, headers=CIMultiDict(headers))
         await self.response.prepare(self._request)
 
-    async def write(self, data: bytes) -> None:
-        assert self.response is not None
-        await self.response.write(data)
+    def write(self, data: bytes) -> Awaitable[None]:
+        return self._request.writer.write(data)
 
     async def end(self, data: bytes) -> None:
         assert self.response is not None

@@ -70,7 +70,6 @@ async def running(
         upstream = open_upstream(settings.upstream, settings.connecting)
         stack.push_async_callback(upstream.close)
         approvals = HttpApprovals(settings.connecting)
-        stack.push_async_callback(approvals.close)
         recorder = await _open_recorder(settings, metrics)
         stack.push_async_callback(recorder.close)
         parts = Parts(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits)

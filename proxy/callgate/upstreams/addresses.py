@@ -33,7 +33,7 @@ class BaseUrl:
         if route := re.search(r"/(chat/completions|responses|messages)$", self._path):
             raise UserError(f"--upstream {describe(text)}: that is a route; give the base URL, without {route[0]}")
 
-    def join(self, path: str, query: str, is_anthropic: bool) -> URL:
+    def target(self, path: str, query: str, is_anthropic: bool) -> str:
         """OpenAI's SDKs expect the version in the base URL, and Anthropic's add it themselves."""
         base, route = self._path, re.sub(r"^(/v1)+(?=/|$)", "", path, flags=re.IGNORECASE)
         if route.startswith("/openai/"):  # an Azure client spells out its whole path
@@ -45,7 +45,7 @@ class BaseUrl:
         given = {pair.partition("=")[0] for pair in self._query.split("&")}
         pairs = [self._query, *(pair for pair in query.split("&") if pair.partition("=")[0] not in given)]
         joined = "&".join(filter(None, pairs))
-        return URL(f"{self.origin}{base}{route}{'?' if joined else ''}{joined}", encoded=True)
+        return f"{base + route or '/'}{'?' if joined else ''}{joined}"
 
 
 def describe(target: str) -> str:

@@ -2,12 +2,15 @@
 
 import asyncio
 import os
+from contextlib import closing
 
-import aiohttp
+from msgspec import structs
 from yarl import URL
 
 from callgate.core import strictjson
-from callgate.upstreams.connections import Connecting, describe_failure, open_session, proxy_for
+from callgate.core.errors import ExchangeError, UserError
+from callgate.core.http import Headers
+from callgate.upstreams.connections import Connecting, Pool
 
 _MAX_ANSWER_BYTES = 64 * 1024
 
@@ -15,37 +18,35 @@ _MAX_ANSWER_BYTES = 64 * 1024
 class HttpApprovals:
     def __init__(self, connecting: Connecting | None = None) -> None:
         self._connecting = connecting or Connecting()
-        self._session: aiohttp.ClientSession | None = None
 
     async def ask(self, url: str, body: bytes, timeout_s: float, token_env: str | None) -> str | None:
-        headers = {"content-type": "application/json"}
+        headers = [("content-type", "application/json"), ("user-agent", "callgate")]
         if token_env:
             if not (token := os.environ.get(token_env, "").strip()):
                 return f"the approver was not asked, because {token_env} is not set"
-            headers["authorization"] = f"Bearer {token}"
+            headers.append(("authorization", f"Bearer {token}"))
         try:
             async with asyncio.timeout(timeout_s):
-                status, answer = await self._post(URL(url), headers, body)
+                status, answer = await self._post(URL(url), headers, body, timeout_s)
         except TimeoutError:
             return f"the approver did not answer within {timeout_s:g} s"
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            return f"the approver cannot be reached: {describe_failure(error)}"
+        except (ExchangeError, UserError, ValueError) as error:
+            return (
+                f"the approver cannot be reached ({str(error).rpartition('upstream: ')[2].removeprefix('callgate: ')})"
+            )
         return _refusal(answer) if 200 <= status < 300 else f"the approver answered HTTP {status}"
 
-    async def _post(self, url: URL, headers: dict[str, str], body: bytes) -> tuple[int, bytes]:
-        self._session = self._session or open_session(self._connecting)
-        patient = aiohttp.ClientTimeout(sock_connect=self._connecting.connect_timeout_s)
-        async with self._session.post(
-            url, data=body, headers=headers, allow_redirects=False, proxy=proxy_for(url), timeout=patient
-        ) as response:
+    async def _post(self, url: URL, headers: Headers, body: bytes, timeout_s: float) -> tuple[int, bytes]:
+        """On a new connection: a stale one would block a call that nobody refused."""
+        pool = Pool(url.origin(), structs.replace(self._connecting, silence_timeout_s=timeout_s * 2))
+        with closing(pool), closing(await pool.ask("POST", url.raw_path_qs, headers, body)) as response:
             answer = b""
-            while len(answer) <= _MAX_ANSWER_BYTES and (piece := await response.content.readany()):
+            while len(answer) <= _MAX_ANSWER_BYTES and (piece := await response.read()):
                 answer += piece
             return response.status, answer
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        pass
 
 
 def _refusal(answer: bytes) -> str | None:

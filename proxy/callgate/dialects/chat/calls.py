@@ -6,6 +6,7 @@ from callgate.core.errors import unreadable
 from callgate.dialects.documents import Object, Verbatim, arguments_text, as_object, as_objects, nested, obj, text
 
 CALL_KEYS = ("tool_calls", "function_call")
+_CONTAINERS = frozenset({dict, strictjson.Ambiguous, list})
 LEGACY = "legacy"  # marks, among a message's entries, the one that stands for its `function_call`
 
 
@@ -52,9 +53,11 @@ def write_call(call: Call, entry: Object) -> Object:
     return {**entry, "id": call.id, "type": entry.get("type") or form, form: inner}
 
 
-def strip_calls(value: object) -> None:
+def strip_calls(fields: Object) -> None:
     """Takes out calls that stand where no call belongs, since some client might still pick them up."""
-    for node in nested(value):
+    if _CONTAINERS.isdisjoint(map(type, fields.values())):
+        return
+    for node in nested(fields):
         for key in CALL_KEYS:
-            if isinstance(node.get(key), dict | list):
+            if type(node.get(key)) in _CONTAINERS:
                 del node[key]

@@ -66,7 +66,8 @@ def _given(fields: Object) -> Object:
 
 class PartialChoice:
     def __init__(self) -> None:
-        self.texts: dict[str, list[str]] = {"content": []}
+        self.content: list[str] = []
+        self.texts = {"content": self.content}
         self.by_index: dict[object, PartialCall] = {}  # the index is only a key: servers start it anywhere
         self.finish_reason: object = None
         self.fields: Object = {}  # of the choice, beside its delta

@@ -75,6 +75,7 @@ class ChatStream(EventStream):
         super().__init__(sieve)
         self._choices: dict[int, PartialChoice] = {}
         self._written: dict[int, set[str]] = {}  # by choice: the delta fields that the client has had
+        self._flowing: PartialChoice | None = None  # the first choice, once its pieces can be passed on as they are
         self._identity: Object = {}
         self._held_fields: Object = {}  # top-level fields of the chunks that were not passed on
         self._usage: object = None
@@ -82,35 +83,36 @@ class ChatStream(EventStream):
         self._reported: Object | None = None
 
     def _read(self, blocks: list[bytes]) -> None:
+        outbox = self._outbox
         for block in blocks:
-            if not self._read_piece(block):
+            delta, choice = None, self._flowing
+            if choice and block[:6] == b"data: ":
+                try:  # noqa: SIM105 - `suppress` would double the cost of an event
+                    delta = _decode_piece(block[6:]).choices[0].delta
+                except (ValueError, RecursionError):
+                    pass
+            if choice and delta and delta.content and not (delta.tool_calls or delta.reasoning_content):
+                choice.content.append(delta.content)
+                outbox.shown.append(delta.content)
+                outbox.events.append(block)
+                outbox.visible = True
+            elif not (choice and delta and self._read_piece(choice, delta, block)):
                 self._read_event(block)
                 if self.over:
                     return
 
-    def _read_piece(self, block: bytes) -> bool:
-        choice, outbox = self._choices.get(0), self._outbox
-        if choice is None or block[:6] != b"data: ":
+    def _read_piece(self, choice: PartialChoice, delta: _Delta, block: bytes) -> bool:
+        """Takes in a piece that is reasoning alone or arguments alone, and says whether it was."""
+        if delta.content or bool(delta.tool_calls) == bool(delta.reasoning_content):
             return False
-        try:
-            delta = _decode_piece(block[6:]).choices[0].delta
-        except (ValueError, RecursionError):
+        if delta.tool_calls:
+            if call := choice.by_index.get(delta.tool_calls[0].index):
+                call.pieces.append(delta.tool_calls[0].function.arguments)
+            return call is not None
+        if "reasoning_content" not in self._written[0]:
             return False
-        if delta.tool_calls is not None:
-            call = choice.by_index.get(delta.tool_calls[0].index)
-            if call is None or delta.content or delta.reasoning_content:
-                return False
-            call.pieces.append(delta.tool_calls[0].function.arguments)
-            return True
-        if not outbox.visible or outbox.sieve or 0 not in self._written:
-            return False
-        if delta.content:
-            choice.texts["content"].append(delta.content)
-            outbox.shown.append(delta.content)
-        if delta.reasoning_content:
-            choice.texts.setdefault("reasoning_content", []).append(delta.reasoning_content)
-            self._written[0].add("reasoning_content")
-        outbox.events.append(block)
+        choice.texts["reasoning_content"].append(delta.reasoning_content or "")
+        self._outbox.events.append(block)
         return True
 
     def _read_event(self, block: bytes) -> None:
@@ -139,6 +141,8 @@ class ChatStream(EventStream):
         ending = any(choice.finish_reason for choice in self._choices.values())
         if live or not (choices or ending or chunk.get("usage")):
             self._put({**(without(chunk, "usage") if ending else chunk), "choices": live})
+            if 0 in self._written and not self._outbox.sieve:
+                self._flowing = self._choices.get(0)
         else:
             self._held_fields.update((key, value) for key, value in chunk.items() if value not in (None, ""))
 
@@ -147,15 +151,16 @@ class ChatStream(EventStream):
         index = choice.get("index") or 0
         if type(index) is not int or index < 0:
             raise unreadable("a choice's `index` is not a number")
-        partial = self._choices.setdefault(index, PartialChoice())
+        partial = self._choices.get(index) or self._choices.setdefault(index, PartialChoice())
         delta = as_object(choice.get("delta") or {}, "`delta`")
         if choice.get("message"):
             partial.whole_message = as_object(choice["message"], "`message`")
         fields, live = without(choice, "index", "delta", "message", "finish_reason"), without(delta, *CALL_KEYS, "role")
-        strip_calls([fields, live])
-        partial.add({**live, **{key: delta.get(key) for key in CALL_KEYS}})
+        strip_calls(fields)
+        strip_calls(live)
+        partial.add(delta)
         partial.finish_reason = _worse(partial.finish_reason, choice.get("finish_reason"))
-        if any(delta.get(key) for key in CALL_KEYS):
+        if live and any(map(delta.get, CALL_KEYS)):
             # What comes beside a call, such as a signature, belongs to it.
             live = {
                 key: value for key, value in live.items() if key in TEXT_KEYS or key in self._written.get(index, ())
@@ -166,7 +171,7 @@ class ChatStream(EventStream):
         if not any(live.values()) and (partial.finish_reason or index in self._written or not delta.get("role")):
             partial.fields.update((key, value) for key, value in fields.items() if value is not None)
             return None
-        self._outbox.visible |= any(live.get(key) for key in (*TEXT_KEYS, "audio"))
+        self._outbox.visible |= any(map(live.get, (*TEXT_KEYS, "audio")))
         return {"index": index, "delta": self._with_role(index, live), **fields, "finish_reason": None}
 
     def _with_role(self, index: int, delta: Object) -> Object:
