@@ -7,7 +7,7 @@ AI_SDK := examples/ai_sdk
 agents: $(AGENTS)/.installed $(AI_SDK)/node_modules/.installed
 
 test-agents: agents
-	ALL_AGENTS=1 $(AGENTS)/bin/python -m pytest -q tests/agents
+	ALL_AGENTS=1 $(AGENTS)/bin/python -m pytest --numprocesses auto --maxprocesses 8 -q tests/agents
 
 agents-pins: $(INSTALLED)
 	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
