@@ -158,9 +158,12 @@ def test_export_refuses_to_overwrite_a_recording(db):
 def test_prune_needs_a_criterion_and_leaves_no_trace(db):
     assert "say what to prune" in log("prune", status=2).stderr
     log("prune", "--conversation", "", status=2)
-    assert as_json("prune", "--conversation", "tal", "--dry-run")["exchanges"] == 3
+    assert "give its whole name" in log("prune", "--conversation", "tal", status=2).stderr
+    assert as_json("prune", "--conversation", "talk", "--dry-run")["exchanges"] == 3
     assert as_json("search", "station")
-    assert as_json("prune", "--conversation", "tal")["exchanges"] == 3
+    assert as_json("prune", "--conversation", "talk")["exchanges"] == 3
+    write_all(db, [exchange(id="0123456789abcdef01234567")])
+    assert as_json("prune", "--conversation", "c-01234")["exchanges"] == 1
     assert not as_json("search", "station")
     assert b"station" not in files_of(db)
     write_all(db, [exchange(id="fresh")])

@@ -51,10 +51,10 @@ _COLUMNS = (
 @filter_options(without=("--run", "--model"))
 @json_option
 def compare(sides: tuple[str, ...], as_json: bool, **choice: Any) -> None:
-    """Say which differences between two runs, models or recordings are beyond noise.
+    """Set two runs, models or recordings side by side.
 
-    A and B are each a run, a model or a recording, tried in that order. Or give --run, --model or --db twice,
-    first for A and then for B. A filter that is given once holds for both.
+    It says which differences are beyond noise. A and B are each a run, a model or a recording, tried in that
+    order. Or give --run, --model or --db twice, first for A and then for B. A filter given once holds for both.
     """
     choice["db"] = choice["db"] or (os.environ.get("CALLGATE_DB") or DEFAULT_DB,)
     given = {kind: choice.pop(kind) for kind in _KINDS}

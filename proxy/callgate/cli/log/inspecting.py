@@ -58,11 +58,13 @@ def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **choic
                 show(out, _bodies(store.load(exchange_id)))
         else:
             show(out, Transcript(out, full=full).lines(found, asked))
+        if len(trials) > 1:
+            note("")
+            note("Other trials of this case:")
         for other in trials[1 : _OTHER_TRIALS + 1]:
-            result = rows.trial_result(other).plain
-            note(f"Also: {rows.trial_name(other)}, {other.model}, {result}: {other.conversation_id} --run {other.run}")
+            note(f"  --trial {other.number} --run {other.run}  {rows.trial_result(other).plain}")
         if len(trials) > _OTHER_TRIALS + 1:
-            note(f"And {len(trials) - _OTHER_TRIALS - 1:,} more; --trial, --run and --model choose.")
+            note(f"  and {len(trials) - _OTHER_TRIALS - 1:,} more; --trial, --run and --model choose.")
 
 
 def _by_id(store: Store, name: str, where: Filter) -> tuple[str, str | None, str | None]:

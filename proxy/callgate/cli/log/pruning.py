@@ -1,20 +1,26 @@
 """`prune`."""
 
+import re
+
 import click
 
 from callgate.cli.log.choosing import db_option, json_option, note, only_match, to_time, why_nothing
 from callgate.cli.printing import show_json
 from callgate.core.errors import UserError
 from callgate.core.formats import counted
+from callgate.core.text import printable
 from callgate.recording import queries
 from callgate.recording.queries import Filter
-from callgate.recording.store import Pruned, open_store
+from callgate.recording.store import Pruned, Store, open_store
+
+_RANDOM_ID = re.compile(r"(?:[a-z]-)?[0-9a-f]{24}")
 
 
 @click.command()
 @db_option
 @click.option(
     "--older-than",
+    "--before",
     "before",
     metavar="TIME",
     callback=to_time,
@@ -34,7 +40,7 @@ def prune(
     if before is None and run is None and conversation is None:
         raise UserError("say what to prune: --older-than 30d, --run NAME or --conversation ID")
     with open_store(db, write=not dry_run) as store:
-        conversation_id = None if conversation is None else only_match(store, conversation).conversation_id
+        conversation_id = None if conversation is None else _conversation(store, conversation)
         where = Filter(until=before, run=run, conversation_id=conversation_id)
         if dry_run:
             gone = Pruned(sum(map(len, queries.seqs_after(store, where))), len(queries.list_trials(store, where)))
@@ -45,3 +51,11 @@ def prune(
         trials = f" and {counted(gone.trials, 'benchmark trial')}" if gone.trials else ""
         click.echo(f"{'Would delete' if dry_run else 'Deleted'} {counted(gone.exchanges, 'exchange')}{trials}.")
         return None if gone.exchanges else note(why_nothing(store, where))
+
+
+def _conversation(store: Store, given: str) -> str:
+    """A name must be whole: once `user-1` is gone, the same command must not go on to delete `user-12`."""
+    match = only_match(store, given)
+    if match.id != given and not _RANDOM_ID.fullmatch(match.id):
+        raise UserError(printable(f'no conversation is named "{given}"; to prune "{match.id}", give its whole name'))
+    return match.conversation_id

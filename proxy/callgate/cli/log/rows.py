@@ -68,8 +68,9 @@ def what(row: ExchangeRow) -> Text:
     last = row.calls[-1].attempt if row.calls else 0
     calls = Counter((call.tool, call.verdict) for call in row.calls if call.attempt == last)
     for (tool, fate), count in sorted(calls.items(), key=lambda item: item[0][1] in ("allowed", "withheld")):
-        fate = "reasked" if fate == "allowed" and last > 1 else fate
         parts.append(line(verdict(fate) if fate != "allowed" else "", tool, f"x{count}" if count > 1 else ""))
+    if last > 1:
+        parts[-1] = line(parts[-1], Text(f"on attempt {last}", "yellow"))
     if not row.dialect:
         parts.append(safe(f"{row.method} {row.path}", "dim"))
     elif not (row.error or row.calls):
@@ -78,13 +79,18 @@ def what(row: ExchangeRow) -> Text:
     return line(*parts, gap=", ")
 
 
+def is_told(row: ExchangeRow) -> bool:
+    """Whether its error's message only repeats a finding or a fault."""
+    return bool(row.error and {"model": row.findings, "fault": row.faults}.get(row.error.blame))
+
+
 def reasons(row: ExchangeRow) -> Iterator[Text]:
     """Why it is among the failures."""
     for finding in dict.fromkeys(map(_same_in_any_attempt, row.findings)):
         code, tool, message, injected = finding
         mark = Text("injected", "magenta") if injected else ""
         yield line(mark, safe(code, "yellow"), f"{tool}: {message}" if tool else message)
-    if row.error and row.error.message and not (row.error.blame == "model" and row.findings):
+    if row.error and row.error.message and not is_told(row):
         yield safe(row.error.message)
     if row.trial and not row.trial.passed:
         yield line(trial_result(row.trial), f"{trial_name(row.trial)}:", row.trial.reason)

@@ -107,7 +107,7 @@ def _headlines(found: Summary) -> Iterator[tuple[str, Text]]:
     yield "Exchanges", line(f"{_share(traffic.blocked)} blocked, {_share(traffic.errors)} with an error")
     if latency.p50_ms is not None:
         times = {"p50": latency.p50_ms, "p95": latency.p95_ms, "p99": latency.p99_ms}
-        times |= {"first token": latency.first_token_p50_ms, "callgate": latency.overhead_p50_ms}
+        times |= {"first token": latency.first_token_p50_ms, "overhead": latency.overhead_p50_ms}
         yield "Latency", line(", ".join(f"{name} {elapsed(ms)}" for name, ms in times.items() if ms is not None))
     yield "Tokens", line(f"{compact(traffic.input_tokens)} in, {compact(traffic.output_tokens)} out")
 

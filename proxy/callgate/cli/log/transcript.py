@@ -76,7 +76,9 @@ class Transcript:
         for fault in row.faults:
             yield from self._entry("fault", rows.fault(fault), f"({fault.reason})" if fault.reason else "")
         if row.error and not (row.error.blame == "fault" and row.faults):
-            yield from self._entry("ended", rows.error(row.error), self._text(row.error.message))
+            yield from self._entry(
+                "ended", rows.error(row.error), "" if rows.is_told(row) else self._text(row.error.message)
+            )
 
     def _message(self, message: Message, step: Step) -> Iterator[Text]:
         for result in message.results:

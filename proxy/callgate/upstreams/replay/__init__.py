@@ -47,7 +47,7 @@ class ReplayUpstream:
 
     def _matches(self, request: HttpRequest) -> list[tuple[Take, dict[str, str]]]:
         found: list[tuple[Take, dict[str, str]]] = [(take, {}) for take in self._shelf.takes.get(key_of(request), ())]
-        if self._shelf.redacted:
+        if self._shelf.redacted and not found:
             content = content_of(request)
             fits = ((take, marks.values_in(recorded, content)) for recorded, take in self._shelf.redacted)
             found += [(take, values) for take, values in fits if values is not None]
