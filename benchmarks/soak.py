@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.rig import targets
 from benchmarks.rig.load import WORKLOADS, exchange, open_session
-from benchmarks.rig.processes import FailedError
+from benchmarks.rig.processes import FailedError, resident_mb
 from benchmarks.rig.prose import prose
 from benchmarks.rig.requests import compact, reference
 from benchmarks.rig.running import print_table, run
@@ -81,7 +81,7 @@ def check_flat(name: str, levels: list[float], allowance: float) -> None:
 async def measure(folder: Path, seconds: int, rate: int) -> None:
     (policy := folder / "policy.yaml").write_text(_POLICY)
     plan = random.Random(0).choices(list(MIX), list(MIX.values()), k=seconds * rate)
-    kinds, memory_mb, files = Counter(plan), [], []
+    kinds, memory_mb, proxy_mb, files = Counter(plan), [], [], []
     requests = len(plan) + 2 * kinds["agent"]
     with (
         targets.model(folder, "benchmarks.rig.unruly") as upstream,
@@ -94,9 +94,11 @@ async def measure(folder: Path, seconds: int, rate: int) -> None:
                 tasks.create_task(send(session, proxy, kind, number))
                 if number % rate == 0:
                     memory_mb.append(proxy.resident_mb())
+                    proxy_mb.append(resident_mb(proxy.process.pid))
                     files.append(sum(psutil.Process(pid).num_fds() for pid in proxy.pids()))
         check_recording(proxy, kinds, requests)
-    rows = [["resident MB", *(f"{level:.1f}" for level in quarters(memory_mb))], ["open files", *quarters(files)]]
+    series = {"resident MB": memory_mb, "of which the proxy": proxy_mb, "open files": files}
+    rows = [[name, *(f"{level:.0f}" for level in quarters(samples))] for name, samples in series.items()]
     print_table(["median of quarter", 1, 2, 3, 4], rows)
     print(f"\n{requests:,} requests in {seconds} s, and as many rows. Clients by kind: {dict(kinds)}")
     check_flat("memory", quarters(memory_mb), MAX_GROWTH_MB)

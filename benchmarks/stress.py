@@ -8,8 +8,9 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import ExitStack, closing
 from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 
 import aiohttp
@@ -20,7 +21,7 @@ from benchmarks.rig import targets, unruly
 from benchmarks.rig.load import CHAT, WORKLOADS, exchange, open_session
 from benchmarks.rig.processes import FailedError, cpu_s
 from benchmarks.rig.replies import WrongReplyError
-from benchmarks.rig.requests import TOOL, Asker, compact
+from benchmarks.rig.requests import HEADERS, TOOL, Asker, compact
 from benchmarks.rig.running import print_table, run
 
 # Eight times the 64 MiB that a body may hold, and half of what a bomb or an endless stream offers.
@@ -67,12 +68,12 @@ async def huge_reply(script: str, scene: Scene) -> str:
 
 async def slow_readers(scene: Scene) -> str:
     """They ask for endless streams and read nothing, and the proxy must stop reading too."""
-    async with AsyncExitStack() as stack:
+    with ExitStack() as stack:
         for _ in range(_SLOW_READERS):
             body, _ = Asker("endless_text", stream=True).ask()
-            await stack.enter_async_context(scene.session.post(scene.proxy.origin + CHAT, data=body))
-        await asyncio.sleep(5)
-        for _ in range(15):
+            reader = stack.enter_context(closing(HTTPConnection("127.0.0.1", scene.proxy.port)))
+            reader.request("POST", CHAT, body, HEADERS)
+        for _ in range(20):
             before_mb = scene.proxy.resident_mb()
             await asyncio.sleep(2)
             if scene.proxy.resident_mb() - before_mb < 1:
@@ -158,9 +159,13 @@ async def endure(scene: Scene, case: Case) -> list[str]:
     await asyncio.to_thread(scene.proxy.settle, case.requests + len(waits))
     growth_mb = scene.proxy.resident_mb(peak=True) - before_mb
     wait_s, busy_s = map(max, zip(*waits, strict=True))
+    wait = f"{wait_s:.2f} s ({busy_s:.2f} s)"
+    return [seen, f"{took_s:.1f} s", f"{growth_mb:,.0f} MB", wait, verdict(growth_mb, wait_s)]
+
+
+def verdict(growth_mb: float, wait_s: float) -> str:
     broken = ["memory"] * (growth_mb > MAX_GROWTH_MB) + ["stall"] * (wait_s > MAX_WAIT_S)
-    verdict = f"FAIL: {', '.join(broken)}" if broken else "pass"
-    return [seen, f"{took_s:.1f} s", f"{growth_mb:,.0f} MB", f"{wait_s:.2f} s ({busy_s:.2f} s)", verdict]
+    return f"FAIL: {', '.join(broken)}" if broken else "pass"
 
 
 async def measure(folder: Path, names: list[str]) -> None:

@@ -17,7 +17,6 @@ from benchmarks.rig.load import WORKLOADS, Clients, Round, interleave, open_sess
 from benchmarks.rig.running import print_table, run
 
 _CLIENTS = 32  # enough connections for the kernel to spread them
-_SHARE = 2.0
 
 
 def row(proxy: targets.Callgate, rounds: list[Round], first: list[Round]) -> list[str]:
@@ -33,7 +32,7 @@ def row(proxy: targets.Callgate, rounds: list[Round], first: list[Round]) -> lis
     ]
 
 
-async def measure(folder: Path, counts: list[int], workloads: list[str], rounds: int) -> None:
+async def measure(folder: Path, counts: list[int], workloads: list[str], rounds: int, share: float) -> None:
     rows = []
     with ExitStack() as stack:
         upstream = stack.enter_context(targets.model(folder))
@@ -43,7 +42,7 @@ async def measure(folder: Path, counts: list[int], workloads: list[str], rounds:
         async with open_session() as session:
             for name in workloads:
                 workload = structs.replace(WORKLOADS[name], clients=_CLIENTS)
-                found = await interleave([Clients(session, proxy, workload) for proxy in proxies], rounds, _SHARE)
+                found = await interleave([Clients(session, proxy, workload) for proxy in proxies], rounds, share)
                 rows += [[name, *row(proxy, found[proxy.name], found[proxies[0].name])] for proxy in proxies]
     head = ["workload", "workers", "requests a second", "CPU a request", "cores used", "busiest process", "resident"]
     print_table(head, rows)
@@ -53,10 +52,11 @@ async def measure(folder: Path, counts: list[int], workloads: list[str], rounds:
 @click.option("-n", "--workers", "counts", multiple=True, type=click.IntRange(1, 64), help="Default: 1, 2, 4…")
 @click.option("-w", "--workload", "workloads", multiple=True, type=click.Choice(["small", "agent", "burst"]))
 @click.option("-r", "--rounds", default=5, show_default=True, type=click.IntRange(1, 99))
-def main(counts: tuple[int, ...], workloads: tuple[str, ...], rounds: int) -> None:
+@click.option("--share", default=2.0, type=click.FloatRange(0, 100), help="Scales the requests in a round.")
+def main(counts: tuple[int, ...], workloads: tuple[str, ...], rounds: int, share: float) -> None:
     doubling = [2**power for power in range((os.cpu_count() or 1).bit_length())]
     chosen = list(workloads or ("small", "agent", "burst"))
-    run(partial(measure, counts=sorted(set(counts or doubling)), workloads=chosen, rounds=rounds))
+    run(partial(measure, counts=sorted(set(counts or doubling)), workloads=chosen, rounds=rounds, share=share))
 
 
 if __name__ == "__main__":

@@ -42,6 +42,11 @@ def cpu_s(pid: int) -> float:
     return time.clock_gettime(clock.value)
 
 
+def resident_mb(pid: int, peak: bool = False) -> float:
+    fields = Path(f"/proc/{pid}/status").read_text().split()
+    return int(fields[fields.index("VmHWM:" if peak else "VmRSS:") + 1]) * 1024 / MB
+
+
 class Server:
     """Entering waits until `probe` answers. Leaving ends the whole process group."""
 
@@ -100,9 +105,7 @@ class Server:
 
     def resident_mb(self, peak: bool = False) -> float:
         """Summed over the processes, so a page that they share counts for each."""
-        key = "VmHWM:" if peak else "VmRSS:"
-        lines = [line for pid in self.pids() for line in Path(f"/proc/{pid}/status").read_text().splitlines()]
-        return sum(int(line.split()[1]) for line in lines if line.startswith(key)) * 1024 / MB
+        return sum(resident_mb(pid, peak) for pid in self.pids())
 
     def settle(self, answered: int) -> None:
         """Waits for the work that outlives `answered` more replies."""
