@@ -93,6 +93,12 @@ def test_a_conversation_is_never_reasked_and_its_blocked_calls_are_answered_once
     assert upstream.received[0].json()["input"] == result
 
 
+def test_a_conversations_turn_is_in_the_database_before_its_reply_ends(guarded, model):
+    model.play(wire.reply("responses", text="Hello."))
+    answer = guarded.send(PATHS["responses"], wire.request("responses", conversation="conv_2"))
+    assert guarded.rows("select status from exchanges where id = ?", answer.headers["x-callgate-exchange"]) == [(200,)]
+
+
 @stateful
 def test_an_unknown_history_blocks_protected_tools_only(guarded, model, dialect):
     model.play(wire.reply(dialect, TRANSFER))

@@ -1,19 +1,14 @@
 import gzip
 import json
 import socket
-import sys
 
 import pytest
 
+from callgate.core.compression import zstd
 from callgate.recording.store import open_store
 from tests.support import wire
 from tests.support.proxy import API_KEY, Proxy, eventually
 from tests.support.upstream import STALL, Scripted, ScriptedUpstream
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 CHAT, REQUEST = wire.PATHS["chat"], json.dumps(wire.request("chat"), indent=3).encode()
 

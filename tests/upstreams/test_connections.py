@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager, closing
 import pytest
 from yarl import URL
 
+from callgate.core.compression import zstd
 from callgate.core.errors import ExchangeError
 from callgate.upstreams.connections import Connecting, Pool
-from callgate.upstreams.connections.inflating import zstd
 
 OK = b"HTTP/1.1 200 OK\r\n"
 HELLO = OK + b"content-length: 5\r\n\r\nhello"

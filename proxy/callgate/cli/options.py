@@ -1,8 +1,6 @@
 """Options that several commands share. Each flag of `serve` is also the variable `CALLGATE_<FLAG>`."""
 
-import asyncio
 import re
-import sys
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
@@ -40,8 +38,6 @@ def to_duration_s(_ctx: click.Context, _param: click.Parameter, text: str | None
 
 
 def run_async(main: Coroutine[Any, Any, _Result]) -> _Result:
-    if sys.platform == "win32":
-        return asyncio.run(main)
     import uvloop
 
     return uvloop.run(main)

@@ -12,11 +12,12 @@ from callgate.core.exchanges import Attempt, Failure
 from callgate.core.http import Headers, HttpResponse
 from callgate.core.replies import Reply
 from callgate.guard.judgement import Judgement
-from callgate.pipeline.ledger import Ledger, failure_of, refusal_of
+from callgate.pipeline.ledger import Ledger, failure_of, refusal_of, start_of
 from callgate.pipeline.settings import MIB, Parts
 
 # A stream's last event and the end of its body often come apart. Waiting for the end keeps the connection usable.
 _LINGER_S = 1.0
+_SAMPLE_BYTES = MIB  # of a reply that ran past the limit: enough to see what it was doing
 
 
 class Asking:
@@ -102,6 +103,8 @@ class Asking:
             if piece:
                 self._pieces.append(piece)
         elif limited:
+            self._pieces = [start_of(self._pieces, _SAMPLE_BYTES)]
+            self._ledger.keep_only(_SAMPLE_BYTES)
             raise too_large(self._parts.limits.max_body_bytes)
         return piece
 

@@ -1,7 +1,7 @@
 """An exchange in progress: everything that goes to the client passes through here, and so gets on record."""
 
 import random
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from contextlib import contextmanager
 
 from callgate.core.errors import Problem
@@ -18,6 +18,13 @@ _JSON = ("content-type", "application/json")
 def _new_id(now: float) -> str:
     """Ids made within ten minutes share three digits, which keeps writes to the id index local."""
     return f"{int(now) // 600 % 4096:03x}{random.getrandbits(84):021x}"
+
+
+def start_of(pieces: Iterable[bytes], size_bytes: int) -> bytes:
+    start = bytearray()
+    for piece in pieces:
+        start += piece[: size_bytes - len(start)]
+    return bytes(start)
 
 
 def failure_of(problem: Problem) -> Failure:
@@ -49,6 +56,7 @@ class Ledger:
         self.complete = False  # the client has the whole reply, so its leaving is no failure
         self._dialect = dialect
         self._stamp = stamp
+        self._recorder = parts.recorder
         self._monotonic = parts.clock.monotonic
         self._start = self._monotonic()
         self._headers: Headers = ()
@@ -63,7 +71,10 @@ class Ledger:
     async def send(self, status: int, headers: Headers, body: bytes) -> None:
         self._sent.append(body)
         self.ended = True
-        await self.client.send(status, self._begin(status, headers), body)
+        headers = self._begin(status, headers)
+        if self.handover:
+            await self._share(self.handover)
+        await self.client.send(status, headers, body)
 
     async def start(self, status: int, headers: Headers) -> None:
         await self.client.start(status, self._begin(status, headers))
@@ -77,7 +88,18 @@ class Ledger:
     async def end(self, data: bytes = b"") -> None:
         self._sent.append(data)
         self.ended = True
+        if self.handover:
+            await self._share(self.handover)
         await self.client.end(data)
+
+    async def _share(self, handover: Handover) -> None:
+        """A conversation's next turn may go to another replica, which could not tell that this one was missing."""
+        if handover.key == handover.parent:
+            await self._recorder.commit(self.exchange())
+
+    def keep_only(self, size_bytes: int) -> None:
+        """Of what has been sent so far."""
+        self._sent = [start_of(self._sent, size_bytes)]
 
     async def send_problem(self, problem: Problem, dialect: Dialect) -> None:
         """For a reply that has begun and has no error event to end in, breaking off is all that is left."""

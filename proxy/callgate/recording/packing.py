@@ -1,19 +1,14 @@
 """How values are kept as bytes: MessagePack with field names, so that fields can be added, under zstd."""
 
-import sys
 from typing import Any, Self
 
 import msgspec
 from msgspec.structs import replace
 
+from callgate.core.compression import zstd
 from callgate.core.exchanges import Exchange
 from callgate.core.strictjson import well_formed
 from callgate.recording.vocabulary import VOCABULARY
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 ERRORS = (zstd.ZstdError, msgspec.DecodeError)  # of reading what is damaged
 

@@ -7,6 +7,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from multidict import CIMultiDict
 
+from callgate.core.compression import UNCOMPRESSED, Inflater
 from callgate.core.errors import ExchangeError, client_error
 from callgate.core.http import Headers, HttpRequest, end_to_end
 from callgate.core.strictjson import well_formed
@@ -15,7 +16,6 @@ from callgate.pipeline.settings import MIB, Incoming
 from callgate.server.paths import MAX_LABEL_CHARS, split_path
 
 OwnRoutes = dict[str, Callable[[], Awaitable[web.StreamResponse]]]
-_ENCODINGS = ("identity", "gzip", "deflate", "zstd", "br")
 
 
 class _Client:
@@ -92,26 +92,31 @@ class Edge:
         headers = request.headers
         if headers.get("upgrade", "").lower() == "websocket":
             raise client_error("websocket_refused", "calls in a WebSocket cannot be judged; use HTTP", 426)
-        if (encoding := headers.get("content-encoding")) and encoding.lower() not in _ENCODINGS:
-            raise client_error("invalid_request", f"cannot read a body with the content encoding {encoding[:40]!r}")
+        read: Callable[[], Awaitable[bytes]] = request.content.readany
+        if (encoding := headers.get("content-encoding", "").lower()) not in UNCOMPRESSED:
+            read = Inflater(read, encoding, _unreadable).read
         if (request.content_length or 0) > self._max_body_bytes:
             raise self._too_large()
         if headers.get("expect", "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        pieces, size_bytes, content = [], 0, request.content
+        pieces, size_bytes = [], 0
         try:
-            while not content.at_eof():
-                pieces.append(await content.readany())
-                size_bytes += len(pieces[-1])
+            while piece := await read():
+                pieces.append(piece)
+                size_bytes += len(piece)
                 if size_bytes > self._max_body_bytes:
                     raise self._too_large()
         except (web.RequestPayloadError, HttpProcessingError):
-            raise client_error("invalid_request", "the request body is cut off or cannot be decompressed") from None
+            raise _unreadable("it is cut off") from None
         return b"".join(pieces)
 
     def _too_large(self) -> ExchangeError:
         limit = f"{self._max_body_bytes / MIB:g} MiB"
         return client_error("request_too_large", f"the request is larger than {limit} (--max-body-mb)", 413)
+
+
+def _unreadable(reason: str) -> ExchangeError:
+    return client_error("invalid_request", f"the request body cannot be read: {reason}")
 
 
 def _label(value: str | None) -> str | None:

@@ -107,7 +107,10 @@ async def _serve(
     listener: socket.socket,
     tls: ssl.SSLContext | None,
 ) -> web.ServerRunner:
-    server = web.Server(handler, handler_cancellation=True, access_log=None, max_field_size=MAX_HEADER_BYTES)
+    # The edge inflates bodies itself: aiohttp would go on inflating a bomb after it was refused.
+    server = web.Server(
+        handler, handler_cancellation=True, auto_decompress=False, access_log=None, max_field_size=MAX_HEADER_BYTES
+    )
     runner = web.ServerRunner(server, shutdown_timeout=_FAREWELL_S)
     await runner.setup()
     await web.SockSite(runner, listener, ssl_context=tls, backlog=BACKLOG).start()

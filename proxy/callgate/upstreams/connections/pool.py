@@ -5,18 +5,30 @@ from collections import deque
 
 from yarl import URL
 
+from callgate.core.compression import UNCOMPRESSED, Inflater
+from callgate.core.errors import unreadable
 from callgate.core.http import Headers, HttpResponse
-from callgate.upstreams.connections.connection import Connection
+from callgate.upstreams.connections.connection import Connection, Response
 from callgate.upstreams.connections.dialling import Connecting, Dialler
-from callgate.upstreams.connections.inflating import ACCEPTED, Inflating
 
 _IDLE_S = 15.0  # well under the time after which a load balancer may forget a connection without a word
+
+
+class _Inflated:
+    def __init__(self, packed: Response) -> None:
+        self.status, self.headers, self.close = packed.status, packed.headers, packed.close
+        self.read = Inflater(packed.read, packed.encoding, unreadable).read
+        self._packed = packed
+
+    @property
+    def complete(self) -> bool:
+        return self._packed.complete
 
 
 class Pool:
     def __init__(self, origin: URL, connecting: Connecting) -> None:
         self._dialler = Dialler(origin, connecting)
-        self._own_headers = f"{self._dialler.own_headers}accept-encoding: {ACCEPTED}\r\n"
+        self._own_headers = f"{self._dialler.own_headers}accept-encoding: gzip, zstd\r\n"
         self._silence_timeout_s = connecting.silence_timeout_s
         self._idle: deque[Connection] = deque()
         self._sweeping: asyncio.TimerHandle | None = None
@@ -32,7 +44,7 @@ class Pool:
         response = connection.ask(head.encode(errors="surrogateescape"), body, expects_body=method != "HEAD")
         try:
             await response.start()
-            return response if response.encoding in ("", "identity") else Inflating(response, response.encoding)
+            return response if response.encoding in UNCOMPRESSED else _Inflated(response)
         except BaseException:
             response.close()
             raise

@@ -1,17 +1,17 @@
-"""Compressed responses, unpacked a bounded piece at a time so that a small bomb cannot fill the memory."""
+"""Compressed bodies, unpacked a bounded piece at a time so that a small bomb cannot fill the memory."""
 
 import sys
 import zlib
-
-from callgate.core.errors import unreadable
-from callgate.core.http import HttpResponse
+from collections.abc import Awaitable, Callable
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-ACCEPTED = "gzip, zstd"
+__all__ = ["UNCOMPRESSED", "Inflater", "zstd"]
+
+UNCOMPRESSED = ("", "identity")
 _PIECE_BYTES = 1 << 20
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
@@ -38,19 +38,17 @@ _UNPACKERS: dict[str, type[_Zlib | zstd.ZstdDecompressor]] = {
 }
 
 
-class Inflating:
-    def __init__(self, packed: HttpResponse, encoding: str) -> None:
+class Inflater:
+    """Reads a compressed body. `blame` makes the error from a reason."""
+
+    def __init__(self, read: Callable[[], Awaitable[bytes]], encoding: str, blame: Callable[[str], Exception]) -> None:
         if encoding not in _UNPACKERS:
-            raise unreadable(f"it has the content encoding {encoding[:40]!r}, which was not asked for")
-        self.status, self.headers, self.close = packed.status, packed.headers, packed.close
-        self._packed = packed
+            raise blame(f"its content encoding is {encoding[:40]!r}, not one of {', '.join(_UNPACKERS)}")
+        self._read = read
+        self._blame = blame
         self._new_unpacker = _UNPACKERS[encoding]
         self._unpacker = self._new_unpacker()
         self._has_begun = False
-
-    @property
-    def complete(self) -> bool:
-        return self._packed.complete
 
     async def read(self) -> bytes:
         while True:
@@ -58,13 +56,13 @@ class Inflating:
             if unpacker.eof:  # a body may be several frames, end to end
                 data, unpacker = unpacker.unused_data, self._new_unpacker()
                 self._unpacker, self._has_begun = unpacker, False
-            if unpacker.needs_input and not (data := data or await self._packed.read()):
+            if unpacker.needs_input and not (data := data or await self._read()):
                 if self._has_begun:
-                    raise unreadable("its compressed body is cut off")
+                    raise self._blame("its compressed body is cut off")
                 return b""
             self._has_begun = True
             try:
                 if piece := unpacker.decompress(data, _PIECE_BYTES):
                     return piece
             except (zlib.error, zstd.ZstdError):
-                raise unreadable("it cannot be decompressed") from None
+                raise self._blame("it cannot be decompressed") from None
