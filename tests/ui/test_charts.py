@@ -1,6 +1,6 @@
 import pytest
 
-from callgate.ui import formats
+from callgate.core.formats import percent
 from callgate.ui.charts import Slot, stacked
 
 
@@ -13,9 +13,9 @@ def test_the_tallest_bar_fits_under_the_top_label(highest):
 
 
 def test_one_block_among_a_million_still_shows():
-    [bar] = stacked([Slot(0, {"answered": 1e6, "errors": 0, "blocked": 1}, "")], 60, formats.compact).bars
+    [bar] = stacked([Slot(0, {"answered": 1e6, "errors": 0, "blocked": 1}, "")], 60, str).bars
     assert [(piece.series, piece.height >= 1) for piece in bar.pieces] == [("answered", True), ("blocked", True)]
 
 
 def test_a_share_is_never_rounded_to_all_or_to_none():
-    assert [formats.percent(share) for share in (1, 0.99999, 0.00001, 0)] == ["100%", "99.9%", "<0.1%", "0%"]
+    assert [percent(share) for share in (1, 0.99999, 0.00001, 0)] == ["100%", "99.9%", "<0.1%", "0%"]

@@ -73,7 +73,7 @@ def _answer(db: str, page: Page, address: Address) -> web.Response:
     """A connection for each page: none lingers to hold up the proxy's writes, or goes stale when a server restarts."""
     try:
         with open_store(db) as store:
-            return page(Visit(store, address))
+            return page(Visit(store, address, lambda: open_store(db)))
     except PageError as error:
         return render("problem.html", error.status, status=error.status, message=str(error))
     except UserError as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from callgate.ui import formats
+from callgate.ui import times
 
 _TIME_LABELS = 4
 
@@ -52,7 +52,7 @@ def stacked(slots: Sequence[Slot], step_s: float, label: Label) -> Chart:
         series=[name for name in slots[0].amounts if any(slot.amounts[name] for slot in slots)] if slots else [],
         levels=[(100 - 100 * share, label(top * share)) for share in (0, 0.5, 1)],
         times=[
-            ((place + 0.5) * width, formats.tick(slots[place].start, step_s, span_s))
+            ((place + 0.5) * width, times.tick(slots[place].start, step_s, span_s))
             for place in range(every // 2, len(slots), every)
         ],
     )
@@ -65,7 +65,7 @@ def _bar(slot: Slot, x: float, top: float, label: Label) -> Bar:
         height = max(100 * amount / top, 1)  # one block among thousands of calls must still show
         y -= height
         pieces.append(Piece(name, y, height))
-    title = "\n".join([formats.moment(slot.start), *(f"{name}: {label(amount)}" for name, amount in amounts.items())])
+    title = "\n".join([times.moment(slot.start), *(f"{name}: {label(amount)}" for name, amount in amounts.items())])
     return Bar(x, title, slot.href, pieces)
 
 

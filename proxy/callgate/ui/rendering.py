@@ -8,9 +8,10 @@ from markupsafe import Markup
 
 from callgate import __version__
 from callgate.chaos.outcomes import SOUND
+from callgate.core import formats
 from callgate.core.strictjson import cut
 from callgate.core.text import printable
-from callgate.ui import address, formats, marking
+from callgate.ui import address, marking, times
 
 
 def _shown(value: object) -> object:
@@ -31,12 +32,12 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     cut=cut,
     shell_word=shlex.quote,
-    number=formats.number,
+    number="{:,}".format,
     counted=formats.counted,
     compact=formats.compact,
     percent=formats.percent,
-    duration=formats.duration,
-    moment=formats.moment,
+    elapsed=formats.elapsed,
+    moment=times.moment,
 )
 _TEMPLATES.globals.update(
     version=__version__,
@@ -44,7 +45,7 @@ _TEMPLATES.globals.update(
     RANGES=address.RANGES_S,
     SOUND=SOUND,
     KINDS=address.KINDS,
-    zone=formats.zone,
+    zone=times.zone,
     argument_lines=marking.lines,
 )
 

@@ -1,5 +1,7 @@
 """A page is a function from a visit to a response. It runs in a thread, and asks only `recording.queries`."""
 
+from collections.abc import Callable
+
 from aiohttp import web
 from msgspec import Struct
 
@@ -11,6 +13,7 @@ from callgate.ui.rendering import render
 class Visit(Struct, frozen=True):
     store: Store
     address: Address
+    reopen: Callable[[], Store]
 
     def page(self, template: str, /, **values: object) -> web.Response:
         return render(template, here=self.address, recording=self.store.label, **values)

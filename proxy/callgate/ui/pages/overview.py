@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from aiohttp import web
+from msgspec.structs import replace
 
+from callgate.core import formats
 from callgate.recording import queries
-from callgate.ui import charts, formats
+from callgate.ui import charts
 from callgate.ui.address import Address, local
 from callgate.ui.pages import Visit
 
@@ -23,11 +25,11 @@ def show(visit: Visit) -> web.Response:
     if latest[0].seq > _LARGE and not address.filters.keys() & {"last", "since", "until", "run"}:
         address = Address(address.path, {**address.values, "since": local(latest[0].started_at - _DAY_S)})
     where = address.where()
-    return Visit(store, address).page(
+    return replace(visit, address=address).page(
         "overview.html",
         rows=address.number("rows") or _ROWS,
         names=queries.names(store),
-        summary=queries.summarise(store, where),
+        summary=queries.summarise(store, where, reopen=visit.reopen),
         charts=_charts(queries.series(store, where, buckets=_BARS), address),
     )
 
@@ -43,7 +45,7 @@ def _charts(series: queries.Series, address: Address) -> dict[str, charts.Chart]
     return {
         "exchanges": chart(_fates, formats.compact),
         "faulty": chart(_faulty_percent, lambda amount: f"{amount:.3g}%", only="failures"),
-        "time": chart(lambda point: {"mean": point.mean_ms or 0}, formats.duration),
+        "time": chart(lambda point: {"mean": point.mean_ms or 0}, formats.elapsed),
     }
 
 
