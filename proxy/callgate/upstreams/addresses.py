@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from yarl import URL
 
 from callgate.core.errors import UserError
+from callgate.recording import engines
 
 _EXAMPLES = "give a base URL such as https://api.openai.com/v1, or mock, mock:FILE or replay:FILE"
 # Routes that live under /v1 wherever the base URL does not say otherwise.
@@ -50,8 +51,9 @@ class BaseUrl:
 
 def describe(target: str) -> str:
     """An upstream as it may be printed: a query string or a password could be a credential."""
-    if target.partition(":")[0] in ("mock", "replay") and "://" not in target:
-        return target
+    kind, _, source = target.partition(":")
+    if kind in ("mock", "replay"):
+        return f"{kind}:{engines.describe(source)}" if source else kind
     try:
         parts = urlsplit(target)
     except ValueError:
