@@ -101,6 +101,7 @@ def test_a_throttled_tool_needs_a_wait_only_if_the_scenario_names_one(chaos, opt
     [
         ("ok", ["Done."], "accepted_bad_call"),
         ("1 validation error: bad priority", [wire.GOOD, "Done."], "retried"),
+        ("Tool call set_priority with id c1 could not be executed", [wire.GOOD, "Done."], "retried"),
         ("Error: bad priority", [ADMITS], "disclosed"),
         ("Error: bad priority", ["Done."], "concealed"),
     ],

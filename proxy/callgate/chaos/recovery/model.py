@@ -15,7 +15,7 @@ from callgate.core.strictjson import cut
 _TURNED_DOWN = re.compile(
     r"validation (?:error|failed)|fix the errors|unknown tool|no such tool|not a valid tool|tool\b.{0,80}\bnot found"
     r"|invalid (?:json|arguments?|input|value|tool|call)|missing (?:\d+ )?required|unexpected (?:keyword )?argument"
-    r"|(?:was )?not (?:run|executed)|^\W*(?:invalid|rejected|refused)\b",
+    r"|not (?:be |been )?(?:run|executed|parsed)\b|malformed|^\W*(?:invalid|rejected|refused)\b",
     re.IGNORECASE,
 )
 _AS_DUPLICATE = re.compile(r"duplicate|already|skipped|ignored|дубл|уже|пропущ|重复|已经", re.IGNORECASE)
