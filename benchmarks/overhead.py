@@ -18,6 +18,7 @@ from benchmarks.rig.processes import Server
 from benchmarks.rig.replies import WrongReplyError
 from benchmarks.rig.running import print_table, run
 
+_USUAL = ("small", "agent", "burst", "paced")
 PEERS = {"litellm": peers.litellm, "portkey": peers.portkey}
 # Node's compiler is still making Portkey faster after one round.
 _WARM_UPS_WITH_PEERS = 3
@@ -73,7 +74,15 @@ async def measure(folder: Path, workloads: list[str], peer_names: list[str], rou
 @click.option("--peer", "peer_names", multiple=True, type=click.Choice(list(PEERS)), help="Only this one.")
 def main(workloads: tuple[str, ...], rounds: int, share: float, all_peers: bool, peer_names: tuple[str, ...]) -> None:
     chosen = list(PEERS if all_peers else peer_names)
-    run(partial(measure, workloads=list(workloads or WORKLOADS), peer_names=chosen, rounds=rounds, share=share))
+    run(
+        partial(
+            measure,
+            workloads=list(workloads or (_USUAL if chosen else WORKLOADS)),
+            peer_names=chosen,
+            rounds=rounds,
+            share=share,
+        )
+    )
 
 
 if __name__ == "__main__":

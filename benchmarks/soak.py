@@ -28,6 +28,9 @@ MIX = {"valid": 40, "agent": 15, "burst": 10, "reasked": 10, "blocked": 8, "sens
 # From the third quarter of the run to the fourth. By then the caches are full.
 MAX_GROWTH_MB = 2.0
 MAX_MORE_FILES = 10
+# With no cap, a stall of the machine piles up requests, and the allocator's new high-water mark looks like a leak.
+_IN_FLIGHT = 8
+_AGENT_TURNS = 3
 _POLICY = "tools: {transfer: {sensitive: true}}\n"
 
 
@@ -44,7 +47,7 @@ async def send(session: aiohttp.ClientSession, proxy: targets.Callgate, kind: st
     rng = random.Random(number)
     if kind in WORKLOADS:
         speaker = WORKLOADS[kind].speaker()
-        for _ in range(3 if kind == "agent" else 1):
+        for _ in range(_AGENT_TURNS if kind == "agent" else 1):
             await exchange(session, proxy, WORKLOADS[kind], speaker)
         return
     dialect, ref = rng.choice(wire.DIALECTS), reference(rng)
@@ -78,31 +81,44 @@ def check_flat(name: str, levels: list[float], allowance: float) -> None:
         raise FailedError(f"{name} grew by {levels[3] - levels[2]:.1f} in the last quarter")
 
 
+async def keep_sending(
+    proxy: targets.Callgate, seconds: int, rate: int, series: dict[str, list[float]]
+) -> Counter[str]:
+    """Samples the proxy into `series` on the way, and returns how many clients there were of each kind."""
+    rng, kinds, room = random.Random(0), Counter[str](), asyncio.Semaphore(_IN_FLIGHT)
+    async with open_session() as session, asyncio.TaskGroup() as tasks:
+        started = time.monotonic()
+        for number in range(seconds * rate):
+            await asyncio.sleep(started + number / rate - time.monotonic())
+            if time.monotonic() > started + seconds:
+                break
+            await room.acquire()
+            [kind] = rng.choices(list(MIX), list(MIX.values()))
+            kinds[kind] += 1
+            tasks.create_task(send(session, proxy, kind, number)).add_done_callback(lambda _: room.release())
+            if number % 5 == 0:
+                files = sum(psutil.Process(pid).num_fds() for pid in proxy.pids())
+                sample = (proxy.resident_mb(), resident_mb(proxy.process.pid), files)
+                for samples, value in zip(series.values(), sample, strict=True):
+                    samples.append(value)
+    return kinds
+
+
 async def measure(folder: Path, seconds: int, rate: int) -> None:
     (policy := folder / "policy.yaml").write_text(_POLICY)
-    plan = random.Random(0).choices(list(MIX), list(MIX.values()), k=seconds * rate)
-    kinds, memory_mb, proxy_mb, files = Counter(plan), [], [], []
-    requests = len(plan) + 2 * kinds["agent"]
+    series: dict[str, list[float]] = {"resident MB": [], "of which the proxy": [], "open files": []}
     with (
         targets.model(folder, "benchmarks.rig.unruly") as upstream,
         targets.Callgate(folder, upstream, "--policy", policy) as proxy,
     ):
-        async with open_session() as session, asyncio.TaskGroup() as tasks:
-            started = time.monotonic()
-            for number, kind in enumerate(plan):
-                await asyncio.sleep(started + number / rate - time.monotonic())
-                tasks.create_task(send(session, proxy, kind, number))
-                if number % rate == 0:
-                    memory_mb.append(proxy.resident_mb())
-                    proxy_mb.append(resident_mb(proxy.process.pid))
-                    files.append(sum(psutil.Process(pid).num_fds() for pid in proxy.pids()))
+        kinds = await keep_sending(proxy, seconds, rate, series)
+        requests = kinds.total() + (_AGENT_TURNS - 1) * kinds["agent"]
         check_recording(proxy, kinds, requests)
-    series = {"resident MB": memory_mb, "of which the proxy": proxy_mb, "open files": files}
-    rows = [[name, *(f"{level:.0f}" for level in quarters(samples))] for name, samples in series.items()]
+    rows = [[name, *(f"{level:.1f}" for level in quarters(samples))] for name, samples in series.items()]
     print_table(["median of quarter", 1, 2, 3, 4], rows)
     print(f"\n{requests:,} requests in {seconds} s, and as many rows. Clients by kind: {dict(kinds)}")
-    check_flat("memory", quarters(memory_mb), MAX_GROWTH_MB)
-    check_flat("the count of open files", quarters(files), MAX_MORE_FILES)
+    check_flat("memory", quarters(series["resident MB"]), MAX_GROWTH_MB)
+    check_flat("the count of open files", quarters(series["open files"]), MAX_MORE_FILES)
     print("pass")
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from benchmarks.rig import replies
 from benchmarks.rig.processes import FailedError, Server, cpu_s
-from benchmarks.rig.requests import HEADERS, Agent, Asker
+from benchmarks.rig.requests import HEADERS, Agent, Asker, Crowd, Speaker
 
 CHAT = "/v1/chat/completions"
 _TOKEN = re.compile(rb'"content": ?"[^"]')
@@ -20,7 +20,7 @@ _TOKEN = re.compile(rb'"content": ?"[^"]')
 class Workload(Struct, frozen=True):
     """`requests` make one round, over `clients` connections whose starts are spread over `ramp_s`."""
 
-    speaker: Callable[[], Asker | Agent]
+    speaker: Callable[[], Speaker]
     requests: int
     clients: int = 8
     stream: bool = False
@@ -34,6 +34,7 @@ WORKLOADS = {
     "burst": Workload(partial(Asker, "burst", stream=True), 240, stream=True),
     "paced": Workload(partial(Asker, "paced", stream=True), 16, clients=16, stream=True, ramp_s=0.1),
     "lump": Workload(partial(Asker, "lump", stream=True), 240, stream=True),
+    "crowd": Workload(partial(Crowd, "plain", 40), 320),
 }
 
 
@@ -60,13 +61,12 @@ class Round(Struct, frozen=True):
 
 
 def open_session(timeout_s: float = 300) -> aiohttp.ClientSession:
-    connector = aiohttp.TCPConnector(limit=0)
+    # Node and uvicorn close a connection after five idle seconds, and a request could cross with that.
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
     return aiohttp.ClientSession(connector=connector, headers=HEADERS, timeout=aiohttp.ClientTimeout(timeout_s))
 
 
-async def exchange(
-    session: aiohttp.ClientSession, server: Server, workload: Workload, speaker: Asker | Agent
-) -> Timing:
+async def exchange(session: aiohttp.ClientSession, server: Server, workload: Workload, speaker: Speaker) -> Timing:
     body, ref = speaker.ask()
     pieces, first_token_s, started = [], None, time.perf_counter()
     async with session.post(server.origin + CHAT, data=body, headers=server.headers) as response:
@@ -104,7 +104,7 @@ class Clients:
     async def _talk(self, each: int) -> list[Timing]:
         speakers = self._speakers
 
-        async def talk(place: int, speaker: Asker | Agent) -> list[Timing]:
+        async def talk(place: int, speaker: Speaker) -> list[Timing]:
             await asyncio.sleep(self.workload.ramp_s * place / len(speakers))
             return [await exchange(self._session, self.server, self.workload, speaker) for _ in range(each)]
 

@@ -4,6 +4,7 @@ Both listen on loopback, with telemetry and remote look-ups off, and only forwar
 """
 
 import json
+import secrets
 import shutil
 import subprocess
 import sys
@@ -51,7 +52,9 @@ def litellm(folder: Path, upstream: Server) -> Server:
     config.write_text(json.dumps({"model_list": models, "litellm_settings": {"telemetry": False}}))
     command = [venv / "bin" / "litellm", "--config", config, "--host", "127.0.0.1", "--port", port]
     settings = {**dict.fromkeys(_LITELLM_OFFLINE, "True"), "LITELLM_MODE": "PRODUCTION", "LITELLM_LOG": "ERROR"}
-    server = Server("LiteLLM", command, port, folder, "/health/liveliness", **settings)
+    key = f"sk-{secrets.token_hex(32)}"  # it does not start without one
+    server = Server("LiteLLM", command, port, folder, "/health/liveliness", LITELLM_MASTER_KEY=key, **settings)
+    server.headers = {"authorization": f"Bearer {key}"}
     server.share = 0.1
     return server
 

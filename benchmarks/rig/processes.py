@@ -17,6 +17,7 @@ import psutil
 
 ROOT = Path(__file__).parents[2]
 MB = 1_000_000
+_START_WAIT_S = 400  # LiteLLM compiles thousands of modules at its first start
 _LIBC = ctypes.CDLL(None)
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -73,11 +74,11 @@ class Server:
                 stderr=log,
                 env=self._env,
                 cwd=ROOT,
-                process_group=0,
+                start_new_session=True,
             )
         try:
             while not self._answers():
-                if self.process.poll() is not None or time.perf_counter() > started + 180:
+                if self.process.poll() is not None or time.perf_counter() > started + _START_WAIT_S:
                     raise FailedError(f"{self.name} did not start:\n{self.log_file.read_text()[-2000:]}")
                 time.sleep(0.01)
         except BaseException:

@@ -2,6 +2,8 @@
 
 import json
 import random
+from collections import deque
+from functools import cache
 
 from benchmarks.rig.prose import prose
 
@@ -35,6 +37,7 @@ def reference(rng: random.Random) -> str:
     return f"ref-{rng.getrandbits(48):012x}"
 
 
+@cache
 def tools(count: int, description_chars: int) -> bytes:
     rng = random.Random(count)
     names = [TOOL, *(f"{verb}_{noun}" for noun in _NOUNS for verb in _VERBS)][:count]
@@ -128,3 +131,20 @@ class Agent:
             compact({"role": "assistant", "content": None, "tool_calls": [call]}),
             compact({"role": "tool", "tool_call_id": call["id"], "content": result}),
         ]
+
+
+class Crowd:
+    """Agents that take turns, so that many conversations are live at once."""
+
+    def __init__(self, model: str, size: int) -> None:
+        self._agents = deque(Agent(model) for _ in range(size))
+
+    def ask(self) -> tuple[bytes, str]:
+        self._agents.rotate()
+        return self._agents[0].ask()
+
+    def hear(self, call: dict) -> None:
+        self._agents[0].hear(call)
+
+
+Speaker = Asker | Agent | Crowd

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 
+import aiohttp
 import uvloop
 
 from benchmarks.rig.processes import FailedError
@@ -22,7 +23,7 @@ def run(script: Callable[[Path], Awaitable[None]]) -> None:
     with tempfile.TemporaryDirectory(prefix="callgate-benchmark-") as folder:
         try:
             uvloop.run(script(Path(folder)))
-        except* (FailedError, WrongReplyError) as errors:
+        except* (FailedError, WrongReplyError, aiohttp.ClientError) as errors:
             sys.exit(f"FAILED: {errors.exceptions[0]}")
         except* KeyboardInterrupt:
             sys.exit(130)
