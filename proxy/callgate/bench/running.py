@@ -47,11 +47,9 @@ async def open_parts(
         stack.callback(_record_outcomes, db, recoveries, notify)
         upstream = open_upstream(target)
         stack.push_async_callback(upstream.close)
-        approvals = HttpApprovals(Connecting())
-        stack.push_async_callback(approvals.close)
         recorder = await Recorder.open(db, on_state=on_state)
         stack.push_async_callback(recorder.close)
-        yield Parts(upstream, recorder, approvals), recoveries
+        yield Parts(upstream, recorder, HttpApprovals(Connecting())), recoveries
 
 
 def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:
