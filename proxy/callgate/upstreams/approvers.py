@@ -45,9 +45,6 @@ class HttpApprovals:
                 answer += piece
             return response.status, answer
 
-    async def close(self) -> None:
-        pass
-
 
 def _refusal(answer: bytes) -> str | None:
     try:
