@@ -4,7 +4,6 @@ Prints the table of docs/monitoring.md. Each figure is of a whole command, Pytho
 command's output is checked. Exits 1 if a median misses its target.
 """
 
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -22,6 +21,13 @@ from callgate.recording.store import open_store
 from callgate.recording.writing.direct import write_all
 
 LOOK_UP_S, SUMMARY_S = 1.0, 5.0
+# The command reports its own peak memory, because the figure that a parent gets is never below the parent's.
+_LAUNCHER = """
+import atexit
+atexit.register(lambda: print(open("/proc/self/status").read()))
+from callgate.cli import main
+main()
+"""
 
 
 class Question(Struct, frozen=True):
@@ -58,7 +64,7 @@ def questions(db: Path, size: int) -> list[Question]:
 
 
 def ask(db: Path, question: Question) -> Cost:
-    command = [sys.executable, "-m", "callgate", "log", *question.arguments, "--db", str(db)]
+    command = [sys.executable, "-c", _LAUNCHER, "log", *question.arguments, "--db", str(db)]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8") as process:
         output = process.stdout.read()
@@ -67,21 +73,11 @@ def ask(db: Path, question: Question) -> Cost:
     wall_s = time.perf_counter() - start
     if process.returncode or question.expected not in output:
         sys.exit(f"FAILED: {question.name} did not print {question.expected!r}:\n{output[:2000]}")
-    return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(wall_s, usage.ru_utime + usage.ru_stime, int(output.rpartition("VmHWM:")[2].split()[0]) / 1024)
 
 
 def build(db: Path, size: int) -> None:
-    """In a child: a command inherits its parent's peak memory as a floor, so the parent must stay small."""
     print(f"writing {size:,} synthetic exchanges to {db}", file=sys.stderr, flush=True)
-    writer = multiprocessing.Process(target=_write, args=(db, size))
-    writer.start()
-    writer.join()
-    if writer.exitcode:
-        sys.exit("FAILED: the recording could not be written")
-
-
-def _write(db: Path, size: int) -> None:
-    os.nice(10)
     write_all(str(db), synthetic.exchanges(size))
 
 

@@ -14,6 +14,7 @@ from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.settings import Incoming, Parts
 from callgate.recording.writing.direct import write_all
 from callgate.upstreams import open_upstream
+from tests.postgres import PASSWORD
 from tests.support import wire
 from tests.support.in_process import policy_from
 from tests.support.sdks import calls_in, text_in
@@ -98,6 +99,7 @@ def test_the_sdks_get_offline_what_they_got_live(serve, upstream, database, tmp_
     replaying.stop()
     assert replaying.rows("select count(*) from exchanges where error_code = 'replay_miss'") == [(2,)]
     assert len(upstream.received) == 18
+    assert PASSWORD not in replaying.log
 
 
 class Nobody:

@@ -25,6 +25,7 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 DEFAULT_DB = "callgate.db"
 COUNT = click.IntRange(1, 10**9)
 _CANDIDATES = 10
+_RECENT = 20_000  # exchanges read for a hint, which is not worth a wait
 
 
 def to_time(_ctx: click.Context, _param: click.Parameter, text: str | None) -> float | None:
@@ -108,7 +109,7 @@ def note(text: str) -> None:
 def why_nothing(store: Store, where: Filter, what: str = "exchanges") -> str:
     if not queries.last_seq(store):
         return f"Nothing is recorded in {store.label} yet."
-    seen = queries.names(store)
+    seen = queries.names(store, among_last=_RECENT)
     offers = [("run", where.run, seen.runs), ("model", where.model, seen.models), ("tool", where.tool, seen.tools)]
     for kind, asked, known in [*offers, ("code", where.code, seen.codes)]:
         if asked is not None and known and asked not in known:
