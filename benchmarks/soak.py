@@ -25,7 +25,8 @@ from benchmarks.rig.running import print_table, run
 from tests.support import wire
 
 MIX = {"valid": 40, "agent": 15, "burst": 10, "reasked": 10, "blocked": 8, "sensitive": 5, "throttled": 4, "left": 8}
-# From the third quarter of the run to the fourth. By then the caches are full.
+# From the third quarter of the run to the fourth. At the default rate the caches are full by then; the last to fill
+# is the one for stateful turns, after some 3,000 Responses exchanges.
 MAX_GROWTH_MB = 2.0
 MAX_MORE_FILES = 10
 # With no cap, a stall of the machine piles up requests, and the allocator's new high-water mark looks like a leak.
@@ -53,7 +54,7 @@ async def send(session: aiohttp.ClientSession, proxy: targets.Callgate, kind: st
     dialect, ref = rng.choice(wire.DIALECTS), reference(rng)
     tools = {**wire.TOOLS, f"tool_{number}": {"properties": {ref: {"type": "string"}}}}
     stream = kind == "left" or rng.random() < 0.5
-    body = wire.request(dialect, stream, tools, model=f"{kind}-{number}", prompt=f"{prose(rng, 800)} {ref}")
+    body = wire.request(dialect, stream, tools, model=f"{kind}-{number}", prompt=f"{prose(rng, 3000)} {ref}")
     url = f"{proxy.origin}/runs/run-{number // 10}{wire.PATHS[dialect]}"
     async with session.post(url, data=compact(body)) as response:
         if kind == "left":
@@ -124,7 +125,7 @@ async def measure(folder: Path, seconds: int, rate: int) -> None:
 
 @click.command(help=__doc__)
 @click.option("--seconds", default=600, show_default=True, type=click.IntRange(4, 86_400))
-@click.option("--rate", default=25, show_default=True, type=click.IntRange(1, 500), help="New clients a second.")
+@click.option("--rate", default=50, show_default=True, type=click.IntRange(1, 500), help="New clients a second.")
 def main(seconds: int, rate: int) -> None:
     run(partial(measure, seconds=seconds, rate=rate))
 
