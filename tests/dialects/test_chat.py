@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from callgate.core import strictjson
 from tests.support import sdks, wire
 from tests.support.wire import BAD, GOOD, WEATHER, chunk
 
@@ -46,6 +47,17 @@ HABITS = {
         part(LIMA, W, index=1),
     ],
     "name in fragments": [part("", "get_", id="a", index=0), part(OSLO, "weather", index=0), part(LIMA, W, index=1)],
+    "summed up in a last delta": [
+        part(OSLO[:5], W, id="a", index=0),
+        part(OSLO[5:], index=0),
+        part(OSLO, W, id="a", index=0),
+        part(LIMA, W, id="a", index=0),
+    ],
+    "empty stand-ins for no call": [
+        chunk({"tool_calls": {}, "function_call": ""}),
+        part(OSLO, W, index=0),
+        part(LIMA, W, index=1),
+    ],
     "arguments as objects": [part(json.loads(OSLO), W, id="a", index=0), part(json.loads(LIMA), W, id="b", index=1)],
 }
 
@@ -80,7 +92,9 @@ def test_usage_stays_in_the_kind_of_chunk_that_it_came_in(through):
     assert wire.read_sse(through("chat", wire.reply("chat", GOOD, stream=True))[0].reply)[-1]["choices"] == []
 
 
-@pytest.mark.parametrize("reason", ["length", "content_filter"])
+@pytest.mark.parametrize(
+    "reason", ["length", "content_filter", "content_filter: RECITATION", "MAX_TOKENS", "sensitive"]
+)
 def test_a_whole_call_beside_a_cut_off_is_blocked_without_a_reask(through, reason):
     exchange = through("chat", stream(part(OSLO, W, id="a", index=0), chunk({}, reason)))[0]
     assert (exchange.failure.code, len(exchange.attempts)) == ("truncated_call", 1)
@@ -140,8 +154,9 @@ def test_a_custom_call_meets_the_policy_with_its_text_as_input(through):
         lambda message: stream(chunk({"content": "."}), chunk({"__proto__": message})),
         lambda message: stream({**chunk({}), "choices": [{"index": 0, "delta": {"content": "."}, "message": message}]}),
         lambda message: stream(chunk({"content": "."}), chunk(message)).replace(b"tool_calls", b"tool\\u005fcalls"),
+        lambda message: stream(chunk({"content": "."}), chunk({"content": "."}, message=message)),
     ],
-    ids=["after done", "in a prototype", "as a whole message", "under an escaped key"],
+    ids=["after done", "in a prototype", "as a whole message", "under an escaped key", "beside the choices"],
 )
 def test_a_call_in_an_odd_place_never_passes_unjudged(through, smuggle):
     message = {"tool_calls": wire.document("chat", wire.TRANSFER)["choices"][0]["message"]["tool_calls"]}
@@ -162,3 +177,28 @@ def test_a_call_in_an_odd_place_never_passes_unjudged(through, smuggle):
 def test_each_form_of_tool_choice_is_understood(through, choice, passes):
     exchange = through("chat", wire.reply("chat", WEATHER), stream=False, tool_choice=choice)[0]
     assert (exchange.status == 200) is passes
+
+
+def test_fragments_of_reasoning_details_are_joined_for_a_reask_and_encrypted_parts_kept_apart(through):
+    said = {"type": "reasoning.text", "index": 0}
+    sealed = [{"type": "reasoning.encrypted", "index": 0, "data": data} for data in ("b25l", "dHdv")]
+    fragments = [{**said, "text": "It is "}, {**said, "text": "urgent."}, {**said, "signature": "c2ln"}, *sealed]
+    first = stream(*(chunk({"reasoning_details": [one]}) for one in fragments), part("{}", W, id="a", index=0))
+    exchange = through("chat", first, wire.reply("chat", GOOD, stream=True))[0]
+    turn = json.loads(exchange.attempts[1].request)["messages"][1]
+    assert turn["reasoning_details"] == [{**said, "text": "It is urgent.", "signature": "c2ln"}, *sealed]
+
+
+def test_a_name_in_every_delta_does_not_have_the_arguments_parsed_at_each(through, monkeypatch):
+    parsed, loads = [], strictjson.loads
+    monkeypatch.setattr(strictjson, "loads", lambda *given: parsed.append(given) or loads(*given))
+    pieces = ['{"city": "Oslo", "days": [{}', *[", {}"] * 100, "]}"]
+    exchanges = through("chat", stream(*(part(piece, W, id="a", index=0) for piece in pieces)))
+    assert [exchange.status for exchange in exchanges] == [200] * 3
+    assert 0 < len(parsed) < 20
+
+
+def test_an_error_that_is_marked_only_by_its_object_releases_no_call(through):
+    body = wire.sse([part(OSLO, W, id="a", index=0), {"object": "error", "message": "engine died"}, "[DONE]"])
+    for exchange in through("chat", body):
+        assert (exchange.failure.code, b"Oslo" in exchange.reply) == ("reported_error", False)

@@ -111,9 +111,20 @@ def test_a_stream_that_stops_anywhere_before_its_ending_releases_nothing(through
         assert b'"error"' in exchange.reply
 
 
-def test_an_error_after_a_whole_call_reaches_the_client_without_the_call(through, dialect):
-    error = {"error": {"message": "engine died"}} | ({} if dialect == "chat" else {"type": "error"})
-    for exchange in through(dialect, wire.sse([*wire.events(dialect, GOOD)[:-1], error])):
+@pytest.mark.parametrize(
+    "error",
+    [
+        b'data: {"error": {"message": "engine died"}}',
+        b'data: {"type": "error", "error": {"message": "engine died"}}',
+        b'data: {"type": "error", "message": "engine died"}',
+        b'data: {"type": "response.error", "error": {"message": "engine died"}}',
+        b'error: {"code": 500, "message": "engine died"}',
+        b"event: error\ndata: engine died",
+    ],
+)
+def test_an_error_after_a_whole_call_reaches_the_client_without_the_call(through, dialect, error):
+    *events, ending = wire.events(dialect, GOOD)
+    for exchange in through(dialect, wire.sse(events) + error + b"\n\n" + wire.sse([ending])):
         assert b"set_priority" not in exchange.reply
         assert verdicts(exchange) == [["withheld"]]
         with pytest.raises((openai.APIError, anthropic.APIError), match="engine died"):

@@ -98,3 +98,31 @@ def test_a_reask_on_a_continued_thread_continues_from_the_rejected_reply():
     reask = json.loads(MESSAGES.reask(body, MESSAGES.read_reply(wire.reply("messages", BAD, reply_id="new")), ["no"]))
     assert reask["thread"]["previous_message_id"] == "new"
     assert [block["type"] for entry in reask["messages"] for block in entry["content"]] == ["tool_result"]
+
+
+def test_a_gateways_spare_events_are_absorbed(through):
+    opening, start, *rest = wire.events("messages", GOOD, text="On it.")
+    no_input = {"type": "content_block_delta", "index": 0, "delta": {"type": "input_json_delta", "partial_json": ""}}
+    events = [opening, opening, {"type": "content_block_stop", "index": 7}, start, no_input, *rest]
+    for exchange in through("messages", wire.sse(events)):
+        final = sdks.final("messages", exchange.reply)
+        assert (sdks.text_in(final), sdks.calls_in(final)) == ("On it.", [GOOD])
+        assert exchange.reply.count(b"event: message_start") == 1
+
+
+def test_input_that_is_streamed_as_an_object_is_not_lost(through):
+    opening, start, first, _, *rest = wire.events("messages", GOOD)
+    first["delta"]["partial_json"] = GOOD[1]
+    for exchange in through("messages", wire.sse([opening, start, first, *rest])):
+        assert sdks.calls_in(sdks.final("messages", exchange.reply)) == [GOOD]
+
+
+def test_streamed_citations_go_back_with_their_text_in_a_reask(through):
+    opening, start, *rest = wire.events("messages", BAD, text="On it.")
+    cited = [{"type": "char_location", "cited_text": word} for word in ("one", "two")]
+    deltas = [
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "citations_delta", "citation": one}}
+        for one in cited
+    ]
+    exchange = through("messages", wire.sse([opening, start, *deltas, *rest]))[0]
+    assert json.loads(exchange.attempts[1].request)["messages"][1]["content"][0]["citations"] == cited

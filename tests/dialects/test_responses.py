@@ -6,6 +6,7 @@ import pytest
 from openai.types.responses import ResponseInputItem, ResponseOutputItem
 from pydantic import TypeAdapter
 
+from callgate.dialects import DIALECTS
 from callgate.dialects.responses.calls import call_kind
 from tests.support import sdks, wire
 from tests.support.in_process import play, policy_from
@@ -143,3 +144,42 @@ def test_a_reask_leaves_out_reasoning_that_an_unstored_response_cannot_refer_to(
         ("function_call", False),
         ("function_call_output", False),
     ]
+
+
+def test_once_there_is_an_item_no_status_event_empties_the_clients_copy_of_the_output():
+    events, stream = wire.events("responses", GOOD, text="On it."), DIALECTS["responses"].stream()
+    again = {**events[0], "type": "response.in_progress"}
+    body = stream.feed(wire.sse(events[:4])) + stream.keep_alive() + stream.feed(wire.sse([again, *events[4:]]))
+    body += stream.finish(stream.end())
+    kinds = [event["type"] for event in wire.read_sse(body)]
+    assert (kinds.count("keepalive"), kinds.count("response.in_progress")) == (2, 0)
+    assert sdks.calls_in(sdks.final("responses", body)) == [GOOD]
+
+
+@pytest.mark.parametrize("arguments", ["", " ", "null"])
+def test_streamed_arguments_that_are_empty_or_null_mean_none(offering, arguments):
+    body = wire.reply("responses", ("list_rooms", arguments), stream=True)
+    exchange = offering([{"type": "function", "name": "list_rooms"}], body, stream=True)
+    assert sdks.calls_in(sdks.final("responses", exchange.reply)) == [("list_rooms", {})]
+
+
+def test_a_custom_input_that_reads_as_null_stays_as_it_is(offering):
+    tool, item = CLIENT_RUN["sql"]
+    exchange = offering([tool], response({**item, "input": "null"}, stream=True), stream=True)
+    assert sdks.final("responses", exchange.reply).output[0].input == "null"
+
+
+@pytest.mark.parametrize(("call", "status"), [(GOOD, 200), (BAD, 422)])
+@pytest.mark.parametrize("missing", [("output_item.added",), ("output_item.added", "output_item.done")])
+def test_a_call_that_was_never_announced_is_judged(through, missing, call, status):
+    events = [event for event in wire.events("responses", call) if not event["type"].endswith(missing)]
+    for exchange in through("responses", wire.sse(events)):
+        assert exchange.status == status
+        assert status == 422 or sdks.calls_in(sdks.final("responses", exchange.reply)) == [GOOD]
+
+
+def test_a_closing_event_that_has_only_reasoning_leaves_the_call_after_it(through):
+    events = wire.events("responses", GOOD)
+    events[-1]["response"] = {**events[-1]["response"], "output": wire.document("responses", reasoning="Hm.")["output"]}
+    for exchange in through("responses", wire.sse(events)):
+        assert [item.type for item in sdks.final("responses", exchange.reply).output] == ["reasoning", "function_call"]

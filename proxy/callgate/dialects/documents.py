@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from callgate.core import strictjson
 from callgate.core.calls import Call
-from callgate.core.errors import Problem, unreadable
+from callgate.core.errors import ExchangeError, Problem, unreadable
 from callgate.core.replies import Reply
 
 Object: TypeAlias = dict[str, Any]
@@ -77,7 +77,7 @@ def as_object(value: object, what: str) -> Object:
 
 
 def as_objects(value: object, what: str) -> list[Object]:
-    if value is None:
+    if not value:
         return []
     if not isinstance(value, list):
         raise unreadable(f"{what} is not a list")
@@ -175,6 +175,14 @@ def nested(value: object) -> Iterator[Object]:
             pending.extend(item.values())
         elif isinstance(item, list):
             pending.extend(item)
+
+
+def read_error(data: bytes) -> Object:
+    """The data of an event that is named `error`, which may be bare words or nothing."""
+    try:
+        return read(data)
+    except ExchangeError:
+        return {"error": {"message": error_text(data.decode(errors="replace") or "the stream reported an error")}}
 
 
 def error_text(error: object) -> str:

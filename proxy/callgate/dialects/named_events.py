@@ -12,6 +12,8 @@ _decode = msgspec.json.Decoder(dict).decode
 def read_event(block: bytes) -> Object | None:
     """The event's data, with a `type` that is safe to write on a line. None for what carries nothing."""
     name, data = sse.parse(block)
+    if name == "error":
+        return {**documents.read_error(data), "type": "error"}
     if not data or data == b"[DONE]":
         return None
     event: Object
@@ -22,9 +24,7 @@ def read_event(block: bytes) -> Object | None:
     # Deltas are the bulk of a stream, and hold only strings. Elsewhere duplicate keys must show.
     if not documents.text(event.get("type")).endswith("delta"):
         event = documents.read(data)
-    kind = event.get("type") or name
-    if name == "error" or (not kind and event.get("error")):
-        kind = "error"
+    kind = "error" if event.get("error") else event.get("type") or name
     if not (isinstance(kind, str) and kind.isascii() and kind.isprintable() and kind.strip() == kind != ""):
         raise unreadable("an event has no `type`")
     event["type"] = kind

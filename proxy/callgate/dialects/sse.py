@@ -54,6 +54,9 @@ def parse(block: bytes) -> tuple[str, bytes]:
             lines.append(line[5:])
         elif line.startswith(b"event:"):
             name = line[6:]
+        elif line.startswith(b"error:"):  # not a field of SSE, but how llama.cpp has reported errors
+            name = b"error"
+            lines.append(line[6:])
     return name.strip().decode(errors="replace"), b"\n".join(lines).strip()
 
 

@@ -11,6 +11,7 @@ from callgate.dialects.documents import (
     content_text,
     join,
     obj,
+    objects,
     same_arguments,
     text,
     without,
@@ -20,7 +21,8 @@ TEXT_KEYS = ("content", "reasoning_content", "reasoning", "refusal")
 
 
 class PartialCall:
-    def __init__(self) -> None:
+    def __init__(self, after: "PartialCall | None" = None) -> None:
+        self.after = after  # the call that had this one's index before it
         self.id = ""
         self.name = ""
         self.pieces: list[str] = []
@@ -28,13 +30,25 @@ class PartialCall:
         self._fields: Object = {}
         self._inner_fields: Object = {}
 
-    def is_followed_by(self, call_id: str, name: str) -> bool:
+    def is_followed_by(self, call_id: str, name: str, piece: object) -> bool:
         """Whether a delta with this call's index is the start of another call."""
         if not (name and self.name):
             return False
         if call_id and self.id and call_id != self.id:
             return True
+        if name == self.name:
+            # Where every delta repeats the name, parsing the arguments at each would take quadratic time.
+            opens = piece.lstrip().startswith("{") if isinstance(piece, str) else bool(piece)
+            if not (opens or (call_id and not self.id)):
+                return False
         return self._looks_whole() and isinstance(Verbatim(join(self.pieces)).value(), dict)
+
+    def is_echo(self) -> bool:
+        """Some gateways sum a call up in a last delta. Delivered as a second call, it would be run twice."""
+        first = self.after
+        if not (first and self.id and (self.id, self.name) == (first.id, first.name)):
+            return False
+        return same_arguments(join(self.pieces), join(first.pieces))
 
     def _looks_whole(self) -> bool:
         return next((piece for piece in reversed(self.pieces) if piece.strip()), "").rstrip().endswith("}")
@@ -85,13 +99,13 @@ class PartialChoice:
                 for entry in as_objects(value, "`tool_calls`"):
                     self._add_call(entry)
             elif key == "function_call":
-                if any(as_object(value, "`function_call`").values()):
+                if value and any(as_object(value, "`function_call`").values()):
                     self._legacy = self._legacy or PartialCall()
                     self._legacy.add({}, "function", value)
             elif key in TEXT_KEYS:
                 self.texts.setdefault(key, []).append(content_text(value))
             elif isinstance(value, list) and isinstance(earlier := self._message_fields.setdefault(key, []), list):
-                _extend(earlier, value)
+                earlier += value
             else:
                 self._message_fields[key] = value
 
@@ -108,20 +122,20 @@ class PartialChoice:
             call = named
         elif call is None and not (name or call_id) and self._calls and index is None:
             call = self._calls[-1]
-        says_more = inner.get("arguments") or inner.get("input") or (call and (call_id or call.id) != call.id)
-        if call is None or ((says_more or name != call.name) and call.is_followed_by(call_id, name)):
+        if call is None or call.is_followed_by(call_id, name, inner.get("arguments") or inner.get("input")):
             if not (call_id or any(inner.values()) or _given(without(delta, "index", "type", "function", "custom"))):
                 return
-            call = PartialCall()
+            call = PartialCall(after=call)
             self._calls.append(call)
         call.add(delta, form, inner)
         self.by_index[index] = self._by_id[call.id or "\0"] = call
 
     def message(self) -> Object:
         message: Object = {"role": "assistant", **{key: join(pieces) for key, pieces in self.texts.items()}}
-        message.update(self._message_fields)
+        for key, value in self._message_fields.items():
+            message[key] = _joined(value) if isinstance(value, list) else value
         if self._calls:
-            message["tool_calls"] = [call.entry() for call in self._calls]
+            message["tool_calls"] = [call.entry() for call in self._calls if not call.is_echo()]
         if self._legacy:
             message["function_call"] = self._legacy.entry()["function"]
         self._reconcile(message)
@@ -143,14 +157,25 @@ class PartialChoice:
             raise unreadable("its copies of a call disagree")
 
 
-def _extend(parts: list[object], more: list[object]) -> None:
-    """Joins the fragments of a list such as OpenRouter's `reasoning_details`, which go back whole in a re-ask."""
-    for part in more:
-        last, new = obj(parts[-1] if parts else None), obj(part)
-        if "index" in new and all(last.get(key) == new.get(key) for key in ("index", "type")):
-            joined: Object = {
-                key: text(last.get(key)) + text(new.get(key)) for key in ("text", "summary") if key in last
-            }
-            parts[-1] = {**last, **_given(new), **joined}
+def _joined(fragments: list[object]) -> list[object]:
+    """The parts of a list such as OpenRouter's `reasoning_details`, which go back whole in a re-ask."""
+    runs: list[list[object]] = []
+    for fragment in fragments:
+        if runs and _continues(obj(runs[-1][0]), obj(fragment)):
+            runs[-1].append(fragment)
         else:
-            parts.append(part)
+            runs.append([fragment])
+    return [run[0] if len(run) == 1 else _merged(objects(run)) for run in runs]
+
+
+def _continues(first: Object, fragment: Object) -> bool:
+    """Encrypted parts come whole, and several may share an index."""
+    same_part = "index" in fragment and all(first.get(key) == fragment.get(key) for key in ("index", "type"))
+    return same_part and not (first.get("data") and fragment.get("data"))
+
+
+def _merged(run: list[Object]) -> Object:
+    part = dict(run[0])
+    for fragment in run:
+        part.update(_given(fragment))
+    return part | {key: join(text(one.get(key)) for one in run) for key in ("text", "summary") if text(part.get(key))}

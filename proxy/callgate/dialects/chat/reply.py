@@ -25,8 +25,19 @@ from callgate.dialects.documents import (
     without,
 )
 
-CUT_OFF = ("length", "content_filter", "max_tokens", "model_length", "insufficient_system_resource", "abort")
-CALLED = ("tool_calls", "function_call")
+# OpenAI's two reasons, and other servers' words for a token cap, a filter or giving up.
+_CUT_OFF = frozenset(
+    {
+        *("length", "max_tokens", "model_length", "model_context_window_exceeded"),
+        *("content_filter", "content_filtered", "guardrail_intervened", "refusal", "safety", "recitation", "sensitive"),
+        *("abort", "insufficient_system_resource", "network_error"),
+    }
+)
+
+
+def is_cut_off(reason: object) -> bool:
+    """Gemini adds its cause, as in `content_filter: RECITATION`."""
+    return isinstance(reason, str) and reason.partition(":")[0].lower() in _CUT_OFF
 
 
 def read_plain(body: bytes) -> Reply:
@@ -54,7 +65,7 @@ def read_document(document: Document, raw: bytes | None = None) -> Reply:
         documents.text(first.get("reasoning_content") or first.get("reasoning")),
         tuple(calls),
         _usage(obj(body.get("usage"))),
-        bool(choices) and choices[0].get("finish_reason") in CUT_OFF,
+        bool(choices) and is_cut_off(choices[0].get("finish_reason")),
         error_text(error) if error else None,
         document,
         raw,
@@ -78,7 +89,7 @@ def _read_calls(choice: Object, number: int, calls: list[Call]) -> bool:
     if not entries:
         return False
     changed = give_ids([entry for form, entry in entries if form != LEGACY], "id")
-    truncated = choice.get("finish_reason") in CUT_OFF
+    truncated = is_cut_off(choice.get("finish_reason"))
     for form, entry in entries:
         call = read_call(form, entry, truncated, number, len(calls))
         calls.append(call)
@@ -109,7 +120,7 @@ def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Repl
         if text is not None and (number == 0 or not calls):
             message["content"] = text or (None if own else "")
         finish = choice.get("finish_reason")
-        if text is not None or not (own and finish in CUT_OFF):
+        if text is not None or not (own and is_cut_off(finish)):
             finish = finish_reason(message, finish if text is None else None)
         revised.append({**choice, "message": message, "finish_reason": finish})
     return read_document(structs.replace(document, body={**document.body, "choices": revised}))
@@ -117,8 +128,8 @@ def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Repl
 
 def finish_reason(message: Object, given: object) -> object:
     """The reason that matches what the message holds. Some servers say `stop` beside calls."""
-    called = next((key for key in CALLED if message.get(key)), None)
-    return called or (given if given and given not in CALLED else "stop")
+    called = next((key for key in CALL_KEYS if message.get(key)), None)
+    return called or (given if given and given not in CALL_KEYS else "stop")
 
 
 def compose(reply: Reply) -> Reply:

@@ -13,7 +13,7 @@ from callgate.core.replies import Reply
 from callgate.dialects import documents, sse
 from callgate.dialects.chat.calls import CALL_KEYS, strip_calls
 from callgate.dialects.chat.deltas import TEXT_KEYS, PartialChoice
-from callgate.dialects.chat.reply import CUT_OFF, finish_reason, read_document, read_plain
+from callgate.dialects.chat.reply import finish_reason, is_cut_off, read_document, read_plain
 from callgate.dialects.documents import (
     Document,
     Object,
@@ -65,6 +65,9 @@ class _Piece(Struct, gc=False):
     choices: tuple[_Choice]
     usage: None = None
     error: None = None
+    message: None = None
+    tool_calls: None = None
+    function_call: None = None
 
 
 _decode_piece = msgspec.json.Decoder(_Piece).decode
@@ -117,13 +120,13 @@ class ChatStream(EventStream):
 
     def _read_event(self, block: bytes) -> None:
         name, data = sse.parse(block)
-        if not data:
+        if name == "ping" or not (data or name == "error"):
             return
-        if data.startswith(b"[DONE]"):
+        if data.startswith(b"[DONE]") and name != "error":
             self.over = True
             return
-        chunk = documents.read(data)
-        if chunk.get("error") or name == "error":
+        chunk = documents.read_error(data) if name == "error" else documents.read(data)
+        if chunk.get("error") or "error" in (name, chunk.get("object"), chunk.get("type")):
             strip_calls(chunk)
             self._reported, self.over = {"error": chunk.get("error") or chunk}, True
         elif chunk.get("type") != "ping":
@@ -216,7 +219,7 @@ class ChatStream(EventStream):
             message = obj(choice.get("message"))
             self._write_message(reply, index, message)
             given = choice.get("finish_reason")
-            reason = given if given in CUT_OFF else finish_reason(message, given)
+            reason = given if is_cut_off(given) else finish_reason(message, given)
             endings[index] = {**without(choice, "index", "message", "delta"), "finish_reason": reason}
         closing = {**without(body, "choices", "usage"), **self._identity}
         last = [{"index": index, "delta": {}, **ending} for index, ending in sorted(endings.items())]
@@ -253,4 +256,4 @@ class ChatStream(EventStream):
 
 def _worse(earlier: object, later: object) -> object:
     """A later finish reason never takes back a cut-off or an error."""
-    return earlier if earlier in (*CUT_OFF, "error") else later or earlier
+    return earlier if earlier == "error" or is_cut_off(earlier) else later or earlier

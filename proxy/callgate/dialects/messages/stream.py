@@ -16,6 +16,7 @@ from callgate.dialects.documents import (
     join,
     nested,
     obj,
+    objects,
     same_arguments,
     text,
     without,
@@ -36,11 +37,14 @@ class _Block:
         self.incomplete = False
         self.shown_chars = 0
         self._pieces: dict[str, list[str]] = {}
+        self._citations: list[object] = []
 
     def add(self, delta: Object) -> None:
         for key, value in delta.items():
             if key == "citation":
-                self.fields["citations"] = [*(self.fields.get("citations") or ()), value]
+                self._citations.append(value)
+            elif key == "partial_json" and isinstance(value, dict):
+                self._pieces.setdefault(key, []).append(arguments_text(value))
             elif key != "type" and isinstance(value, str):
                 self._pieces.setdefault(key, []).append(value)
 
@@ -53,7 +57,10 @@ class _Block:
             fields["input"] = Verbatim(arguments_text(streamed))
         for key in pieces.keys() - ({"name", "id", "input"} if call_kind(fields) else set()):
             fields[key] = join([text(fields.get(key)), *pieces[key]])
+        if self._citations:
+            fields["citations"] = [*objects(fields.get("citations")), *self._citations]
         pieces.clear()
+        self._citations.clear()
         return fields
 
 
@@ -84,11 +91,12 @@ class MessagesStream(EventStream):
         elif self._message is None:
             raise unreadable("its stream does not begin with `message_start`")
         elif kind == "content_block_delta":
-            self._add(self._block_for(event), event)
+            self._add(event)
         elif kind == "content_block_start":
             self._start_block(event)
         elif kind == "content_block_stop":
-            self._stop(self._block_for(event), event)
+            if block := self._block_for(event):
+                self._stop(block, event)
         elif kind == "message_delta":
             self._add_closing(self._message, event)
         elif kind == "message_stop":
@@ -97,9 +105,12 @@ class MessagesStream(EventStream):
             self._put(event)
 
     def _start_message(self, event: Object) -> None:
+        message = as_object(event.get("message"), "`message`")
         if self._message is not None:
-            raise unreadable("its stream starts a second message")
-        self._message = as_object(event.get("message"), "`message`")
+            if self._blocks or message.get("content"):
+                raise unreadable("its stream starts a second message")
+            return  # a gateway's opening event, and then its provider's
+        self._message = message
         self.reply_id = text(self._message.get("id"))
         self._put({**event, "message": {**self._message, "content": []}})
         for index, block in enumerate(as_objects(self._message.get("content"), "`content`")):
@@ -123,17 +134,18 @@ class MessagesStream(EventStream):
         if opening:
             self._show(block, {"type": "content_block_delta", "delta": {"type": "text_delta", "text": opening}})
 
-    def _block_for(self, event: Object) -> _Block:
+    def _block_for(self, event: Object) -> _Block | None:
         index = event.get("index")
-        block = self._blocks[-1] if index is None and self._blocks else self._by_index.get(repr(index))
-        if block is None:
-            raise unreadable("an event belongs to no block")
-        return block
+        return self._blocks[-1] if index is None and self._blocks else self._by_index.get(repr(index))
 
-    def _add(self, block: _Block, event: Object) -> None:
-        delta = as_object(event.get("delta"), "`delta`")
+    def _add(self, event: Object) -> None:
+        block, delta = self._block_for(event), as_object(event.get("delta"), "`delta`")
+        if block is None:
+            raise unreadable("a delta belongs to no block")
         if "partial_json" in delta and call_kind(block.fields) is None:
-            raise unreadable("arguments arrive for a block that is no call")
+            if delta["partial_json"]:
+                raise unreadable("arguments arrive for a block that is no call")
+            return
         block.add(delta)
         if block.index is not None and block.open:
             self._show(block, event)

@@ -2,7 +2,6 @@
 
 from callgate.dialects.documents import Object, join, new_id, objects, text
 from callgate.dialects.named_events import write_event
-from callgate.dialects.responses.calls import is_runnable
 from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS, Item
 from callgate.dialects.responses.reply import is_message, is_reasoning
 from callgate.dialects.streams import Outbox
@@ -14,6 +13,7 @@ class EventWriter:
         self.items: list[Item] = []  # that the client knows of
         self._outbox = outbox
         self._sequence = 0
+        self._item_ids: set[str] = set()
 
     def put(self, event: Object) -> None:
         event["sequence_number"] = self._sequence
@@ -33,11 +33,19 @@ class EventWriter:
         self.create(response)
         self.put({"type": kind, "response": {**response, "id": self.response["id"], "output": output}})
 
+    def put_progress(self, kind: str, response: Object) -> None:
+        """OpenAI's Node SDK takes a status event for the whole response, and would forget the items so far."""
+        if self.items:
+            self.put({"type": "keepalive"})
+        else:
+            self.put_status(kind, response, [])
+
     def open(self, fields: Object) -> Item:
         """Announces an item, empty of whatever clients take from deltas."""
         self.create({})
         item = Item(fields, len(self.items))
         self.items.append(item)
+        self._item_ids.add(text(fields.get("id")))
         start = dict(fields)
         if field := ARGUMENT_FIELDS.get(text(fields.get("type"))):
             item.fields.setdefault("id", new_id("fc_", 24))
@@ -49,10 +57,10 @@ class EventWriter:
 
     def write(self, fields: Object) -> None:
         """A whole item, of which the client has seen nothing."""
-        if is_runnable(fields) and any(item.fields.get("id") == fields.get("id") for item in self.items):
-            fields = {**fields, "id": new_id("fc_", 24)} if text(fields.get("type")) in ARGUMENT_FIELDS else fields
-        item = self.open(fields)
         kind = text(fields.get("type"))
+        if kind in ARGUMENT_FIELDS and text(fields.get("id")) in self._item_ids:
+            fields = {**fields, "id": new_id("fc_", 24)}
+        item = self.open(fields)
         if kind in ARGUMENT_FIELDS:
             arguments = fields[ARGUMENT_FIELDS[kind]]
             name = {"name": fields.get("name")} if kind == "function_call" else {}

@@ -1,12 +1,13 @@
 """Puts a stream's output items together. A call arrives in up to four copies, and all must agree."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from callgate.core.calls import Call
 from callgate.core.errors import unreadable
 from callgate.dialects.documents import Object, arguments_text, join, objects, same_arguments, text
 from callgate.dialects.responses.calls import call_kind, is_runnable, read_call
-from callgate.dialects.responses.reply import is_message
+from callgate.dialects.responses.reply import is_message, is_reasoning
 
 # The events that stream a call's arguments, and the item's field that they fill.
 ARGUMENT_EVENTS = {
@@ -56,8 +57,8 @@ class Item:
         if field := ARGUMENT_FIELDS.get(text(fields.get("type"))):
             self._keep_copy()
             last = fields.get(field) if self.done else None
-            copies = [*self.copies, join(self.pieces.get(0, ())), arguments_text(last) if last else ""]
-            copies = [copy for copy in copies if copy]
+            given = filter(None, [*self.copies, join(self.pieces.get(0, ())), last])
+            copies = [copy if field == "input" and isinstance(copy, str) else arguments_text(copy) for copy in given]
             if any(not same_arguments(copies[0], copy) for copy in copies):
                 raise unreadable("its copies of a call disagree")
             fields[field] = copies[-1] if copies else ""
@@ -91,17 +92,18 @@ class Output:
         return last if last and not last.done and not (fields and keys) and "output_index" not in event else None
 
     def reconcile(self, final: Sequence[Object]) -> list[Object]:
-        """The whole output, given the list in the closing event, which some servers leave empty."""
+        """The whole output, given the list in the closing event, which some servers leave without its calls."""
         if [item.fields.get("type") for item in self.items] == [fields.get("type") for fields in final]:
             for item, fields in zip(self.items, final, strict=True):
                 if not (item.done and is_runnable(fields)):
                     item.finish(fields)
         streamed = [item.settle() for item in self.items]
         calls, copies = ([_call(fields) for fields in items if is_runnable(fields)] for items in (streamed, final))
-        if calls and final and (len(calls) != len(copies) or not all(map(_same, calls, copies))):
+        if calls and copies and (len(calls) != len(copies) or not all(map(_same, calls, copies))):
             raise unreadable("its copies of a call disagree")
-        kinds = [fields.get("type") for fields in streamed]
-        return streamed + [fields for fields in final if fields.get("type") not in kinds]
+        kinds = {text(fields.get("type")) for fields in streamed}
+        rest = [fields for fields in final if text(fields.get("type")) not in kinds]
+        return [*filter(is_reasoning, rest), *streamed, *filterfalse(is_reasoning, rest)]
 
 
 def _keys(event: Object, fields: Object) -> list[object]:

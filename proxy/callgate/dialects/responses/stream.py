@@ -55,13 +55,13 @@ class ResponsesStream(EventStream):
             if kind == "response.created":
                 self._writer.create(self._opening)
             else:
-                self._writer.put_status(kind, without(self._opening, "output_text"), [])
+                self._writer.put_progress(kind, without(self._opening, "output_text"))
         elif kind in _CLOSING:
             self._final, self.over = dict(as_object(event.get("response"), "`response`")), True
             if kind != "response.completed" or self._final.get("status") in (None, "in_progress"):
                 self._final["status"] = _CLOSING[kind]
         elif kind == "error":
-            self._reported = without(event, "item", "response")
+            self._reported, self.over = without(event, "item", "response"), True
         elif kind == "response.output_item.added":
             if event.get("item") is not None:
                 self._add(as_object(event["item"], "`item`"), event)
@@ -92,8 +92,8 @@ class ResponsesStream(EventStream):
 
     def _read_part(self, kind: str, event: Object) -> None:
         item = self._output.find(event, {})
-        if item is None and kind == "response.output_text.delta":
-            item = self._add({**message_item(""), "content": [], "id": event.get("item_id") or "msg_0"}, event)
+        if item is None and (fields := _unannounced(kind, event)):
+            item = self._add(fields, event)
         if kind.startswith(_OF_CALLS):
             _read_arguments(item, kind, event)
         elif item is None:
@@ -142,7 +142,7 @@ class ResponsesStream(EventStream):
 
     def _write_keep_alive(self) -> None:
         # Codex's idle timer counts only events that it can parse.
-        self._writer.put_status("response.in_progress", self._writer.response or {"status": "in_progress"}, [])
+        self._writer.put_progress("response.in_progress", self._writer.response or {"status": "in_progress"})
         self.reply_id = self._writer.response["id"]
 
     def _write_rest(self, reply: Reply, document: Document) -> None:
@@ -205,6 +205,14 @@ def _spliced(written: list[Object], rest: list[Object], attempt: list[Object]) -
     for item in rest:
         spliced += [item, marker_item()] if item in parted else [item]
     return spliced
+
+
+def _unannounced(kind: str, event: Object) -> Object | None:
+    """The item that a delta implies, where a server left out `output_item.added`."""
+    if kind == "response.output_text.delta":
+        return {**message_item(""), "content": [], "id": event.get("item_id") or "msg_0"}
+    named = {"id": event["item_id"]} if event.get("item_id") else {}
+    return next(({"type": call, **named} for call, prefix in ARGUMENT_EVENTS.items() if kind.startswith(prefix)), None)
 
 
 def _read_arguments(item: Item | None, kind: str, event: Object) -> None:
