@@ -15,6 +15,7 @@ from callgate.recording.fingerprints import fingerprint
 from callgate.recording.store import open_store
 from callgate.recording.writing.direct import write_all
 from tests.recording.samples import KEY, POLICY, body_of, call, exchange, files_of, user
+from tests.support import wire
 
 CARD = "4111-1111-1111-1111"
 REDACTING = replace(POLICY, redact=(r"\d{4}-\d{4}-\d{4}-\d{4}", r"Иванов\w*", r"\b79\d{9}\b", r'"pin":\s*"\w+"'))
@@ -284,3 +285,44 @@ def test_a_guess_at_what_was_kept_back_cannot_be_confirmed_without_the_key(tmp_p
 
     assert hashes("plain.db", POLICY) == hashes("plain guess.db", POLICY)
     assert hashes("private.db", policy).isdisjoint(hashes("guess.db", policy) | hashes("plain.db", POLICY))
+
+
+def exported(proxy):
+    proxy.stop()
+    with open_store(proxy.db) as store:
+        return repr(list(store.exchanges())).encode() + files_of(proxy.db)
+
+
+def test_a_value_cut_short_in_a_reask_and_in_a_block_is_redacted(serve, upstream):
+    proxy = serve(upstream.url, policy={"redact": REDACTING.redact})
+    for dialect, stream in itertools.product(wire.DIALECTS, (False, True)):
+        upstream.play(wire.reply(dialect, ("set_priority", {"ticket": 1, "priority": "x" * 181 + CARD}), stream=stream))
+        assert CARD[:-2].encode() in proxy.send(wire.PATHS[dialect], wire.request(dialect, stream)).body
+    assert CARD[:10].encode() not in exported(proxy)
+
+
+def test_a_value_is_redacted_in_a_url_a_form_and_a_stream_of_lines(serve, upstream):
+    proxy = serve(upstream.url, policy={"redact": [r"hush\w*@example\.org", "hush hush"]})
+    pieces = ("hushline@exam", "ple.org")
+    upstream.play(b"".join(b'{"message":{"content":"%b"},"done":false}\n' % piece.encode() for piece in pieces))
+    proxy.send("/api/chat?to=hush%40example.org&name=hush+hush", b"to=hushform%40example.org&client_secret=hushed")
+    assert b"hush" not in exported(proxy)
+
+
+def test_credentials_leave_a_servers_url_its_headers_and_a_websocket_handshake(serve, upstream):
+    proxy = serve(upstream.url)
+    upstream.play(wire.reply("messages", text="Hello."))
+    server = {"url": "https://me:hushword@mcp.test/sse", "headers": {"X-A": "hush1", "description": "shop"}}
+    proxy.send(wire.PATHS["messages"], wire.request("messages", mcp_servers=[server]))
+    offer = {"upgrade": "websocket", "sec-websocket-protocol": "realtime, openai-insecure-api-key.hushkey"}
+    proxy.send("/v1/realtime", headers=offer)
+    kept = exported(proxy)
+    assert (b"hush" in kept, b"mcp.test/sse" in kept) == (False, True)
+
+
+def test_metadata_keeps_no_words_that_the_model_put_in_names_and_keys(keep, tmp_path):
+    findings = (Finding("undeclared_argument", "/hushkey", ""), Finding("wrong_type", "/to/hush@example.org", ""))
+    ruling = Ruling(replace(call("{}"), name='pay(to="hushname")'), "blocked", findings)
+    keep(exchange(calls=[ruling], policy=replace(POLICY, record="metadata")), "hush")
+    with open_store(tmp_path / "x.db") as store:
+        assert store.rows("select tool, path from findings order by position") == [("pay…", ""), ("pay…", "/to")]

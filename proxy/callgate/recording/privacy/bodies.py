@@ -13,6 +13,8 @@ from callgate.core import strictjson
 from callgate.recording.privacy.censor import Censor
 
 _DATA_LINE = re.compile(rb"(?:(?<![^\r\n])|(?<=\xef\xbb\xbf))data: ?([^\r\n]*)")
+# Ollama's own routes stream one object a line, each with `done`.
+_JSON_LINE = re.compile(rb'^(\{(?=[^\r\n]*"done")[^\r\n]*)', re.MULTILINE)
 _PLACES = ("index", "output_index", "content_index", "summary_index", "item_id")
 _LABELS = ("type", "role", "id", "name", "format", "stop_reason")
 
@@ -21,11 +23,16 @@ _Fragment: TypeAlias = tuple[dict[str, Any], str]  # an object, and the key at w
 
 def censor_body(body: bytes, censor: Censor) -> bytes:
     start = body.removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
+    if start == b"{" and len(parts := _JSON_LINE.split(body)) > 3:
+        return _stream(body, parts, b"", censor)
     if start in (b"{", b"["):
         return _plain(body, censor)
     parts = _DATA_LINE.split(body)
-    if len(parts) == 1:
-        return _text(body, censor)
+    return _text(body, censor) if len(parts) == 1 else _stream(body, parts, b"data: ", censor)
+
+
+def _stream(body: bytes, parts: list[bytes], prefix: bytes, censor: Censor) -> bytes:
+    """Every second one of `parts` is an event."""
     originals = parts[1::2]
     events = [_parsed(data) for data in originals]
     joined = _join_matches(events, censor)
@@ -36,7 +43,7 @@ def censor_body(body: bytes, censor: Censor) -> bytes:
     between = [_text(part, censor) for part in parts[::2]]
     if written == originals and between == parts[::2]:
         return body
-    parts[::2], parts[1::2] = between, [b"data: " + _without_logprobs(data) for data in written]
+    parts[::2], parts[1::2] = between, [prefix + _without_logprobs(data) for data in written]
     return b"".join(parts)
 
 
@@ -77,7 +84,7 @@ def _join_matches(events: list[Any], censor: Censor) -> bool:
 def _fragments(node: dict[str, Any], path: str, *, inside: bool) -> Iterator[tuple[str, _Fragment]]:
     path += str([node.get(place) for place in _PLACES])
     for key, value in node.items():
-        below = inside or key == "delta"
+        below = inside or key == "delta" or ("done" in node and key in ("message", "response", "thinking"))
         if isinstance(value, str):
             if (below or key == "text") and key not in _LABELS:
                 yield f"{path}/{key}", (node, key)

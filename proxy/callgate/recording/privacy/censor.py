@@ -4,6 +4,7 @@ import hmac
 import json
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import unquote, unquote_plus
 
 from callgate.core.strictjson import dumps, well_formed
 from callgate.recording.privacy.credentials import REMOVED, from_body, spellings
@@ -12,10 +13,14 @@ _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\]|\[removed\])")
 _SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\s{}\[\],:]++(?: ++[^"\s{}\[\],:]++)*+', re.DOTALL)
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrtbf/"\\])+')
 _JSON_START = re.compile(r'\ufeff?\s*(?:[{"]|\[\s*[{\["\d-])')
+_FORM = re.compile(r"[\w.%-]{1,100}=\S*\Z")
 # Arguments are JSON in a string, a result may quote them, and a log line that.
 _MAX_NESTING = 6
 # Each is searched for in everything, and a client could send thousands.
 _MAX_SECRETS = 64
+# A shorter start of a value tells nothing, and no finding or re-ask quotes a longer one.
+_MIN_STUMP_CHARS = 3
+_MAX_STUMP_CHARS = 2000
 
 
 class Censor:
@@ -27,7 +32,7 @@ class Censor:
         self.in_fields = False  # the request had credentials in its body, whose fields a reply may repeat
         self._key = key
         self._secrets: tuple[bytes, ...] = ()
-        self._matched: set[str] = set()
+        self._matched: dict[str, set[str]] = {}  # by how they start
 
     def learn(self, credentials: Iterable[str]) -> None:
         for credential in credentials:
@@ -57,25 +62,44 @@ class Censor:
         return self._text(text, 0) if self.patterns else text
 
     def quotation(self, text: str) -> str:
-        """A finding quotes a value cut short, whose start no pattern may match. Call it after `text` on the whole."""
-        *cut, last = self.text(text).split("…")
+        """A finding's words, in which a credential too may have been cut short."""
+        for secret in self._secrets:
+            self._remember(secret.decode())
+        return self._without_stumps(self.text(text))
+
+    def _remember(self, value: str) -> None:
+        for spelling in (value, dumps(value)[1:-1]):
+            self._matched.setdefault(spelling[:_MIN_STUMP_CHARS], set()).add(spelling[:_MAX_STUMP_CHARS])
+
+    def _without_stumps(self, text: str) -> str:
+        """Findings, blocks and re-asks quote a value cut short, which no pattern matches. The whole came earlier."""
+        if not self._matched or "…" not in text:
+            return text
+        *cut, last = text.split("…")
         return "…".join([*map(self._without_stump, cut), last])
 
     def _without_stump(self, text: str) -> str:
-        for value in (*self._matched, *(secret.decode() for secret in self._secrets)):
-            for size in range(min(len(value), len(text)), 2, -1):
-                if text.endswith(value[:size]):
-                    return text[:-size] + REMOVED
+        for start in range(max(0, len(text) - _MAX_STUMP_CHARS), len(text) - _MIN_STUMP_CHARS + 1):
+            values = self._matched.get(text[start : start + _MIN_STUMP_CHARS])
+            if values and any(value.startswith(text[start:]) for value in values):
+                return text[:start] + REMOVED
         return text
 
     def _text(self, text: str, depth: int) -> str:
         if depth < _MAX_NESTING and _JSON_START.match(text):
             text = self._json(text, depth + 1)
-        text = self._replace(text)
-        if depth < _MAX_NESTING and "\\" in text and (plain := _unescaped(text)) != text:
-            changed = self._text(plain, _MAX_NESTING)
-            return text if changed == plain else changed
+        text = self._without_stumps(self._replace(text))
+        if depth < _MAX_NESTING and "\\" in text:
+            text = self._as_read(text, _unescaped(text))
+        if depth < _MAX_NESTING and ("%" in text or "+" in text):
+            # Only in a query string or a form is `+` a space.
+            text = self._as_read(text, unquote_plus(text) if _FORM.match(text) else unquote(text))
         return text
+
+    def _as_read(self, text: str, plain: str) -> str:
+        """`text` keeps its escapes unless they hide a match."""
+        changed = plain if plain == text else self._text(plain, _MAX_NESTING)
+        return text if changed == plain else changed
 
     def _json(self, text: str, depth: int) -> str:
         def scalar(found: re.Match[str]) -> str:
@@ -95,7 +119,7 @@ class Censor:
             if not found[0] or only_with not in found[0]:
                 return found[0]
             self.matches += 1
-            self._matched.add(found[0])
+            self._remember(found[0])
             digest = hmac.digest(self._key, found[0].encode(errors="surrogatepass"), "sha256")
             return f"[redacted:{digest[:8].hex()}]"
 

@@ -12,7 +12,7 @@ REMOVED = "[removed]"
 # `x-ratelimit-remaining-tokens` is no credential.
 _SECRET_NAME = re.compile(
     r"auth(?!or(?!i[sz]ation))|cookie|(?<!cache[-_])(?<!idempotency-)key(?![a-z])|token(?![a-z])|secret|passw|signature|credential|jwt|bearer"
-    r"|assertion|(?<![a-z])(?:sig|pwd|pass|code)$",
+    r"|assertion|websocket-protocol|(?<![a-z])(?:sig|pwd|pass|code)$",
     re.IGNORECASE,
 )
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
@@ -26,9 +26,10 @@ _FLAT_OBJECT = re.compile(
     rb'("(?:headers|extra_headers|authentication)"\s*:\s*)(\{(?:\s*+%b\s*+:\s*+(?:%b|[\w.+-]++)\s*+,?)++\s*+\})'
     % (_STRING, _STRING)
 )
-_SCHEMA = re.compile(
-    rb'"type"\s*:\s*"(?i:object|string|array|dict|boolean|integer|number)"|"(?:\$ref|description)"\s*:'
-)
+_SCHEMA = re.compile(rb'"type"\s*:\s*"(?i:object|string|array|dict|boolean|integer|number)"|"\$ref"\s*:')
+_NOTES = {b'"description"', b'"title"'}
+_URL_PASSWORD = re.compile(rb'("(?:server_)?url"\s*:\s*"\w+:(?:\\?/){2})([^"/?#\\]+)(?=@)')
+_FORM = re.compile(rb"[\w.%-]{1,100}=[!-~]*\Z")
 _URL_FIELD = re.compile(rb'("(?:server_)?url"\s*:\s*"[^"?]*\?)([^"\\]*)')
 _NAME = itemgetter(0)
 _QUOTED_MARK = f'"{REMOVED}"'.encode()
@@ -84,12 +85,22 @@ def from_body(data: bytes, found: list[str]) -> bytes:
         return pair[0] if pair[1].startswith(b'"type"') else pair[1] + _QUOTED_MARK
 
     def members(field: re.Match[bytes]) -> bytes:
-        return field[0] if _SCHEMA.search(field[2]) else field[1] + _PAIR.sub(member, field[2])
+        is_schema = _SCHEMA.search(field[2]) or all(
+            name.rstrip(b": \t\r\n") in _NOTES for name, _ in _PAIR.findall(field[2])
+        )
+        return field[0] if is_schema else field[1] + _PAIR.sub(member, field[2])
 
     def url(field: re.Match[bytes]) -> bytes:
         return field[1] + from_query(field[2].decode("latin-1"), found).encode("latin-1")
 
-    return _URL_FIELD.sub(url, _FIELD.sub(value, _FLAT_OBJECT.sub(members, data)))
+    def password(field: re.Match[bytes]) -> bytes:
+        found.append(field[2].rpartition(b":")[2].decode(errors="replace"))
+        return field[1] + REMOVED.encode()
+
+    if _FORM.match(data):
+        return from_query(data.decode(), found).encode()
+    data = _FIELD.sub(value, _FLAT_OBJECT.sub(members, data))
+    return _URL_FIELD.sub(url, _URL_PASSWORD.sub(password, data)) if b'url"' in data else data
 
 
 @lru_cache(maxsize=256)

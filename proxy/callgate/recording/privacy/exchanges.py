@@ -1,5 +1,6 @@
 """An exchange as a policy lets it be kept. Request bodies are not dealt with here, but piece by piece."""
 
+import re
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -12,6 +13,10 @@ from callgate.core.verdicts import Finding, Ruling
 from callgate.recording.privacy.bodies import censor_body
 from callgate.recording.privacy.censor import Censor
 
+# A confused model writes arguments into a tool's name.
+_PAST_NAME = re.compile(r"[^\w.:/-].*", re.DOTALL)
+_ARGUMENT = re.compile(r"/[A-Za-z_]\w*(?=/|\Z)")
+
 
 class _Rules(Struct, frozen=True):
     """What becomes of each kind of value."""
@@ -19,17 +24,40 @@ class _Rules(Struct, frozen=True):
     reply: Callable[[bytes], bytes]
     content: Callable[[str], str]
     quotation: Callable[[str], str]
-    label: Callable[[str], str]  # names, paths and headers, which are metadata but may still hold a match
+    label: Callable[[str], str]  # models, routes and headers, which are metadata but may still hold a match
+    tool: Callable[[str], str]
+    path: Callable[[Finding], str]
 
 
 def censored(exchange: Exchange, censor: Censor) -> Exchange:
-    return _rewritten(
-        exchange, _Rules(lambda body: censor_body(body, censor), censor.text, censor.quotation, censor.text)
+    rules = _Rules(
+        reply=lambda body: censor_body(body, censor),
+        content=censor.text,
+        quotation=censor.quotation,
+        label=censor.text,
+        tool=censor.text,
+        path=lambda finding: censor.text(finding.path),
     )
+    return _rewritten(exchange, rules)
 
 
 def metadata_of(exchange: Exchange, censor: Censor) -> Exchange:
-    return _rewritten(exchange, _Rules(lambda _: b"", lambda _: "", lambda _: "", censor.text))
+    rules = _Rules(
+        reply=lambda _: b"",
+        content=lambda _: "",
+        quotation=lambda _: "",
+        label=censor.text,
+        tool=lambda name: censor.text(_PAST_NAME.sub("…", name)),
+        path=lambda finding: censor.text(_argument_of(finding)),
+    )
+    return _rewritten(exchange, rules)
+
+
+def _argument_of(finding: Finding) -> str:
+    """A key that the model made up is content, and so may be any key inside an argument."""
+    found = _ARGUMENT.match(finding.path)
+    is_invented = finding.code == "undeclared_argument" and finding.path.count("/") == 1
+    return found[0] if found and not is_invented else ""
 
 
 def _rewritten(exchange: Exchange, rules: _Rules) -> Exchange:
@@ -48,7 +76,7 @@ def _rewritten(exchange: Exchange, rules: _Rules) -> Exchange:
         headers=_headers(exchange.headers, rules),
         reply=rules.reply(exchange.reply),
         failure=_failure(exchange.failure, rules),
-        outcomes=tuple(replace(outcome, tool=rules.label(outcome.tool)) for outcome in exchange.outcomes),
+        outcomes=tuple(replace(outcome, tool=rules.tool(outcome.tool)) for outcome in exchange.outcomes),
         injections=tuple(replace(fault, detail=rules.content(fault.detail) or "{}") for fault in exchange.injections),
         handover=handover and replace(handover, owed=rules.reply(handover.owed)),
     )
@@ -76,13 +104,15 @@ def _ruling(ruling: Ruling, rules: _Rules) -> Ruling:
 
 
 def _call(call: Call, rules: _Rules) -> Call:
-    return replace(call, name=rules.label(call.name), arguments=rules.content(call.arguments))
+    return replace(
+        call, name=rules.tool(call.name), namespace=rules.tool(call.namespace), arguments=rules.content(call.arguments)
+    )
 
 
 def _finding(finding: Finding, rules: _Rules) -> Finding:
     return replace(
         finding,
-        path=rules.label(finding.path),
+        path=rules.path(finding),
         message=rules.quotation(finding.message),
         value=rules.quotation(finding.value),
     )
