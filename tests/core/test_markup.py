@@ -97,7 +97,7 @@ def test_the_sieve_lets_prose_and_code_through_at_once():
         "",
         "",
     ]
-    assert Sieve()("```python\nx") == "```python\nx"
+    assert Sieve()("```python\nx =") == "```python\nx ="
     assert Sieve()('{"answer": 1') == '{"answer": 1'
 
 
@@ -128,3 +128,13 @@ def test_the_sieve_never_shows_what_is_later_removed_however_the_text_is_split()
             leaks += 1
             assert leak.text.startswith(shown), text
     assert leaks > 1000
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"), [("```JSON\r", "```"), ("```html", "```"), ("~~~", "~~~"), ("````", "````")]
+)
+@pytest.mark.parametrize("markup", [JSON, HERMES])
+def test_any_fence_may_be_the_whole_reply(opening, closing, markup):
+    text = f"{opening}\n{markup}\n{closing}"
+    assert read(text)[1:] == ([ARGUMENTS], "")
+    assert "".join(map(Sieve(), text)) == ""

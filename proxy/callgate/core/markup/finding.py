@@ -10,15 +10,15 @@ from msgspec import Struct
 from callgate.core import schemas, strictjson
 from callgate.core.calls import Call, Tool
 from callgate.core.markup.families import FAMILIES, MARKUPS, OPENINGS, Family, Untyped, Written, raw_json
-from callgate.core.markup.starts import FENCE_LANGUAGES, STARTS
+from callgate.core.markup.starts import FENCE, starts_as_calls
 
 _LANDMARK = re.compile(
     "|".join(f"({re.escape(markup.opening)})(?=\\s*(?:{markup.then}))" for markup in MARKUPS)
     + r"|^[ ]{0,8}(`{3,}(?=[^`\n]*$)|~{3,})",
     re.MULTILINE,
 )
-_FENCE = re.compile(f"```(?:{'|'.join(FENCE_LANGUAGES)})(.*)```", re.DOTALL)
-_MAY_BE_WHOLE = re.compile(r"\s*[`{\[]")
+_FENCE = re.compile(rf"{FENCE}(.*)\1", re.DOTALL)
+_MAY_BE_WHOLE = re.compile(r"\s*[`~{\[]")
 _HEAD_CHARS = 400
 
 
@@ -39,10 +39,10 @@ def find_calls(text: str, tools: Mapping[str, Tool], families: Collection[Family
 
 
 def _whole(text: str, tools: Mapping[str, Tool], families: Collection[Family]) -> Leak | None:
-    if not "".join(text[:_HEAD_CHARS].split()).startswith(STARTS):
+    if not starts_as_calls("".join(text[:_HEAD_CHARS].split())):
         return None
     fenced = _FENCE.fullmatch(text)
-    body = fenced[1].strip() if fenced else text
+    body = fenced[2].strip() if fenced else text
     if "raw_json" in families:
         with suppress(ValueError, RecursionError):
             calls = tuple(_call(written, tools, schemas.Budget()) for written in raw_json(body))

@@ -3,7 +3,7 @@
 import re
 
 from callgate.core.markup.families import OPENINGS
-from callgate.core.markup.starts import STARTS, UNDECIDED
+from callgate.core.markup.starts import starts_as_calls
 
 _OPENING = re.compile("|".join(map(re.escape, OPENINGS)))
 _PARTIAL = re.compile(
@@ -31,8 +31,8 @@ class Sieve:
         if self._head is not None:
             self._head += "".join(piece.split())
             self._waiting.append(piece)
-            self._shut = self._head.startswith(STARTS)
-            if self._shut or self._head in UNDECIDED:
+            if (is_calls := starts_as_calls(self._head)) is not False:
+                self._shut = bool(is_calls)
                 return ""
             piece, self._waiting, self._head = "".join(self._waiting), [], None
         return self._sift(self._partial + piece)
