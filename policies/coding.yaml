@@ -1,5 +1,6 @@
 # A coding agent. These rules catch accidents. A shell has endless ways to say one thing, so they are no sandbox.
 version: 1
+on_block: message               # coding agents retry an HTTP 422, and each retry is another try at the rule
 max_failed_repeats: 4
 failure_patterns:
   - '^(Exit code:?|Process exited with code) [1-9]'

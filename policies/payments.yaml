@@ -21,8 +21,8 @@ tools:
       - id: within-order-total
         require: results.get_order.exists(o, o.id == args.order_id && args.amount > 0 && args.amount <= o.total)
         message: A refund must be above zero and within the total of an order that was looked up.
-      - id: once-per-order          # expects each refund's result to name its order
-        require: results.refund_order.all(r, r.order_id != args.order_id)
+      - id: once-per-order
+        require: calls.refund_order.all(earlier, earlier.order_id != args.order_id)
         message: This order has already been refunded.
 
   transfer_funds:

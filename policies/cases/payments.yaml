@@ -11,8 +11,14 @@ cases:
     calls: [{tool: refund_order, arguments: {order_id: A-17, amount: 800}, verdict: blocked, rule: within-order-total}]
 
   - name: a second refund is blocked
-    history: [*asks, *verified, *order, {tool: refund_order, result: {order_id: A-17, amount: 80}}]
+    history: [*asks, *verified, *order, {tool: refund_order, arguments: {order_id: A-17, amount: 80}, result: Done.}]
     calls: [{tool: refund_order, arguments: {order_id: A-17, amount: 80}, verdict: blocked, rule: once-per-order}]
+
+  - name: two refunds in one reply are blocked
+    history: [*asks, *verified, *order]
+    calls:
+      - {tool: refund_order, arguments: {order_id: A-17, amount: 80}, verdict: withheld}
+      - {tool: refund_order, arguments: {order_id: A-17, amount: 80}, verdict: blocked, rule: once-per-order}
 
   - name: a failed identity check does not count
     history: [*asks, {tool: verify_identity, result: {verified: false}}, *order]

@@ -152,6 +152,34 @@ def test_names_that_the_traffic_does_not_know_are_pointed_out(db, tmp_path):
     assert ":3: warning: no call in this traffic has the argument `order`" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("refnud: {deny: true}", "did you mean `refund`?"),
+        ("refund: {schema: {properties: {orderid: {maxLength: 5}}}}", "`orderid`"),
+        ("refund: {rules: [{require: '!has(args.amout)'}]}", "`amout`"),
+        ("refund: {rules: [{require: 'calls.refnud == []'}]}", "`refnud`"),
+    ],
+)
+def test_a_typo_that_would_turn_a_check_off_is_pointed_out(db, tmp_path, entry, words):
+    assert words in policy("test", written(tmp_path, f"tools:\n  {entry}"), "--db", db).stderr
+
+
+def test_what_was_offered_and_never_called_is_no_typo(db, tmp_path):
+    text = "tools: {transfer: {from_user: [amount]}, 'shell_*': {deny: true}}"
+    assert policy("test", written(tmp_path, text), "--db", db).stderr == ""
+
+
+def test_calls_that_a_fault_corrupted_are_not_judged(serve, upstream, tmp_path):
+    scenario = written(tmp_path, "faults: [{kind: invented_enum}]", "scenario.yaml")
+    proxy = serve(upstream.url, "--scenario", scenario)
+    upstream.play(wire.reply("chat", wire.GOOD))
+    proxy.send(wire.PATHS["chat"], wire.request("chat"))
+    proxy.stop()
+    assert proxy.rows("select injected from calls order by attempt") == [(1,), (0,)]
+    assert "Judged 1 call in 1 conversation: none" in policy("test", "default", "--db", proxy.db).stdout
+
+
 def test_nothing_to_judge_is_an_error_and_not_a_clean_bill(db, tmp_path):
     assert policy("test", "default", "--db", db, "--run", "other").exit_code == 2
     assert policy("init", "--db", tmp_path / "gone.db").exit_code == 2

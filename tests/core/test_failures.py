@@ -1,9 +1,11 @@
+import json
+import random
 import re
 
 import pytest
 
 from callgate.core.calls import Result
-from callgate.core.failures import looks_failed
+from callgate.core.failures import as_json, looks_failed
 
 
 @pytest.mark.parametrize(
@@ -24,6 +26,13 @@ from callgate.core.failures import looks_failed
         '"Error: quoted"',
         '{"error": {"code": 500}}',
         '{"success": false}',
+        str({"error": 'it\'s "declined"\x00', "retry": None}),
+        str({"ok": False}),
+        '\ufeff{"error": "no"}',
+        '{"type": "text", "text": "Error: no"}',
+        pytest.param('{"error": "no", "trace": "%s"}' % ("x" * 200_000), id="long"),
+        "No such id\n\nFix the errors and try again.",
+        "Tool call execution denied.",
         '{"content": [], "isError": true}',
     ],
 )
@@ -43,6 +52,8 @@ def test_failures(text):
         '{"status": "failed", "payment": 7}',
         '{"error": "cut',
         "[]",
+        str({"error": None, "note": "'error': True"}),
+        '{"type": "text", "text": "No error"}',
     ],
 )
 def test_successes(text):
@@ -52,3 +63,11 @@ def test_successes(text):
 def test_the_clients_flag_and_the_users_patterns_count():
     assert looks_failed(Result("1", "fine", is_error=True))
     assert looks_failed(Result("1", "card declined"), [re.compile("declined")])
+
+
+def test_what_python_prints_reads_as_the_same_value():
+    chance = random.Random(4)
+    for _ in range(500):
+        text = "".join(chance.choices(["'", '"', "\\", "x", "\n", "\x01", "True", "я", "\u2028", " "], k=6))
+        value = {"a": [text, True, None, 1.5], text: False}
+        assert json.loads(as_json(str(value))) == value

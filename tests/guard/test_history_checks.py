@@ -148,3 +148,37 @@ def test_a_rule_gives_its_id_and_message_and_may_be_only_observed(guard):
     assert [(each.rule, each.enforced) for each in ruling.findings] == [("pay#2", True), ("trial", False)]
     assert ruling.findings[0].message == "Too much."
     assert guard.rule(on_pay(rules=rules), "pay", {"amount": 1}) == "flagged rule_violated"
+
+
+def test_a_result_as_python_prints_it_is_parsed(guard):
+    policy = {"tools": {"pay": {"after": ["verify"]}, "verify": {"succeeds_if": "result.verified == true"}}}
+    assert guard.rule(policy, *PAY, history=[("verify", {}, str({"verified": True}))]) == "allowed"
+
+
+def test_a_rule_sees_the_arguments_of_successful_calls_and_of_this_replys(guard):
+    policy = on_pay(rules=[{"require": "calls.pay.map(c, c.amount).sum() + args.amount <= 10"}])
+    paid = (*PAY, "Done.")
+    assert guard.rule(policy, *PAY, history=[paid, FAILED, FINE]) == "allowed"
+    assert guard.rule(policy, *PAY, history=[paid, paid]) == "blocked rule_violated"
+    assert [each.verdict for each in guard.judge(policy, PAY, PAY, history=[paid]).rulings] == ["withheld", "blocked"]
+    assert guard.judge(policy, PAY, guard.call(*PAY, choice=1), history=[paid]).action == "deliver"
+
+
+@pytest.mark.parametrize(
+    ("entry", "result", "expected"),
+    [
+        ({"sensitive": True}, "Error: timed out", "blocked cannot_check"),
+        ({"sensitive": True}, "Done.", "allowed"),
+        ({"max_calls": 1}, "Done.", "blocked cannot_check"),
+        ({"max_calls": 2}, "Done.", "allowed"),
+        ({"rules": [{"require": "calls.pay == []"}]}, "Done.", "blocked cannot_check"),
+    ],
+)
+def test_a_result_without_its_call_may_be_any_tools(guard, entry, result, expected):
+    history = ["Pay.", Message("assistant"), Message("tool", results=(Result("by-reference", result),))]
+    assert guard.rule(on_pay(**entry), *PAY, history=history) == expected
+
+
+def test_an_unusable_schema_does_not_hide_a_broken_rule(guard):
+    verdict = guard.rule(on_pay(rules=[{"require": "false"}]), *PAY, schemas={"pay": {"$ref": "#/gone"}})
+    assert set(verdict.split()) == {"blocked", "cannot_check", "rule_violated"}

@@ -20,6 +20,8 @@ from callgate.guard.loading import load_policy
         ("grounded: ['items[*].sku']", "write it like"),
         ("from_user: [/to]", "write it like"),
         ("after: ['a, b']", "neither a tool's name nor a glob"),
+        ("after: ['verify_.*']", "neither a tool's name nor a glob"),
+        ("approver: {url: 'https://me:secret@a.test'}", "use `token_env`"),
         ("rules: [{require: 'args.a >'}]", "not valid CEL"),
         ("rules: [{require: 'arg.a > 1'}]", "it can use `args`"),
         ("rules: [{require: 'size(args)'}]", "not true or false"),

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, Literal, TypeAlias
 
 from callgate.core import strictjson
+from callgate.core.failures import as_json
 
 Scope: TypeAlias = Literal["rule", "result"]
 
@@ -16,7 +17,7 @@ _INT64 = 2**63
 _ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
 _COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:[-\d]+:[-\d]+: )?| \(in container ''\)| \[[A-Z_]+\]$")
-_RESULTS = re.compile(r"""(?<![\w.])results\b(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?""")
+_MEMBER = r"""(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?"""
 
 
 class ExpressionError(Exception):
@@ -34,11 +35,16 @@ class Expression:
             raise ExpressionError(_plain(error)) from None
         if gives not in ("BOOL", "DYN"):
             raise ExpressionError(f"it gives a {gives.lower()}, not true or false")
-        # A match inside a string or a comment only makes more of the history ready than is needed.
-        uses = [by_field or by_index for by_field, by_index in _RESULTS.findall(source)]
-        # The tools whose results it reads, by name or glob; an empty name stands for any other use of `results`.
-        self.reads = tuple(dict.fromkeys(uses))
+        # Tools by name or glob, and arguments by name. An empty one stands for any other use of the variable.
+        self.reads_results = _members("results", source)
+        self.reads_calls = _members("calls", source)
+        self.reads_arguments = _members("args", source)
         self.reads_user = "user_messages" in source
+        self.reads_history = bool(self.reads_results or self.reads_calls or self.reads_user)
+
+    @property
+    def tools_named(self) -> list[str]:
+        return [name for name in dict.fromkeys(self.reads_results + self.reads_calls) if name]
 
     def evaluate(self, variables: Mapping[str, object]) -> bool | str:
         """True, false, or why it is neither."""
@@ -50,6 +56,12 @@ class Expression:
         if isinstance(value, bool):
             return value
         return _plain(value) if outcome.type().name() == "ERROR" else "it gave neither true nor false"
+
+
+def _members(variable: str, source: str) -> tuple[str, ...]:
+    """A match inside a string or a comment only makes more of the history ready than is needed."""
+    uses = re.findall(rf"(?<![\w.]){variable}\b{_MEMBER}", source)
+    return tuple(dict.fromkeys(by_field or by_index for by_field, by_index in uses))
 
 
 def for_cel(value: Any) -> Any:
@@ -67,7 +79,7 @@ def for_cel(value: Any) -> Any:
 
 def parsed_result(text: str) -> Any:
     try:
-        return for_cel(strictjson.loads(text))
+        return for_cel(strictjson.loads(as_json(text)))
     except strictjson.MalformedError:
         return for_cel(text)
 
@@ -115,6 +127,7 @@ def _environment(scope: Scope, checking: bool) -> Any:
         "now": types.TIMESTAMP,
         "user_messages": types.List(types.STRING),
         "results": types.Map(types.STRING, types.List(types.DYN)),
+        "calls": types.Map(types.STRING, types.List(types.DYN)),
     }
     extensions = [ext_bindings.ExtBindings(), ext_optional.ExtOptional(), ext_strings.ExtStrings()]
     return cel.NewEnv(

@@ -24,8 +24,10 @@ def judge(policy: Policy, request: Request, reply: Reply, *, now: float, may_rea
     calls, findings, text = _calls_and_advice(policy, request, reply, now)
     if not calls:
         return Judgement(findings=findings) if findings else _NOTHING_TO_SAY
-    setting = Setting(policy, request, now, Past(policy, request), Budget(), {})
-    rulings = tuple([_rule_safely(setting, call) for call in calls])
+    setting = Setting(policy, request, now, Past(policy, request), Budget(), {}, [])
+    for call in calls:
+        setting.ruled.append(_rule_safely(setting, call))
+    rulings = tuple(setting.ruled)
     if policy.mode == "observe":
         return Judgement("deliver", tuple(map(_observed, rulings)), findings)
     verdicts = {ruling.verdict for ruling in rulings}

@@ -14,7 +14,7 @@ from callgate.core.exchanges import PolicyStamp
 from callgate.core.verdicts import Mode
 from callgate.core.yamlfile import Document
 from callgate.guard.expressions import Expression, ExpressionError, Scope
-from callgate.guard.names import Glob
+from callgate.guard.names import Glob, is_glob
 from callgate.guard.policy import Approver, Entry, Policy, Rule
 from callgate.guard.registered import schema_mistake
 
@@ -103,7 +103,7 @@ class _EntryReader:
         )
 
     def _glob(self, text: str, where: Where) -> Glob:
-        if not text or not text.isprintable() or re.search(r"[,|^$\\{]|^\s|\s$", text):
+        if not is_glob(text):
             hint = "give one name, in which `*` stands for any text and `?` for one character"
             raise self._document.error(where, f"`{text}` is neither a tool's name nor a glob; {hint}")
         return Glob(text)
@@ -119,7 +119,7 @@ class _EntryReader:
         try:
             return Expression(source, scope)
         except ExpressionError as error:
-            known = "`args`, `tool`, `now`, `results` and `user_messages`" if scope == "rule" else "`result`"
+            known = "`args`, `tool`, `now`, `results`, `calls` and `user_messages`" if scope == "rule" else "`result`"
             hint = f"; it can use {known}" if "undeclared reference" in str(error) else ""
             raise self._document.error(where, f"`{where[-1]}` is not valid CEL: {error}{hint}") from None
 
@@ -160,6 +160,9 @@ class _EntryReader:
             usable = False
         if not usable:
             raise self._document.error([*where, "url"], "`url` must be an http:// or https:// address")
+        if "@" in url.netloc:
+            message = "`url` cannot hold a user or a password, which would not be sent; use `token_env`"
+            raise self._document.error([*where, "url"], message)
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", given.get("token_env", "_")):
             message = "`token_env` takes the bare name of an environment variable, such as APPROVER_TOKEN"
             raise self._document.error([*where, "token_env"], message)

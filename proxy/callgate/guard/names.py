@@ -8,6 +8,8 @@ from callgate.core.calls import Call, Tool
 
 # The namespace in which OpenAI's models see their tools, and which they sometimes write out.
 MODEL_PREFIX = "functions."
+# Lists and regular expressions, which as globs would match no tool. `crm.*` is a namespace.
+_NOT_A_GLOB = re.compile(r"[,|^$\\{]|^\s|\s$|(?:^|[_-])\.\*|[.\]]\+")
 
 
 class Glob:
@@ -19,6 +21,10 @@ class Glob:
 
     def matches(self, names: Iterable[str]) -> bool:
         return any(self._pattern.match(name.strip().casefold()) for name in names)
+
+
+def is_glob(text: str) -> bool:
+    return bool(text) and text.isprintable() and not _NOT_A_GLOB.search(text)
 
 
 def names_of(call: Call, tool: Tool | None = None) -> tuple[str, ...]:

@@ -16,7 +16,8 @@ from callgate.core.strictjson import well_formed
 
 # Thai and Lao, Hangul jamo, kana to the unified ideographs, Hangul, and the further ideographs.
 _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3005-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
-_LETTER = rf"[^\W{_UNSPACED}]"
+# Accents and the vowel signs of Indic scripts are parts of words, though `\w` leaves them out.
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 _WITHIN = rf"(?<={_LETTER})[-.]?{_LETTER}|(?<={_LETTER}[-.]){_LETTER}"
 _WITHIN_TOKEN = re.compile(_WITHIN)
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,6}(?:\.\d+)?"
@@ -53,7 +54,8 @@ class Source:
         forms = [self._text]
         while "\\" in forms[-1] and len(forms) <= _MAX_ESCAPINGS:
             forms.append(_ESCAPES.sub(lambda found: _decode(f'"{found[0]}"'), forms[-1]))
-        return fold("\0".join(dict.fromkeys(forms)))
+        # In JSON an escape is no text of its own, whereas `C:\new` in prose means what it says.
+        return fold("\0".join(dict.fromkeys(forms[1:] if len(forms) > 1 and _is_json(self._text) else forms)))
 
     @cached_property
     def _spaced(self) -> str:
@@ -69,6 +71,14 @@ class Source:
             with suppress(ArithmeticError):
                 numbers.add(Decimal(sign + (grouped.replace(",", "") or continental.replace(" ", "") or plain)))
         return numbers
+
+
+def _is_json(text: str) -> bool:
+    try:
+        _decode(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _occurs(wanted: str, text: str, budget: Budget) -> bool:

@@ -44,6 +44,16 @@ class Past:
         budget.spend(size_chars // _CHARS_PER_STEP)
         return results
 
+    def arguments_of(self, glob: Glob) -> list[str]:
+        """Of the calls that succeeded, newest first."""
+        own = {names for names in self._succeeded if glob.matches(names)}
+        return [arguments for names, arguments, _ in self._successes if names in own]
+
+    @cached_property
+    def unseen_calls(self) -> int:
+        """Results whose calls the history lacks, as when a client sends a call back by reference. Any tool's may be."""
+        return sum(not step.call.name for step in steps_back(self._request.history))
+
     @cached_property
     def user_messages(self) -> list[str]:
         """Newest first, ready for CEL."""
@@ -70,10 +80,14 @@ class Past:
 
     @cached_property
     def halting_failures(self) -> list[Call]:
-        """Recent failures of tools that some entry calls sensitive."""
+        """Recent failures of tools that some entry calls sensitive, and of a call that the history lacks."""
         terms = self._policy.terms
         failures = {self.names(call): call for call, failed in self.recent() if failed}
-        return [call for names, call in failures.items() if any(entry.sensitive for entry in terms(names).entries)]
+        return [
+            call
+            for names, call in failures.items()
+            if not call.name or any(entry.sensitive for entry in terms(names).entries)
+        ]
 
     @cached_property
     def _parsed(self) -> dict[str, tuple[list[Any], int]]:

@@ -11,7 +11,7 @@ from callgate.core import schemas, strictjson
 from callgate.core.calls import Call, Tool
 from callgate.core.requests import Request
 from callgate.core.schemas.costs import CHARS_PER_VALUE
-from callgate.core.verdicts import Finding
+from callgate.core.verdicts import Finding, Ruling
 from callgate.guard.names import MODEL_PREFIX, names_of
 from callgate.guard.past import Past
 from callgate.guard.policy import Policy, Terms
@@ -33,6 +33,7 @@ class Setting(Struct, frozen=True):
     past: Past
     budget: schemas.Budget
     memo: dict[object, Any]  # for a check's own use, under a key of its own
+    ruled: list[Ruling]  # the calls before the one in hand
 
 
 class Proposal(Struct, frozen=True):

@@ -31,7 +31,7 @@ def rule_on(setting: Setting, call: Call) -> Ruling:
         left = {(finding.code, finding.path) for finding in form}
         findings += (replace(each, enforced=False) for each in before if (each.code, each.path) not in left)
     findings += form
-    if not proposal.unreadable and not (form and _stopping(form)):
+    if not proposal.unreadable and not (form and _misfit(form)):
         findings += _run(ENTRY_SENSE if proposal.terms.entries else SENSE, proposal)
     return _ruling(call, proposal, findings)
 
@@ -56,6 +56,11 @@ def _name(check: Check) -> str:
 
 def _stopping(findings: Iterable[Finding]) -> bool:
     return any(finding.enforced for finding in findings)
+
+
+def _misfit(form: Iterable[Finding]) -> bool:
+    """A doubt may stop a call, but it must not hide what the later checks would find."""
+    return _stopping(finding for finding in form if finding.code != "cannot_check")
 
 
 def _repaired(proposal: Proposal) -> Proposal | None:

@@ -9,6 +9,7 @@ import click
 
 from callgate.core import yamlfile
 from callgate.core.errors import UserError
+from callgate.core.formats import counted
 from callgate.core.text import printable
 from callgate.core.verdicts import Mode
 
@@ -26,7 +27,7 @@ def command() -> None:
 @click.option("--strict", is_flag=True, help="Exit with 1 if there are warnings.")
 def check(policy: str, strict: bool) -> None:
     """Validate POLICY, a file or a bundled name, and warn of likely mistakes."""
-    from callgate.cli.policy.printing import counted, warn
+    from callgate.cli.policy.printing import warn
     from callgate.guard.loading import build_policy, read_policy
     from callgate.guard.rollout.warnings import concerns
 
@@ -71,7 +72,8 @@ def init(db: str, run: str | None, output: Path | None) -> None:
             file.write(content)
     except OSError as error:
         raise UserError(f"{output}: cannot be written: {error.strerror}") from None
-    click.echo(printable(f"Wrote {output}, with {len(survey.tools)} tool(s). Next: callgate policy test {output}"))
+    tools, elsewhere = counted(len(survey.tools), "tool"), "" if db == "callgate.db" else " --db DATABASE"
+    click.echo(printable(f"Wrote {output}, with {tools}. Next: callgate policy test {output}{elsewhere}"))
 
 
 @command.command(short_help="Try a policy on recorded traffic or on cases.")

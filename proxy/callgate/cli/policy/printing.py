@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import click
 
+from callgate.core.formats import counted
 from callgate.core.strictjson import cut, dumps
 from callgate.core.text import printable
 from callgate.core.verdicts import DELIVERED
@@ -17,10 +18,6 @@ from callgate.guard.rollout.traffic import Sample
 _Kind: TypeAlias = tuple[str, str, str]
 
 _EXAMPLES = 3
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def warn(document: Document, line: int, message: str) -> None:

@@ -6,13 +6,15 @@ import click
 
 from callgate.cli.policy import printing
 from callgate.cli.policy.traffic import Traffic
+from callgate.core.formats import counted
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
 from callgate.core.yamlfile import Document
 from callgate.guard.policy import Policy
 from callgate.guard.rollout.cases import read_cases, run_case
 from callgate.guard.rollout.changes import changes
-from callgate.guard.rollout.traffic import Survey, unmatched
+from callgate.guard.rollout.misspellings import unmatched
+from callgate.guard.rollout.traffic import Survey
 
 
 def on_cases(policy: Policy, path: Path, now: float, *, as_json: bool) -> bool:
@@ -30,7 +32,7 @@ def on_cases(policy: Policy, path: Path, now: float, *, as_json: bool) -> bool:
         else:
             click.echo(click.style("ok   ", fg="green") + printable(case.name))
     if not as_json:
-        click.echo(f"\n{len(cases) - failed} of {printing.counted(len(cases), 'case')} passed.")
+        click.echo(f"\n{len(cases) - failed} of {counted(len(cases), 'case')} passed.")
     return not failed
 
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from callgate.cli.policy.printing import counted
 from callgate.core.errors import ExchangeError, UserError
 from callgate.core.exchanges import Attempt, Exchange, Handover
+from callgate.core.formats import counted
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects import DIALECTS

@@ -21,6 +21,7 @@ _TYPE_NAMES = {
     "any": "any type_unspecified",
 }
 _TYPES = {alias: name for name, aliases in _TYPE_NAMES.items() for alias in aliases.split()}
+_OPTIONAL = re.compile(r"Optional\[(.{1,100})\]|(.{1,100})(?:, optional|\| ?None)")
 _SNAKE_CASE = {
     re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", keyword): keyword
     for keyword in (*COUNTS, "anyOf", "additionalProperties")
@@ -41,11 +42,17 @@ def _unset_keywords(node: Keywords) -> None:
         del node["properties"]
 
 
+def _types_named(name: str) -> list[str]:
+    if optional := _OPTIONAL.fullmatch(name):
+        return [*_types_named(optional[1] or optional[2]), "null"]
+    return [_TYPES.get(name.lower().partition("[")[0].strip(), name)]
+
+
 def _type_names(node: Keywords) -> None:
     if "type" not in node:
         return
     names = node["type"] if isinstance(node["type"], list) else [node["type"]]
-    types = [_TYPES.get(str(name).lower().partition("[")[0].strip(), str(name)) for name in names]
+    types = [each for name in names for each in _types_named(str(name))]
     node["type"] = list(dict.fromkeys(types))
     if "any" in types or types == [""]:
         del node["type"]

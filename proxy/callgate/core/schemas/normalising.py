@@ -70,6 +70,8 @@ class Normalised:
         self._source = source
         self._references: dict[int, str] = {}  # by the target's identity
         self._sizes: dict[str, tuple[int, int]] = {}  # parts and checks
+        self.property_names: set[str] = set()
+        self.formats: set[str] = set()  # of what may be text
         self._named: dict[str, Any] | None = None
         self.root = self._schema(source, source)
         self.backtracks = any(map(backtracks, self.patterns))
@@ -105,6 +107,9 @@ class Normalised:
             except LookupError:
                 self.doubts.append(f"its `{keyword}` of {quote(value)} cannot be used")
         self.keywords.update(node)
+        self.property_names.update(node.get("properties", ()))
+        if "format" in node and "string" in node.get("type", ["string"]):
+            self.formats.add(node["format"])
         self.checks += most_checks(node)
         self.objects += "properties" in node
         return node

@@ -49,6 +49,8 @@ class Schema:
             self.doubt = strictjson.cut(reason.partition("\n")[0])
         self.root = self._plain.root
         self.definitions = self._plain.definitions
+        self.property_names = self._plain.property_names  # at any depth
+        self.unknown_formats = self._plain.formats.difference(validators.FORMATS)
         self._flat_keys = self._keys_if_flat()
 
     def findings(self, value: Any, budget: Budget | None = None, size: int = 1) -> list[Finding]:

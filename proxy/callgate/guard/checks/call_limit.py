@@ -21,5 +21,5 @@ def check(proposal: Proposal) -> Iterator[Finding]:
                 f"this is call {setting.memo[key]} to {entry.glob.text} in the conversation; allowed: {entry.max_calls}"
             )
             yield Finding("call_limit_exceeded", "", message, enforced=entry.enforced)
-        elif not setting.past.known:
+        elif not setting.past.known or setting.memo[key] + setting.past.unseen_calls > entry.max_calls:
             yield unknown_history("max_calls", entry.enforced)

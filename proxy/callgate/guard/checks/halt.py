@@ -11,9 +11,9 @@ def check(proposal: Proposal) -> Iterator[Finding]:
     terms, past = proposal.terms, proposal.setting.past
     if not any(entry.sensitive for entry in terms.entries):
         return
-    for call in past.halting_failures:
+    for call in filter(lambda call: call.name, past.halting_failures):
         enforced = terms.sensitive and proposal.setting.policy.terms(past.names(call)).sensitive
         message = f"{cut(call.full_name)} failed, and no sensitive call may follow until the user has spoken"
         yield Finding("halted_after_failure", "", message, enforced=enforced)
-    if not past.known:
+    if not past.known or not all(call.name for call in past.halting_failures):
         yield unknown_history("the halt after a sensitive failure", terms.sensitive)

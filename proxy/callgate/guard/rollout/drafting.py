@@ -8,6 +8,7 @@ from typing import Any
 
 from callgate.core import schemas
 from callgate.core.text import printable
+from callgate.guard.names import is_glob
 from callgate.guard.registered import schema_mistake
 from callgate.guard.rollout.traffic import Seen, Survey
 
@@ -46,7 +47,7 @@ def draft(survey: Survey) -> str:
 
 
 def _entry(name: str, seen: Seen, survey: Survey) -> Iterator[str]:
-    if not re.fullmatch(r"[^,|^$\\{\s]{1,200}", name):
+    if len(name) > 200 or not is_glob(name):
         yield f"  # {printable(ascii(name[:200]))} cannot be written as a name; match it with a glob."
         return
     key = name if name.endswith(".*") else glob.escape(name)

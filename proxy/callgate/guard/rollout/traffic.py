@@ -1,7 +1,6 @@
 """Recorded traffic as values, and what it shows of each tool."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -71,21 +70,3 @@ class Survey:
                 path = ".".join("*" if isinstance(step, int) else step for step in where)
                 seen.grounded[path] += self._grounding and past.grounds(value, budget)
                 seen.values[path] += 1
-
-
-def unmatched(policy: Policy, survey: Survey) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    """Names in the policy that the traffic does not know. A misspelt one would guard nothing."""
-    for entry in policy.entries:
-        where = ("tools", entry.glob.text)
-        tools = survey.matching(entry.glob)
-        if not tools and not entry.deny:
-            yield where, f"no tool in this traffic matches `{entry.glob.text}`"
-        read = [Glob(name) for rule in entry.rules for name in rule.require.reads if name]
-        for text in dict.fromkeys(glob.text for glob in (*entry.after, *read) if tools and not survey.matching(glob)):
-            yield where, f"no tool in this traffic matches `{text}`"
-        given = {step for seen in tools for path in seen.values for step in path.split(".")} | {"*"}
-        for key, paths in (("grounded", entry.grounded), ("from_user", entry.from_user)):
-            for index, path in enumerate(paths):
-                steps = {step for step in path.split(".") if not step.isdecimal()}
-                if any(seen.calls for seen in tools) and not steps <= given:
-                    yield (*where, key, index), f"no call in this traffic has the argument `{path}`"

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 from urllib.parse import urlsplit
 
 from callgate.core.yamlfile import Document
+from callgate.guard.names import Glob
 from callgate.guard.policy import Entry, Policy
 
 Concern: TypeAlias = tuple[tuple[str | int, ...], str]
@@ -37,7 +38,7 @@ def _of_settings(data: Any, policy: Policy) -> Iterator[Concern]:
 
 
 def _reads_history(entry: Entry) -> bool:
-    by_rule = any(rule.require.reads or rule.require.reads_user for rule in entry.rules)
+    by_rule = any(rule.require.reads_history for rule in entry.rules)
     return bool(by_rule or entry.sensitive or entry.grounded or entry.from_user or entry.after or entry.max_calls)
 
 
@@ -77,6 +78,24 @@ def _of_overruled(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]
             yield (key,), f"`{key}: false` makes no exception: `{wider[0].glob.text}` matches too, and applies"
 
 
+def _of_listing(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+    if policy.unlisted_tools != "block":
+        return
+    if not entry.glob.text.strip("*") and not (entry.deny and entry.enforced):
+        yield (), "this entry lists every tool, so `unlisted_tools: block` stops none"
+    elif entry.deny and not entry.enforced:
+        yield ("deny",), "an observed `deny` still lists the tool, so `unlisted_tools: block` no longer stops it"
+    for index, rule in enumerate(entry.rules):
+        for name in rule.require.tools_named:
+            if policy.terms((name,)).unlisted and not any(Glob(name).matches([e.glob.text]) for e in policy.entries):
+                yield ("rules", index), f"`{name}` is not listed and may not be called, so the rule sees none of it"
+
+
+def _of_formats(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+    for name in sorted(entry.schema.unknown_formats if entry.schema else ()):
+        yield ("schema",), f"the format `{name}` is unknown and allows any text; use `pattern`"
+
+
 def _of_approver(entry: Entry, environment: Container[str]) -> Iterator[Concern]:
     if approver := entry.approver:
         if approver.token_env and approver.token_env not in environment:
@@ -90,4 +109,6 @@ _OF_ENTRIES: tuple[Callable[[Entry, Any, Policy], Iterator[Concern]], ...] = (
     _of_prerequisites,
     _of_idle_keys,
     _of_overruled,
+    _of_listing,
+    _of_formats,
 )
