@@ -19,7 +19,7 @@ _PRIMED_COMPRESSOR = zstd.ZstdCompressor(level=1, zstd_dict=_VOCABULARY.as_diges
 # Past this size the vocabulary costs more time than it saves space.
 _PRIMED_BYTES = 16 << 10
 # Below this size compression saves next to nothing.
-_PLAIN_BYTES = 256
+_PLAIN_BYTES = 128
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _COMPARED_BYTES = 4096
 
@@ -75,11 +75,11 @@ def _encodable(value: Any) -> Any:
 def pack_piece(data: bytes) -> bytes:
     if len(data) < _PLAIN_BYTES and not data.startswith(_ZSTD_MAGIC):
         return data
-    return _COMPRESSOR.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+    return pack_document(data)
 
 
 def read_piece(data: bytes) -> bytes:
-    return zstd.decompress(data) if data.startswith(_ZSTD_MAGIC) else data
+    return zstd.decompress(data, zstd_dict=_VOCABULARY) if data.startswith(_ZSTD_MAGIC) else data
 
 
 def pack_document(encoded: bytes) -> bytes:

@@ -14,6 +14,8 @@ _UNSPACED = (
 _RUN = re.compile(f"[{_UNSPACED}]+")
 # The vowel signs of Indic scripts are no letters to `\w`, yet they are inside words.
 _PUNCTUATION = re.compile(r"[^\x00-\x7f\w\u0900-\u0963\u0966-\u0eff\u1000-\u109f\u1780-\u17ff]")
+# From a character that is not ASCII to the next ASCII letter. Most text has few such stretches, or only one.
+_FOREIGN = re.compile("[^\x00-\x7f][^A-Za-z]*")
 _WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
 _ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|[nrt])")
 
@@ -38,9 +40,11 @@ def _pairs(run: str) -> list[str]:
 def indexable(text: str) -> str:
     """Text whose terms are parted by ASCII punctuation and spaces, and differ in no case but ASCII's."""
     text = unescaped(text[:MAX_CHARS])
-    if text.isascii():
-        return text
-    return _RUN.sub(lambda found: f" {' '.join(_pairs(found[0]))} ", _folded(text))
+    return text if text.isascii() else _FOREIGN.sub(_foreign_terms, unicodedata.normalize("NFKC", text))
+
+
+def _foreign_terms(stretch: re.Match[str]) -> str:
+    return _RUN.sub(lambda found: f" {' '.join(_pairs(found[0]))} ", _folded(stretch[0]))
 
 
 def split(text: str) -> list[str]:

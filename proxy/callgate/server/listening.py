@@ -9,6 +9,8 @@ from pathlib import Path
 from callgate.core.errors import UserError
 
 BACKLOG = 4096  # a burst of agents connects faster than one loop accepts
+# The kernel would otherwise take megabytes for a client that reads nothing, all of which the exchange must remember.
+_UNSENT_BYTES = 128 * 1024
 
 
 def listen(host: str, port: int, flag: str = "--port") -> socket.socket:
@@ -16,13 +18,16 @@ def listen(host: str, port: int, flag: str = "--port") -> socket.socket:
         addresses = socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
         family, *_, address = min(addresses, key=lambda found: found[0] != socket.AF_INET)
         both = host == "::" and socket.has_dualstack_ipv6()
-        return socket.create_server(address, family=family, backlog=BACKLOG, dualstack_ipv6=both)
+        listener = socket.create_server(address, family=family, backlog=BACKLOG, dualstack_ipv6=both)
     except (socket.gaierror, UnicodeError):
         raise UserError(f"--host {host}: no such address") from None
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise UserError(f"port {port} on {host} is already in use; choose another with {flag}") from None
         raise UserError(f"cannot listen on {host}:{port}: {(error.strerror or '').partition(' (')[0]}") from None
+    if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+    return listener
 
 
 def is_loopback(listener: socket.socket) -> bool:

@@ -23,7 +23,8 @@ _WORDS = {
     "name": "text",
     "clustered": "without rowid",
     # No text, positions or sizes are kept. `words.indexable` has dealt with whatever is not ASCII.
-    "search": "create virtual table search using fts5(words, content='', detail=none, columnsize=0, tokenize=ascii)",
+    "search": "create virtual table search using fts5(words, content='', detail=none, columnsize=0, tokenize=ascii);"
+    " insert into search (search, rank) values ('automerge', 12)",
 }
 _BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
 _BROKEN = {

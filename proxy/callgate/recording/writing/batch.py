@@ -54,7 +54,9 @@ class Batch:
         while self._records:
             settled = self._settle(engine, min(2 * settled, len(self._records)), wait_s, durable)
         if self._drafter.size_bytes > _CACHE_BYTES:
-            self._forget()
+            self._drafter.shed()
+            if self._drafter.size_bytes > _CACHE_BYTES * 3 // 4:
+                self._forget()
 
     def write_first(self, engine: Engine, *, wait_s: float) -> None:
         """Tries a store that was down, without doing the work on a whole backlog in vain."""

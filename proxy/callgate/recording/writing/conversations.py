@@ -18,11 +18,13 @@ _RETRY_WINDOW_S = 120.0
 # Replicas' clocks differ.
 _SKEW_S = 0.05
 _SPARE_CANDIDATES = 4
+# In any other form of this join, one engine or the other reads the whole table for each batch.
 _CANDIDATES = """
 with wanted (link) as (values {{}})
 select wanted.link, e.seq, e.id, e.conversation_id, e.turn, e.started_at, e.duration_ms
-from wanted join exchanges e on e.seq in (
-    select seq from links where links.link = wanted.link order by seq desc limit {limit}
+from wanted cross join links l cross join exchanges e
+where l.link = wanted.link and e.seq = l.seq and l.seq > coalesce(
+    (select seq from links where links.link = wanted.link order by seq desc limit 1 offset {limit}), 0
 )
 order by e.seq
 """

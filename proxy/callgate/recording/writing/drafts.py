@@ -43,6 +43,11 @@ class Drafter:
     def size_bytes(self) -> int:
         return sum(one.size_bytes for one in self._splitters.values()) + len(self.groups) * _GROUP_OVERHEAD_BYTES
 
+    def shed(self) -> None:
+        """Only while no draft waits to be written."""
+        for splitter in self._splitters.values():
+            splitter.shed()
+
     def draft(self, document: Document, key: bytes) -> Draft:
         exchange = document.exchange
         censor = Censor(exchange.policy.redact, key)

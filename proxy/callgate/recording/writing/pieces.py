@@ -30,6 +30,7 @@ class Piece(Struct, eq=False, gc=False):
     redacted: bool = False
     credentials: tuple[str, ...] = ()  # that were taken out of it
     id: int = 0  # until it is stored
+    has_text: bool = True  # False once `text` has been let go to save memory
 
 
 def read_piece(raw: bytes, kind: Kind, digest: bytes, dialect: Dialect | None, censor: Censor | None) -> Piece:

@@ -22,6 +22,8 @@ class Splitter:
 
     def __init__(self, dialect: Dialect | None) -> None:
         self.size_bytes = 0
+        self.bodies_bytes = 0  # the part of `size_bytes` that `shed` frees
+        self._holding: list[Piece] = []  # the pieces that have their bytes
         self._dialect = dialect
         self._by_content: dict[tuple[str, bytes], Piece] = {}
         # Of the pieces too short to be sampled, only the latest to follow is known.
@@ -45,12 +47,34 @@ class Splitter:
             self._successors[previous, piece.raw[:_SAMPLE_BYTES] if end - start >= _SAMPLE_BYTES else None] = piece
             pieces.append(piece)
             start = end
-        self.size_bytes += len(cuts) * _SUCCESSOR_OVERHEAD_BYTES
+        self._grow(len(cuts) * _SUCCESSOR_OVERHEAD_BYTES)
         entries = [piece for piece in pieces[known:] if piece.kind == "entry"]
         if entries:
             rest = ending or pieces[len(pieces) - pieces[::-1].index(entries[-1]) :]
             self._endings.update(dict.fromkeys(entries, rest))
-        return pieces + ending
+        pieces += ending
+        self._restore_input(pieces, censor)
+        return pieces
+
+    def shed(self) -> None:
+        """Lets go of the bytes of pieces, which must all be stored. Hashing still finds them, without reading them."""
+        for piece in self._holding:
+            piece.raw, piece.kept, piece.text, piece.has_text = b"", b"", "", False
+        self.size_bytes -= self.bodies_bytes
+        self.bodies_bytes, self._holding, self._successors, self._endings = 0, [], {}, {}
+
+    def _grow(self, size_bytes: int) -> None:
+        self.size_bytes += size_bytes
+        self.bodies_bytes += size_bytes
+
+    def _restore_input(self, pieces: list[Piece], censor: Censor | None) -> None:
+        """What came since the model last spoke is indexed even if it was seen before."""
+        for piece in reversed(pieces):
+            if piece.role == "assistant":
+                return
+            if not piece.has_text and piece.role != "system":
+                piece.text = read_piece(piece.raw, piece.kind, b"", self._dialect, censor).text
+                piece.has_text = True
 
     def _known_start(self, body: bytes) -> tuple[list[Piece], int]:
         """The known pieces with which the body starts, up to an entry, and where they end."""
@@ -72,7 +96,12 @@ class Splitter:
         piece = self._by_content.get((kind, digest))
         if piece is None:
             piece = self._by_content[kind, digest] = read_piece(raw, kind, digest, self._dialect, censor)
-            self.size_bytes += len(raw) + len(piece.text) + _PIECE_OVERHEAD_BYTES
+            self.size_bytes += _PIECE_OVERHEAD_BYTES
+        elif piece.raw:
+            return piece
+        piece.raw = raw
+        self._holding.append(piece)
+        self._grow(len(raw) + len(piece.text))
         return piece
 
 
