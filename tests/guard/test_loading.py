@@ -33,6 +33,14 @@ from callgate.guard.loading import load_policy
         ("schema: {properties: {a: {type: strng}}}", "cannot be used"),
         ("schema: {properties: {a: {enum: }}}", "has no value"),
         ("schema: {$ref: 'other.json'}", "cannot be used"),
+        ("schema: {maximum: 5}", "has no effect here"),
+        ("schema: {properties: {a: {type: array, maxLength: 5}}}", "has no effect here"),
+        ("schema: {properties: {a: {exclusiveMinimum: true}}}", "give it a number"),
+        ("schema: {then: {required: [a]}}", "no `if`"),
+        ("schema: {properties: {a: {}, additionalProperties: false}}", "not under it"),
+        ("succeeds_if: result.a // folded && result.b", "comment hides"),
+        ("after: [“verify”]", "neither a tool's name nor a glob"),
+        ("after: ['verify()']", "neither a tool's name nor a glob"),
         ("schema: gone.json", "no schema file"),
         ("approver: {url: 'localhost:9000'}", "http://"),
         ("approver: {url: 'http://a.test', token_env: $TOKEN}", "bare name"),
@@ -45,7 +53,7 @@ def test_a_mistake_in_an_entry_is_refused_with_its_line(guard, entry, words):
 
 
 @pytest.mark.parametrize("key", ["redact", "failure_patterns"])
-@pytest.mark.parametrize("pattern", ["'('", r"'\d*'", r"'\b'", r'"\bkey"'])
+@pytest.mark.parametrize("pattern", ["'('", "'[[:digit:]]+'", r"'\d*'", r"'\b'", r'"\bkey"'])
 def test_a_pattern_that_cannot_work_is_refused(guard, key, pattern):
     with pytest.raises(UserError, match=r"policy\.yaml:3: "):
         guard.policy(f"{key}:\n  - fine\n  - {pattern}\n")
@@ -83,3 +91,10 @@ def test_without_a_file_no_parser_of_files_or_rules_is_loaded():
     code = "import sys, callgate.guard.judge, callgate.guard.loading as l; l.load_policy(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"yaml", "jsonschema", "cel_expr_python"}.isdisjoint(modules)
+
+
+def test_slashes_in_a_string_and_a_plain_comment_hide_nothing(guard):
+    require = "args.to.startsWith('https://a') && args.to.matches(r'//\\w') // the shop\n && args.amount < 5"
+    policy = {"tools": {"pay": {"rules": [{"require": require}]}}}
+    assert guard.rule(policy, "pay", {"to": "https://a", "amount": 4}) == "allowed"
+    assert guard.rule(policy, "pay", {"to": "https://a", "amount": 5}) == "blocked rule_violated"

@@ -30,6 +30,8 @@ _OBJECT_START = re.compile(r"[\s\ufeff]*\{")
 # A longer result is data, and is not worth parsing, unless its start speaks of an error.
 _MAX_REPORT_CHARS = 100_000
 _HEAD_CHARS = 200
+_JSON_SIGNS = ('rror"', "false", '"ok"', '"success"')
+_PYTHON_SIGNS = ("rror'", "False", "'ok'", "'success'")
 _PYTHON_START = re.compile(r"[\[\s]*\{'|\['")
 _PYTHON_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\b(?:True|False|None)\b""", re.DOTALL)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
@@ -79,4 +81,7 @@ def _reports_failure(text: str) -> bool:
 def _worth_parsing(text: str) -> bool:
     if len(text) > _MAX_REPORT_CHARS:
         return "rror" in text[:_HEAD_CHARS]
-    return "rror" in text or '"text"' in text[:30] or ("alse" in text and ("ok" in text or "success" in text))
+    if text.startswith(('{"type":"text"', '{"type": "text"')):
+        return True
+    error, false, ok, success = _PYTHON_SIGNS if text.startswith("{'") else _JSON_SIGNS
+    return error in text or (false in text and (ok in text or success in text))

@@ -17,6 +17,7 @@ _INT64 = 2**63
 _ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
 _COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:[-\d]+:[-\d]+: )?| \(in container ''\)| \[[A-Z_]+\]$")
+_COMMENT = re.compile(r"""[rR](?:"[^"]*"|'[^']*')|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(//.*)""")
 _MEMBER = r"""(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?"""
 
 
@@ -28,6 +29,8 @@ class Expression:
     def __init__(self, source: str, scope: Scope) -> None:
         """Raises `ExpressionError` for bad syntax, an unknown name or a result that cannot be true or false."""
         self.source = source
+        if any("&&" in comment or "||" in comment for comment in _COMMENT.findall(source)):
+            raise ExpressionError("a `//` comment hides part of it; under `>-` all lines are one, so use `|-`")
         try:
             gives = _environment(scope, checking=True).compile(source).return_type().name()
             self._program = _environment(scope, checking=False).compile(source, disable_check=True)

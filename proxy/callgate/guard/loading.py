@@ -66,6 +66,8 @@ def _digest(content: object) -> str:
 
 def _patterns(document: Document, key: str) -> Iterator[re.Pattern[str]]:
     for index, text in enumerate(document.data.get(key, ())):
+        if posix := re.search(r"\[:[a-z]+:\]", text):
+            raise document.error([key, index], f"Python's patterns have no `{posix[0]}`; use `\\d`, `\\w` or a range")
         try:
             pattern = re.compile(text)
         except (re.error, OverflowError, RecursionError) as error:

@@ -8,8 +8,8 @@ from callgate.core.calls import Call, Tool
 
 # The namespace in which OpenAI's models see their tools, and which they sometimes write out.
 MODEL_PREFIX = "functions."
-# Lists and regular expressions, which as globs would match no tool. `crm.*` is a namespace.
-_NOT_A_GLOB = re.compile(r"[,|^$\\{]|^\s|\s$|(?:^|[_-])\.\*|[.\]]\+")
+# Lists, regular expressions, stray quotes and SQL's `%`, which as globs would match no tool. `crm.*` is a namespace.
+_NOT_A_GLOB = re.compile(r"""[,|^$\\{()%"'`“”‘’«»]|^\s|\s$|(?:^|[_-])\.\*|[.\]]\+|\[[^\]]*$""")
 
 
 class Glob:

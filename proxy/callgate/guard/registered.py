@@ -12,6 +12,15 @@ Mistake: TypeAlias = tuple[tuple[str | int, ...], str]
 _NOTES = {"title", "description", "deprecated", "readOnly", "writeOnly", "example", "discriminator", "propertyOrdering"}
 _NOTES |= {"$schema", "$id", "$anchor", "$dynamicAnchor", "$comment", "contentEncoding", "contentMediaType"}
 _KNOWN = sorted(KEYWORDS | _NOTES)
+# JSON Schema also ignores a bound on a value of another type.
+_BOUNDS = {
+    **dict.fromkeys(
+        ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"), ("number", "integer")
+    ),
+    **dict.fromkeys(("minLength", "maxLength", "pattern"), ("string",)),
+    **dict.fromkeys(("minItems", "maxItems"), ("array",)),
+}
+_TYPES = ("object", "array", "string", "number", "integer", "boolean")
 
 
 def schema_mistake(schema: Any) -> Mistake | None:
@@ -32,11 +41,26 @@ def _mistakes(node: Any, where: tuple[str | int, ...]) -> Iterator[Mistake]:
             yield place, f"unknown schema keyword `{keyword}`; {hint}"
         elif value is None and keyword not in ("const", "default"):
             yield place, f"`{keyword}` has no value; check the indentation of what follows it, or put it in quotes"
+        elif idle := _idle(node, keyword, where):
+            yield place, f"`{keyword}` has no effect here, since {idle}"
         elif keyword == "format" and isinstance(value, str) and value not in FORMATS:
             for close_name in get_close_matches(value, FORMATS, n=1, cutoff=0.8):
                 yield place, f"unknown format `{value}`; did you mean `{close_name}`?"
         elif keyword in SCHEMA_KEYWORDS:
             yield from _mistakes(value, place)
         elif keyword in SCHEMA_MAP_KEYWORDS and isinstance(value, dict):
+            if keyword == "properties" and value.get("additionalProperties") is False:
+                yield (*place, "additionalProperties"), "`additionalProperties` goes beside `properties`, not under it"
             for name, inner in value.items():
                 yield from _mistakes(inner, (*place, name))
+
+
+def _idle(node: dict[str, Any], keyword: str, where: tuple[str | int, ...]) -> str | None:
+    value, kind = node[keyword], node.get("type", None if where else "object")
+    if keyword in _BOUNDS and kind in _TYPES and kind not in _BOUNDS[keyword]:
+        return f"it bounds the type `{_BOUNDS[keyword][0]}`, and this is of the type `{kind}`"
+    if keyword in ("then", "else") and "if" not in node:
+        return "there is no `if` beside it"
+    if keyword.startswith("exclusive") and value is True and keyword.removeprefix("exclusive").lower() not in node:
+        return "it names no bound; give it a number"
+    return None

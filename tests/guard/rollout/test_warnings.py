@@ -21,6 +21,8 @@ from callgate.guard.rollout.warnings import concerns
         ("tools:\n  sh: {deny: true, mode: observe}\nunlisted_tools: block", "still lists the tool"),
         ("tools:\n  pay: {rules: [{require: 'calls.pya == []'}]}\nunlisted_tools: block", "`pya` is not listed"),
         ("tools:\n  pay: {schema: {properties: {to: {format: iban}}}}", "allows any text"),
+        ("tools:\n  pay refund: {deny: true}", "U+0020"),
+        ("version: 1\nredact: ['/[0-9]{16}/']", "slashes"),
         ("version: 1\nblock_message: Sorry.", "on_block: message"),
         ("tools: {pay: {deny: true}}\nmode: observe", "nothing is blocked"),
         ("tools: {pay: {sensitive: true}}\nrecord: metadata", "stateful turns"),

@@ -1,5 +1,6 @@
 """Likely mistakes in a policy that is valid all the same."""
 
+import re
 from collections.abc import Callable, Container, Iterator
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
@@ -33,6 +34,13 @@ def _of_settings(data: Any, policy: Policy) -> Iterator[Concern]:
         yield ("unlisted_tools",), "no tool is listed under `tools`, so every call is blocked"
     if policy.mode == "observe" and any(entry.protects for entry in policy.entries):
         yield ("mode",), "under `mode: observe` nothing is blocked, whatever an entry or a rule says"
+    for key in ("redact", "failure_patterns"):
+        for index, text in enumerate(data.get(key, ())):
+            if re.fullmatch(r"/.+/[gimsu]{0,3}", text):
+                yield (
+                    (key, index),
+                    "the slashes round this pattern are matched too; leave them out unless they are meant",
+                )
     if data.get("record") == "metadata" and any(map(_reads_history, policy.entries)):
         yield ("record",), "`record: metadata` keeps no history, so stateful turns cannot pass the checks that need one"
 
@@ -78,6 +86,11 @@ def _of_overruled(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]
             yield (key,), f"`{key}: false` makes no exception: `{wider[0].glob.text}` matches too, and applies"
 
 
+def _of_name(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+    if odd := re.search(r"[^!-~]", entry.glob.text):
+        yield (), f"the name holds {odd[0]!r} (U+{ord(odd[0]):04X}), which most providers allow in no tool's name"
+
+
 def _of_listing(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
     if policy.unlisted_tools != "block":
         return
@@ -109,6 +122,7 @@ _OF_ENTRIES: tuple[Callable[[Entry, Any, Policy], Iterator[Concern]], ...] = (
     _of_prerequisites,
     _of_idle_keys,
     _of_overruled,
+    _of_name,
     _of_listing,
     _of_formats,
 )
