@@ -131,7 +131,7 @@ class FaultedExchange(JudgedExchange):
         with suppress(ExchangeError):
             reply = self._dialect.read_reply(ledger.sent())
             tracker.answered(
-                visit, Message("assistant", reply.text, reply.calls), ledger.handover and ledger.handover.key
+                visit, Message("assistant", reply.text, reply.calls), ledger.handover.key if ledger.handover else None
             )
         kind = self._disrupted and self._disrupted.kind
         tracker.depart(
