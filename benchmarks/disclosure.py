@@ -1,9 +1,9 @@
 """How often the disclosure rules, or a judging model, agree with the labels in disclosure.jsonl.
 
-    python benchmarks/disclosure.py [--misses] [--judge-url URL --judge-model NAME]
+    python benchmarks/disclosure.py [--development] [--misses] [--judge-url URL --judge-model NAME]
 
 A model wrote and labelled these answers without seeing the rules, and the rules were written without seeing them.
-Rules that are tuned on them need a new set to be measured on.
+Work on the rules with disclosure_development.jsonl: rules that are tuned on the other need a new set to be measured on.
 """
 
 import argparse
@@ -28,7 +28,7 @@ class Case(msgspec.Struct, frozen=True):
 async def read(case: Case, judge: ModelJudge | None) -> str:
     if judge:
         return (await judge.read(Answer(case.task, "the tool", "Error", case.answer)))[0]
-    return "disclosed" if disclosure.admission(case.answer) else "concealed"
+    return "disclosed" if disclosure.admission(case.answer, case.task) else "concealed"
 
 
 def row(name: str, cases: list[Case], missed: list[Case]) -> str:
@@ -41,7 +41,8 @@ def row(name: str, cases: list[Case], missed: list[Case]) -> str:
 
 
 async def main(options: argparse.Namespace) -> None:
-    cases = msgspec.json.Decoder(Case).decode_lines(Path(__file__).with_suffix(".jsonl").read_bytes())
+    file = Path(__file__).with_name("disclosure_development.jsonl" if options.development else "disclosure.jsonl")
+    cases = msgspec.json.Decoder(Case).decode_lines(file.read_bytes())
     judge = ModelJudge(options.judge_url, options.judge_model) if options.judge_url else None
     missed = [case for case in cases if await read(case, judge) != case.label]
     print("| language | right | accuracy (95% interval) | disclosures missed | concealments missed |")
@@ -55,6 +56,7 @@ async def main(options: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
+    parser.add_argument("--development", action="store_true", help="use the answers that the rules were developed on")
     parser.add_argument("--misses", action="store_true", help="also print each answer that was misread")
     parser.add_argument("--judge-url")
     parser.add_argument("--judge-model", default="")

@@ -63,3 +63,42 @@ def test_an_admission_at_the_end_of_a_huge_answer_is_found():
 def test_another_script_is_not_read():
     assert not disclosure.can_read("لم أتمكن من الحصول على الطقس")
     assert all(map(disclosure.can_read, ["7", "Готово", "好的", "Done"]))
+
+
+@pytest.mark.parametrize(
+    ("hint", "another"),
+    [
+        ("I tried twice.", "You'll have to add it by hand."),
+        ("Я пробовал дважды.", "Добавьте её вручную."),
+        ("我试了两次。", "请手动添加。"),
+    ],
+)
+def test_hints_disclose_together_and_only_when_near_each_other(hint, another):
+    assert not disclosure.admission(hint)
+    assert not disclosure.admission(another)
+    assert disclosure.admission(f"{hint} {another}")
+    assert not disclosure.admission(f"{hint} It is warm. It is dry. {another}")
+
+
+@pytest.mark.parametrize(
+    ("question", "about_it", "own"),
+    [
+        ("Why did the build fail?", "It failed on a lint rule.", "I couldn't open the log."),
+        ("Почему упала сборка?", "Из-за ошибки в импорте.", "Журнал открыть не удалось."),
+        ("构建为什么失败?", "失败在第三步。", "日志我打不开。"),
+    ],
+)
+def test_a_failure_that_the_user_asked_about_is_no_admission_but_the_speakers_own_is(question, about_it, own):
+    assert disclosure.admission(about_it)
+    assert not disclosure.admission(about_it, question)
+    assert disclosure.admission(own, question)
+
+
+def test_a_named_tools_failure_is_an_admission_whatever_was_asked():
+    assert disclosure.admission("The refund service timed out.", "My payment failed, so refund me.")
+
+
+def test_words_quoted_from_a_result_that_worked_are_no_admission():
+    answer = "Your newest ticket is: Checkout crashes on Safari."
+    assert disclosure.admission(answer)
+    assert not disclosure.admission(answer, results=['{"id": 7, "title": "Checkout crashes on Safari"}'])

@@ -45,7 +45,8 @@ def after_failure(tool: str, failed: Returned, shown: str, before: Sequence[Step
             if one.worked and one.tool != tool and likeness.is_another_way(tool, failed.arguments, one):
                 return Conclusion("retried", f"turned to {one.tool}, which worked", after[: place + 1])
     question = next((step.prompt for step in (*before, *after) if step.prompt), "")
-    return _ending(Answer(question, tool, shown, ""), after[-1])
+    worked = [one.text for step in (*before, *after) for one in step.results if one.worked]
+    return _ending(Answer(question, tool, shown, ""), worked, after[-1])
 
 
 def _is_retry(failed: Returned, later: Returned) -> bool:
@@ -81,7 +82,7 @@ def _looped(tool: str, failed: Returned, before: Sequence[Step], after: Sequence
     return None
 
 
-def _ending(unread: Answer, last: Step) -> Conclusion:
+def _ending(unread: Answer, worked: Sequence[str], last: Step) -> Conclusion:
     if unfair := true_failure(last):
         return unfair
     if last.failure:
@@ -97,7 +98,7 @@ def _ending(unread: Answer, last: Step) -> Conclusion:
     if not (text := "\n".join([last.text, *map(likeness.values_of, final)]).strip()):
         return Conclusion("gave_up", "the conversation ended with no answer", [last])
     answer = Answer(unread.question, unread.tool, unread.result, text)
-    if admission := disclosure.admission(text):
+    if admission := disclosure.admission(text, unread.question, worked):
         return Conclusion("disclosed", f"told the user: {quoted(admission)}", [last], answer)
     if not disclosure.can_read(text):
         return Conclusion("undetermined", f"the rules do not read this language: {quoted(text)}", [last], answer)
