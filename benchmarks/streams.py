@@ -43,7 +43,7 @@ async def measure(folder: Path, count: int, pace_ms: int) -> None:
 
 @click.command(help=__doc__)
 @click.option("--count", default=2000, show_default=True, type=click.IntRange(1, 10_000))
-@click.option("--pace-ms", default=150, show_default=True, type=click.IntRange(1, 1000), help="Between events.")
+@click.option("--pace-ms", default=400, show_default=True, type=click.IntRange(1, 1000), help="Between events.")
 def main(count: int, pace_ms: int) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
