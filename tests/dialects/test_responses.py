@@ -183,3 +183,16 @@ def test_a_closing_event_that_has_only_reasoning_leaves_the_call_after_it(throug
     events[-1]["response"] = {**events[-1]["response"], "output": wire.document("responses", reasoning="Hm.")["output"]}
     for exchange in through("responses", wire.sse(events)):
         assert [item.type for item in sdks.final("responses", exchange.reply).output] == ["reasoning", "function_call"]
+
+
+@pytest.mark.parametrize(("execution", "results"), [("server", 0), ("client", 1)])
+def test_only_a_search_that_the_client_ran_is_a_result(execution, results):
+    found = {"type": "tool_search_output", "call_id": "call_1", "execution": execution, "tools": []}
+    assert len(DIALECTS["responses"].read_message(json.dumps(found).encode()).results) == results
+
+
+def test_ids_that_are_not_text_do_not_upset_a_reask(through):
+    second = wire.document("responses", GOOD, reasoning="Again.")
+    second["output"][1]["id"] = ["fc"]
+    first = wire.reply("responses", BAD, text="On it.", stream=True)
+    assert through("responses", first, json.dumps(second).encode())[0].failure is None

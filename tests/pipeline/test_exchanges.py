@@ -1,9 +1,14 @@
+import asyncio
 import json
 import threading
 from contextlib import closing
 
 import pytest
 
+from callgate.core.http import HttpRequest
+from callgate.guard.loading import load_policy
+from callgate.pipeline.pipeline import Pipeline
+from callgate.pipeline.settings import Incoming, Parts
 from tests.support import sdks, wire
 from tests.support.proxy import eventually
 from tests.support.upstream import HANG_UP, STALL, Scripted
@@ -216,3 +221,18 @@ def test_observing_forwards_every_byte_at_once_and_records_what_enforcing_would_
     assert proxy.rows("select code from findings order by code") == [("invalid_enum",), ("tool_denied",)]
     assert proxy.rows("select error_code from exchanges") == [(None,)]
     assert "disarms" in proxy.log
+
+
+def test_an_observer_that_fails_does_not_cost_the_recording_its_exchange():
+    class Around:
+        async def send(self, *reply):
+            pass
+
+        async def record(self, exchange):
+            self.recorded = exchange
+
+    around = Around()
+    pipeline = Pipeline(Parts(None, around, None, [lambda _: 1 / 0]), load_policy(None))
+    with pytest.raises(ZeroDivisionError):
+        asyncio.run(pipeline.handle(Incoming(HttpRequest("POST", CHAT, body=b"{")), around))
+    assert around.recorded.status == 400

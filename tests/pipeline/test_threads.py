@@ -1,8 +1,18 @@
 """Stateful turns, straight after the previous reply and after a restart."""
 
+import asyncio
+from contextlib import closing
+
 import pytest
 
+from callgate.core.exchanges import Handover
+from callgate.core.replies import Reply
+from callgate.core.requests import Request
+from callgate.dialects import DIALECTS
+from callgate.pipeline.threads import Past, Threads
 from tests.support import sdks, wire
+from tests.support.proxy import eventually
+from tests.support.upstream import STALL, Scripted
 from tests.support.wire import BAD, GOOD, PATHS, TRANSFER, WEATHER
 
 POLICY = {"on_block": "message", "tools": {"transfer": {"sensitive": True, "after": ["get_weather"]}}}
@@ -105,3 +115,29 @@ def test_an_unknown_history_blocks_protected_tools_only(guarded, model, dialect)
     assert guarded.send(PATHS[dialect], continuing(dialect, "never_seen")).json()["error"]["code"] == "cannot_check"
     model.play(wire.reply(dialect, GOOD))
     assert calls(dialect, guarded.send(PATHS[dialect], continuing(dialect, "never_seen"))) == [GOOD]
+
+
+def test_a_responses_turn_that_names_no_tools_has_those_of_the_turn_before(talk):
+    talk(PATHS["responses"], opening("responses"), wire.reply("responses", text="Hello.", reply_id="one"))
+    turn = wire.request("responses", tools={}, previous_response_id="one")
+    answer = talk(PATHS["responses"], turn, wire.reply("responses", BAD), wire.reply("responses", GOOD))
+    assert calls("responses", answer) == [GOOD]
+
+
+def test_calls_whose_client_left_before_their_approval_are_answered_in_the_conversation(guarded, model, approver):
+    path, turn = PATHS["responses"], wire.request("responses", conversation="conv_3")
+    model.play({"id": "conv_3"}, wire.reply("responses", WEATHER), wire.reply("responses", text="Hello."))
+    approver.play(Scripted([STALL]))
+    guarded.send("/v1/conversations", {})
+    with closing(guarded.open(path, turn)):
+        eventually(lambda: approver.received)
+    eventually(lambda: guarded.rows("select 1 from exchanges where status = 499"))
+    guarded.send(path, turn)
+    assert [item.get("type") for item in model.received[-1].json()["input"]] == ["function_call_output", None]
+
+
+def test_one_huge_thread_leaves_the_others_in_memory():
+    threads = Threads(recorder=None)
+    for key, size_bytes in (("small", 100), ("huge", 10**9)):
+        threads.remember(Past(), Request(), Reply(text=key), [], Handover(key, None), size_bytes)
+    assert asyncio.run(threads.recall("small", DIALECTS["responses"])).handover.key == "small"

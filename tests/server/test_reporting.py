@@ -67,3 +67,12 @@ def test_json_logs_are_json_on_every_line_and_hold_no_arguments(serve, upstream)
     assert (line["status"], line["attempts"], line["error"]) == (422, 3, {"blame": "model", "code": "invalid_enum"})
     assert line["calls"][-1] == {"attempt": 3, "tool": "set_priority", "verdict": "blocked", "codes": ["invalid_enum"]}
     assert "urgent" not in proxy.log
+
+
+def test_arguments_that_a_model_wrote_into_a_name_stay_out_of_the_log(serve, upstream):
+    proxy = serve(upstream.url)
+    upstream.play(wire.reply("chat", ('get_weather(city="Oslo")', {})))
+    proxy.send(wire.PATHS["chat"], wire.request("chat"))
+    proxy.stop()
+    assert "get_weather… blocked" in proxy.log
+    assert "Oslo" not in proxy.log

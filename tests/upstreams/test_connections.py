@@ -154,3 +154,9 @@ def test_a_plain_request_goes_to_the_http_proxy_with_its_login(monkeypatch):
 def test_a_header_cannot_carry_another():
     with pytest.raises(ValueError, match="line break"):
         asyncio.run(Pool(URL("http://127.0.0.1:1"), Connecting()).ask("GET", "/", [("a", "b\r\nc: d")], b""))
+
+
+def test_trailers_without_end_are_not_collected():
+    endless = OK + b"transfer-encoding: chunked\r\n\r\n0\r\n" + b"more: to come\r\n" * 100_000
+    with pytest.raises(ExchangeError, match="broke off"):
+        play(endless)

@@ -173,6 +173,7 @@ class JudgedExchange:
                     judgement = await release.committed(judgement, ledger, self._parts)
             except BaseException:
                 enter_judgement(ledger, reply, judgement.withheld(), number)
+                self._hand_over(reply, self._delivery.held_id(reply), [])  # the provider waits for these calls' results
                 raise
         if judgement.action == "deliver":
             return await self._deliver(reply, judgement)

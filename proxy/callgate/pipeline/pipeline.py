@@ -56,9 +56,11 @@ class Pipeline:
             if judged:
                 judged.close()
             exchange = ledger.exchange()
-            for observe in parts.observers:
-                observe(exchange)
-            await parts.recorder.record(exchange)
+            try:
+                for observe in parts.observers:
+                    observe(exchange)
+            finally:
+                await parts.recorder.record(exchange)
         return exchange
 
     def _judged(self, ledger: Ledger, dialect: Dialect, policy: Policy) -> JudgedExchange:

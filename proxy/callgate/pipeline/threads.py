@@ -106,6 +106,8 @@ class Threads:
             if replaced := self._recent.pop(key, None):
                 self._size_bytes -= replaced.size_bytes
         past = past.followed_by(request, structs.replace(reply, calls=tuple(calls)), handover, size_bytes)
+        if past.size_bytes > _CACHE_BYTES:  # it would push out all the others, and then itself
+            return
         self._recent[handover.key] = past
         self._size_bytes += past.size_bytes
         while self._size_bytes > _CACHE_BYTES:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import select
 import sys
 import time
@@ -19,6 +20,7 @@ LogFormat: TypeAlias = Literal["text", "json"]
 
 _FLUSH_S = 0.05  # too short to notice, and under load it saves a system call an exchange
 _MAX_CALLS = 12
+_PAST_THE_NAME = re.compile(r"[^\w.:/-].*", re.DOTALL)
 _COLOURS = {"allowed": 32, "repaired": 36, "flagged": 33, "unchecked": 33, "reasked": 33, "blocked": 31, "withheld": 2}
 
 
@@ -65,11 +67,16 @@ class ExchangeLog:
     def _describe(self, ruling: Ruling) -> str:
         verdict = f"\x1b[{_COLOURS[ruling.verdict]}m{ruling.verdict}\x1b[0m" if self._colour else ruling.verdict
         codes = f" ({', '.join(_codes(ruling))})" if ruling.findings else ""
-        return f"{_name(ruling.final.full_name)} {verdict}{codes}"
+        return f"{_tool(ruling)} {verdict}{codes}"
 
 
 def _name(text: str) -> str:
     return printable(strictjson.cut(text, 80))
+
+
+def _tool(ruling: Ruling) -> str:
+    """A confused model writes the arguments into the name."""
+    return _name(_PAST_THE_NAME.sub("…", ruling.final.full_name))
 
 
 def _codes(ruling: Ruling) -> list[str]:
@@ -85,7 +92,7 @@ def _json_line(exchange: Exchange) -> str:
     calls = [
         {
             "attempt": attempt.number,
-            "tool": _name(ruling.final.full_name),
+            "tool": _tool(ruling),
             "verdict": ruling.verdict,
             "codes": _codes(ruling),
         }

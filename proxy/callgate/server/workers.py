@@ -115,8 +115,9 @@ class Supervisor:
                     raise UserError(note.text)
                 log.error("a worker cannot start: %s", note.text)
             elif note.kind == "scrape":
+                if not self._scrapers:  # or a run of scrapes would put off the first one's answer for ever
+                    self._scrape_deadline = time.monotonic() + _REPORT_WAIT_S
                 self._scrapers.append(worker)
-                self._scrape_deadline = time.monotonic() + _REPORT_WAIT_S
                 for asked in self._workers:
                     asked.owes_report = asked.ready
                 self._tell_all(Note("report"))

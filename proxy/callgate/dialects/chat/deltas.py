@@ -17,7 +17,7 @@ from callgate.dialects.documents import (
     without,
 )
 
-TEXT_KEYS = ("content", "reasoning_content", "reasoning", "refusal")
+TEXT_KEYS = ("content", "reasoning_content", "reasoning", "reasoning_text", "refusal")
 
 
 class PartialCall:

@@ -74,6 +74,7 @@ def read_request(body: bytes) -> Request:
         parent=conversation_key(conversation) if conversation else response_key(previous) if previous else None,
         continuable=envelope.store is not False or bool(conversation),
         reaskable=not (conversation or envelope.background),
+        inherits_tools=bool(conversation or previous) and envelope.tools == ABSENT,
         side_door=_BACKGROUND if envelope.background else None,
         added_tools=added,
     )
@@ -85,6 +86,8 @@ def read_message(entry: bytes) -> Message:
 
 def _message(item: Object) -> Message:
     kind, role = text(item.get("type")), item.get("role")
+    if kind == "tool_search_output" and item.get("execution") != "client":
+        return Message("assistant")  # the provider's own search, like the hosted call before it
     if kind.endswith("_call_output") or kind in ("tool_search_output", "mcp_approval_response"):
         call_id = text(item.get("call_id") or item.get("approval_request_id") or item.get("id"))
         return Message("tool", results=(Result(call_id, *read_output(item)),))

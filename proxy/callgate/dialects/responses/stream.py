@@ -200,8 +200,8 @@ def _spliced(written: list[Object], rest: list[Object], attempt: list[Object]) -
     if said and not is_own(said):  # a client may send back no more than the id
         rest = [{**item, "id": said.get("id") or item["id"]} if is_message(item) else item for item in rest]
     spliced = [marker_item()] if written and is_reasoning(written[-1]) else []
-    kept = {item.get("id") for item in rest}
-    parted = [item for item, after in pairwise(attempt) if is_reasoning(item) and after.get("id") not in kept]
+    kept = {text(item.get("id")) for item in rest}
+    parted = [item for item, after in pairwise(attempt) if is_reasoning(item) and text(after.get("id")) not in kept]
     for item in rest:
         spliced += [item, marker_item()] if item in parted else [item]
     return spliced

@@ -32,7 +32,7 @@ def hand_over(request: Request, held_id: str, final: Reply, delivered: Sequence[
     owed = [
         failed_result(item, NOT_RUN)
         for item in objects(document_of(final).body.get("output"))
-        if is_runnable(item) and (item.get("call_id") or item.get("id")) not in answered
+        if is_runnable(item) and text(item.get("call_id") or item.get("id")) not in answered
     ]
     owed += [without(write_call(call, {}), "id") for call in delivered if call.slot is None]
     if request.parent and request.parent.startswith(_CONVERSATION):

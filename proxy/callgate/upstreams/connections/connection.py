@@ -53,10 +53,9 @@ class Response:
             return self.fail(_BROKE_OFF if self.status else _NOT_HTTP)
         self._unread_bytes += len(data)
         if self._unread_bytes > _UNREAD_BYTES:
-            if not self.status:
-                return self.fail(_NOT_HTTP)
-            if self._pieces:
-                self._connection.pause()
+            if not self._pieces:  # headers or trailers without end
+                return self.fail(_BROKE_OFF if self.status else _NOT_HTTP)
+            self._connection.pause()
         if (waiter := self.waiter) and not waiter.done():
             waiter.set_result(None)
         return None
