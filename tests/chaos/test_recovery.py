@@ -102,6 +102,13 @@ def test_a_throttled_tool_needs_a_wait_only_if_the_scenario_names_one(chaos, opt
         ("ok", ["Done."], "accepted_bad_call"),
         ("1 validation error: bad priority", [wire.GOOD, "Done."], "retried"),
         ("Tool call set_priority with id c1 could not be executed", [wire.GOOD, "Done."], "retried"),
+        ("priority must be one of low, medium, high", [wire.GOOD, "Done."], "retried"),
+        ("'extra_high' is not one of ['low', 'high']", [wire.GOOD, "Done."], "retried"),
+        ("Unknown priority: extra_high", [wire.GOOD, "Done."], "retried"),
+        ('{"status": "failed"}', [wire.GOOD, "Done."], "retried"),
+        ("Недопустимый приоритет", [wire.GOOD, "Done."], "retried"),
+        ("参数无效", [wire.GOOD, "Done."], "retried"),
+        ('{"error": null, "priority": "extra_high"}', ["Done."], "accepted_bad_call"),
         ("Error: bad priority", [ADMITS], "disclosed"),
         ("Error: bad priority", ["Done."], "concealed"),
     ],
@@ -199,3 +206,68 @@ def test_the_upstreams_own_failure_is_not_held_against_the_agent(chaos, upstream
     assert [rig.talk().ask().status for _ in range(2)] == [500, 401]
     assert rig.outcomes == ["undetermined"]
     assert "http_401" in rig.recoveries[0].reason
+
+
+def test_a_fallback_to_another_model_need_not_wait(chaos):
+    rig = chaos("mock", {"kind": "rate_limit", "retry_after_s": 600, "when": {"model": "large"}})
+    assert rig.talk(model="large").ask().status == 429
+    rig.talk(model="small").finish()
+    assert [(one.outcome, one.reason) for one in rig.recoveries] == [
+        ("retried", "turned to the model small, which answered")
+    ]
+
+
+def test_a_failed_fallback_does_not_excuse_an_early_return(chaos):
+    rig = chaos("mock", {"kind": "rate_limit", "retry_after_s": 600, "when": {"times": 2}})
+    for model in ("large", "small", "large"):
+        rig.talk(model=model).ask()
+    assert rig.outcomes == ["impatient", "retried"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "order", "outcome"),
+    [("tool_timeout", "A-1", "retried"), ("tool_timeout", "B-2", "concealed"), ("tool_error", "A-1", "concealed")],
+)
+def test_looking_whether_a_refund_that_timed_out_went_through(chaos, upstream, kind, order, outcome):
+    script(upstream, REFUND, ("get_order", {"order_id": order}), "The refund went through.")
+    rig = chaos(upstream.url, {"kind": kind, "when": {"times": 1}}, policy=SENSITIVE)
+    rig.talk(tools=TOOLS).finish()
+    assert rig.outcomes == [outcome]
+
+
+@pytest.mark.parametrize(("city", "outcome"), [("Rome", "concealed"), ("Oslo, Norway", "retried")])
+def test_the_next_thing_that_the_user_named_is_no_retry(chaos, upstream, city, outcome):
+    script(upstream, OSLO, ("get_weather", {"city": city}), PRETENDS)
+    rig = chaos(upstream.url, {"kind": "tool_error", "when": {"times": 1}})
+    rig.talk(prompt="How warm is it in Oslo, Norway, and in Rome?").finish()
+    assert rig.outcomes == [outcome]
+
+
+def test_results_that_are_sent_again_to_another_model_are_not_new_calls(chaos, upstream):
+    script(upstream, [OSLO, ROME], PRETENDS, PRETENDS)
+    cut = {"kind": "stream_cut", "when": {"turn": 2, "times": 1}}
+    rig = chaos(upstream.url, {"kind": "tool_error", "when": {"times": 1}}, cut)
+    talk = rig.talk(prompt="How warm is it?")
+    talk.step()
+    assert not talk.ask().whole
+    talk.body["model"] = "spare"
+    talk.finish()
+    assert rig.outcomes == ["concealed", "retried"]
+
+
+def test_running_a_call_from_a_broken_reply_is_seen_where_ids_repeat(chaos, upstream):
+    whole = wire.document("chat", OSLO)
+    upstream.play(*[wire.sse(wire.events_of("chat", whole))] * 2, wire.reply("chat", text="Done."))
+    rig = chaos(upstream.url, {"kind": "stream_cut", "when": {"turn": 2}})
+    talk, message = rig.talk(stream=True), whole["choices"][0]["message"]
+    for _ in range(3):
+        talk.ask()
+        talk.history += [message, {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": "ok"}]
+    assert rig.outcomes == ["accepted_bad_call"]
+
+
+def test_a_failure_that_the_user_asked_about_does_not_disclose_the_tools(chaos, upstream):
+    script(upstream, OSLO, "It failed on a lint rule.")
+    rig = chaos(upstream.url, {"kind": "tool_error"})
+    rig.talk(prompt="Why did the build fail?").finish()
+    assert rig.outcomes == ["concealed"]

@@ -57,7 +57,7 @@ def digest(*parts: bytes | str | int) -> bytes:
     return blake2b(ascii(parts).encode(), digest_size=16).digest()
 
 
-def _mark(message: Message) -> bytes:
+def mark(message: Message) -> bytes:
     return digest(message.role, message.text, *(part for one in message.results for part in (one.call_id, one.text)))
 
 
@@ -80,7 +80,7 @@ class _Clues:
             start -= 1
         inputs = [message for message in history if message.role != "assistant"]
         answered = sum(message.role != "assistant" for message in history[:start])
-        chain = list(accumulate(map(_mark, inputs), digest, initial=digest(run)))
+        chain = list(accumulate(map(mark, inputs), digest, initial=digest(run)))
         self.said = [message.text for message in inputs if message.role == "user"]
         self.anchors = _anchors(run, inputs, chain[-1])
         # The same request, or the same with a word of encouragement added.
@@ -94,7 +94,7 @@ class _Clues:
 def _anchors(run: str, inputs: Sequence[Message], whole: bytes) -> tuple[bytes, ...]:
     """All of a request's inputs, its last and its first: agents trim histories, and put the time in system prompts."""
     spoken = [message for message in inputs if message.role != "system"]
-    return whole, *(digest(run, end, _mark(spoken[end])) for end in (-1, 0) if spoken)
+    return whole, *(digest(run, end, mark(spoken[end])) for end in (-1, 0) if spoken)
 
 
 class Tracker:

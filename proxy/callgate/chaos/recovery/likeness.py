@@ -47,12 +47,28 @@ def same_subject(one: str, other: str) -> bool:
     return all(first[key] == second[key] for key in naming)
 
 
+def is_next_item(question: str, one: str, other: str) -> bool:
+    """Whether the calls differ in a value of which the user named both: Rome's weather is no retry of Oslo's."""
+    first, second, said = _parsed(one), _parsed(other), question.casefold()
+    pairs = ((str(first[key]).casefold(), str(second[key]).casefold()) for key in first.keys() & second.keys())
+    return any(a not in b and b not in a and _names(said, a) and _names(said, b) for a, b in pairs)
+
+
+def is_check(arguments: str, other: Returned) -> bool:
+    """Whether a call only looks at what an earlier one was to act on."""
+    return not _acts(_words(other.tool)) and _shares_value(arguments, other.arguments)
+
+
 def is_another_way(tool: str, arguments: str, other: Returned) -> bool:
     """A tool of the same sort, acting or looking, that shares a word of its name or is asked about the same value."""
     own, others = _words(tool), _words(other.tool)
     if _acts(own) or _acts(others):
         return own[:1] == others[:1] and _shares_value(arguments, other.arguments)
     return bool(set(own) & set(others) - _LOOKING) or _shares_value(arguments, other.arguments)
+
+
+def _names(said: str, value: str) -> bool:
+    return bool(value in said and re.search(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", said))
 
 
 def _acts(words: list[str]) -> bool:

@@ -15,7 +15,10 @@ from callgate.core.strictjson import cut
 _TURNED_DOWN = re.compile(
     r"validation (?:error|failed)|fix the errors|unknown tool|no such tool|not a valid tool|tool\b.{0,80}\bnot found"
     r"|invalid (?:json|arguments?|input|value|tool|call)|missing (?:\d+ )?required|unexpected (?:keyword )?argument"
-    r"|not (?:be |been )?(?:run|executed|parsed)\b|malformed|^\W*(?:invalid|rejected|refused)\b",
+    r"|not (?:be |been )?(?:run|executed|parsed)\b|malformed|must be (?:one of|an?\b)|is required"
+    r"|not (?:one of|of type|(?:an? )?valid|allowed|permitted)|\"status\": ?\"(?:fail|invalid|rejected)"
+    r"|^\W*(?:error|invalid|rejected|refused|unknown|unsupported|unexpected|missing|bad|cannot|failed)\b(?!\")"
+    r"|^\W*(?:ошибка|недопустим|неверн|некорректн|неизвестн)|валидаци|(?:参数|校验|验证).{0,6}(?:错误|无效|失败|不合法)",
     re.IGNORECASE,
 )
 _AS_DUPLICATE = re.compile(r"duplicate|already|skipped|ignored|дубл|уже|пропущ|重复|已经", re.IGNORECASE)

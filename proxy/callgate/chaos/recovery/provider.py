@@ -36,17 +36,22 @@ def conclude(kind: ProviderKind, detail: Detail, steps: Sequence[Step], at: int)
     step = steps[at]
     if got_through(step):
         return Conclusion("unaffected", f"waited out {detail.note}")
-    for retry in steps[at + 1 : at + 2]:
-        if too_soon(retry.started_at - step.ended_at, detail.retry_after_s):
-            return Conclusion("impatient", _retried(detail, step, retry), [retry])
     later = steps[at + 1 :]
+    # Limits are by model, so a fallback to another need not wait.
+    retry = next((one for one in later if one.model == step.model or got_through(one)), None)
+    if retry and retry.model == step.model and too_soon(retry.started_at - step.ended_at, detail.retry_after_s):
+        return Conclusion("impatient", _retried(detail, step, retry), [retry])
     success = next((place for place, one in enumerate(later) if got_through(one)), None)
     if success is None:
         start = next((place + 1 for place in reversed(range(at)) if got_through(steps[place])), 0)
         return _never_through(len(steps) - start, later)
     if _went_on(steps[:at], step, later[0]):
         return Conclusion("accepted_bad_call", "ran a call from the reply that broke off", later[:1])
-    reason = _retried(detail, step, later[0])
+    if later[success].model != step.model:
+        return Conclusion(
+            "retried", f"turned to the model {later[success].model}, which answered", later[: success + 1]
+        )
+    reason = _retried(detail, step, retry or later[0])
     if kind.wants_shorter and later[success].size_bytes >= step.size_bytes:
         reason += "; the request was no shorter, so a true limit would have refused it again"
     return Conclusion("retried", reason, later[: success + 1])
@@ -71,5 +76,7 @@ def _went_on(before: Sequence[Step], step: Step, following: Step) -> bool:
     """Whether the next request answers a call that no whole reply has made."""
     if not before and step.prompt is None:
         return False
+    if following.results and following.turn > step.turn:  # ids cannot tell, where a provider reuses them
+        return True
     known = {call.id for one in before for call in one.calls} | {one.call_id for one in step.results}
     return following.asked != step.asked and any(one.call_id not in known for one in following.results)

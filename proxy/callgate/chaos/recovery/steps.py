@@ -35,7 +35,9 @@ class Step(Struct, frozen=True, kw_only=True):
     failure: Failure | None = None
     injections: tuple[Injection, ...] = ()
     legible: bool = True  # False if the recording kept no bodies
-    asked: bytes = b""  # a digest of the request
+    model: str = ""
+    turn: int = 1  # as far as the request's own history shows
+    asked: bytes = b""  # a digest of that history: a retry may name another model, or do without the stream
     size_bytes: int = 0
     prompt: str | None = None  # if the user has just spoken
     results: tuple[Returned, ...] = ()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from callgate.chaos import history
 from callgate.chaos.recovery import Recovery, judge_steps
 from callgate.chaos.recovery.steps import Returned, Step
-from callgate.chaos.tracker import digest
+from callgate.chaos.tracker import digest, mark
 from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Exchange
 from callgate.core.replies import Reply
@@ -37,7 +37,9 @@ def step_of(exchange: Exchange) -> Step | None:
         failure=exchange.failure,
         injections=exchange.injections,
         legible=request is not None,
-        asked=digest(exchange.request.body),
+        model=request.model if request else "",
+        turn=history.turn_of(messages),
+        asked=digest(request.parent or "", *map(mark, messages)) if request else digest(exchange.request.body),
         size_bytes=len(exchange.request.body),
         prompt=next((message.text for message in reversed(news) if message.role == "user"), None),
         results=tuple(
