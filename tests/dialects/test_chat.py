@@ -58,6 +58,20 @@ HABITS = {
         part(OSLO, W, index=0),
         part(LIMA, W, index=1),
     ],
+    "a place held by an empty object": [
+        part("{}", W, id="a", index=0),
+        part(OSLO, index=0),
+        part({}, W, id="b", index=1),
+        part(LIMA, index=1),
+    ],
+    "arguments under another index": [
+        part("", W, id="a", index=-1),
+        part(OSLO, index=0),
+        part("", W, id="b", index=1),
+        part(LIMA, id="b", index=2),
+    ],
+    "arguments before the name": [part(OSLO, W, id="a", index=0), part(LIMA, index=1), part("", W, id="b", index=1)],
+    "another word for the type": [part(OSLO, W, id="a", type="tool_use"), part(LIMA, W, id="b", type="tool_use")],
     "arguments as objects": [part(json.loads(OSLO), W, id="a", index=0), part(json.loads(LIMA), W, id="b", index=1)],
 }
 

@@ -118,6 +118,7 @@ def test_a_stream_that_stops_anywhere_before_its_ending_releases_nothing(through
         b'data: {"type": "error", "error": {"message": "engine died"}}',
         b'data: {"type": "error", "message": "engine died"}',
         b'data: {"type": "response.error", "error": {"message": "engine died"}}',
+        b'data: {"error": "engine died"}',
         b'error: {"code": 500, "message": "engine died"}',
         b"event: error\ndata: engine died",
     ],
@@ -228,3 +229,15 @@ def test_a_request_with_a_bom_and_a_lone_surrogate_is_read(dialect):
     body = b"\xef\xbb\xbf" + json.dumps(wire.request(dialect, prompt="half \ud83d", model="m\ud83d")).encode()
     request = DIALECTS[dialect].read_request(body)
     assert (request.history[0].text, set(request.tools)) == ("half \ufffd", set(wire.TOOLS))
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_an_error_in_a_list_keeps_its_message(through, dialect, streamed):
+    for exchange in through(dialect, b'[{"error": {"message": "quota used up"}}]', stream=streamed):
+        assert (exchange.status, b"quota used up" in exchange.reply) == (502, True)
+
+
+def test_a_ping_need_not_be_json(through, dialect):
+    body = wire.reply(dialect, GOOD, stream=True).replace(b"\n\n", b"\n\nevent: ping\ndata: 12:00\n\n")
+    for exchange in through(dialect, body):
+        assert sdks.calls_in(sdks.final(dialect, exchange.reply)) == [GOOD]

@@ -196,3 +196,10 @@ def test_ids_that_are_not_text_do_not_upset_a_reask(through):
     second["output"][1]["id"] = ["fc"]
     first = wire.reply("responses", BAD, text="On it.", stream=True)
     assert through("responses", first, json.dumps(second).encode())[0].failure is None
+
+
+def test_a_closing_event_may_list_the_calls_in_another_order(through):
+    events = wire.events("responses", GOOD, wire.WEATHER)
+    events[-1]["response"]["output"].reverse()
+    for exchange in through("responses", wire.sse(events)):
+        assert sdks.calls_in(sdks.final("responses", exchange.reply)) == [GOOD, wire.WEATHER]

@@ -168,3 +168,21 @@ def test_the_upstream_is_reached_through_https_proxy(serve, certificate, secure_
 def test_listening_beyond_loopback_in_the_clear_is_warned_of(serve):
     proxy = serve("mock", "--host", "0.0.0.0")
     assert eventually(lambda: "in the clear" in proxy.log)
+
+
+def test_sigterm_closes_an_idle_connection_at_once_and_answers_a_request_that_is_still_arriving(serve, upstream):
+    proxy, body = serve(upstream.url), json.dumps(wire.request("chat")).encode()
+    upstream.play(wire.reply("chat", text="Hello."))
+    head = b"POST /v1/chat/completions HTTP/1.1\r\nhost: a\r\nexpect: 100-continue\r\ncontent-length: %d\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", proxy.port), timeout=30) as client:
+        client.sendall(head % len(body))
+        assert b"100 Continue" in client.recv(100)
+        with socket.create_connection(("127.0.0.1", proxy.port), timeout=30) as idle:
+            idle.sendall(b"GET /healthz HTTP/1.1\r\nhost: a\r\n\r\n")
+            idle.recv(1)
+            proxy.process.terminate()
+            eventually(lambda: not idle.recv(1000))
+        client.sendall(body)
+        assert b"Hello." in client.makefile("rb").read()
+    assert proxy.process.wait(30) == 0
+    assert proxy.rows("select status from exchanges") == [(200,)]

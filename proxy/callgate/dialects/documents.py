@@ -59,9 +59,12 @@ def write(value: object) -> bytes:
 
 def read(data: bytes) -> Object:
     try:
-        return as_object(strictjson.loads_lenient(data), "it")
+        value = strictjson.loads_lenient(data)
     except strictjson.MalformedError as error:
         raise unreadable(str(error)) from None
+    if isinstance(value, list) and value and (reported := obj(value[0]).get("error")):  # Gemini's form
+        raise unreadable(f"it reports an error: {error_text(reported)}")
+    return as_object(value, "it")
 
 
 def as_object(value: object, what: str) -> Object:
@@ -187,6 +190,11 @@ def read_error(data: bytes) -> Object:
 
 def error_text(error: object) -> str:
     return strictjson.cut(text(obj(error).get("message")) or text(error) or strictjson.dumps(error), 1000)
+
+
+def error_as_object(error: object) -> Object:
+    """An upstream's error for an event. Some are bare words, which not every client takes for an error."""
+    return obj(error) or {"message": error_text(error)}
 
 
 def error_object(problem: Problem, exchange_id: str) -> Object:

@@ -14,7 +14,7 @@ def read_event(block: bytes) -> Object | None:
     name, data = sse.parse(block)
     if name == "error":
         return {**documents.read_error(data), "type": "error"}
-    if not data or data == b"[DONE]":
+    if not data or data == b"[DONE]" or (name == "ping" and not sse.is_json(data)):
         return None
     event: Object
     try:

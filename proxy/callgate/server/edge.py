@@ -46,7 +46,8 @@ class _Client:
 
 class Edge:
     def __init__(self, pipeline: Pipeline, own_routes: OwnRoutes) -> None:
-        self.in_flight: set[asyncio.Task[object]] = set()
+        self.in_flight: dict[asyncio.Task[object], web.RequestHandler] = {}  # each with its connection
+        self._is_closing = False
         self._pipeline = pipeline
         self._own_routes = own_routes
         self._max_body_bytes = pipeline.parts.limits.max_body_bytes
@@ -58,11 +59,20 @@ class Edge:
             return await own()
         task = asyncio.current_task()
         assert task
-        self.in_flight.add(task)
+        self.in_flight[task] = request.protocol
         try:
             return await self._relay(request, run, path, target.raw_query_string)
         finally:
-            self.in_flight.discard(task)
+            del self.in_flight[task]
+
+    def take_no_more(self, server: web.Server) -> None:
+        """Ends idle connections now, and the others after their exchange.
+
+        aiohttp's own way leaves both open but deaf, so an upload or a next request would wait out the grace period.
+        """
+        self._is_closing = True
+        for idle in set(server.connections).difference(self.in_flight.values()):
+            idle.force_close()
 
     async def settled(self, timeout_s: float) -> None:
         """Waits until no exchange is in flight, or the time is up."""
@@ -84,7 +94,7 @@ class Edge:
             Incoming(http, run, _label(headers.get("x-callgate-conversation"))), client, refusal
         )
         response = web.Response(status=499) if client.response is None else client.response
-        if refusal:
+        if refusal or self._is_closing:
             response.force_close()
         return response
 

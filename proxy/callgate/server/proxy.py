@@ -121,7 +121,7 @@ async def _wind_down(runner: web.ServerRunner, edge: Edge, pipeline: Pipeline, g
     for site in list(runner.sites):
         await site.stop()
     if runner.server:
-        runner.server.pre_shutdown()
+        edge.take_no_more(runner.server)
     await edge.settled(grace_s)
     pipeline.stopping = True
     for _ in ("with an error event", "without"):

@@ -41,7 +41,7 @@ class PartialCall:
             opens = piece.lstrip().startswith("{") if isinstance(piece, str) else bool(piece)
             if not (opens or (call_id and not self.id)):
                 return False
-        return self._looks_whole() and isinstance(Verbatim(join(self.pieces)).value(), dict)
+        return self.looks_whole() and isinstance(Verbatim(join(self.pieces)).value(), dict)
 
     def is_echo(self) -> bool:
         """Some gateways sum a call up in a last delta. Delivered as a second call, it would be run twice."""
@@ -50,7 +50,7 @@ class PartialCall:
             return False
         return same_arguments(join(self.pieces), join(first.pieces))
 
-    def _looks_whole(self) -> bool:
+    def looks_whole(self) -> bool:
         return next((piece for piece in reversed(self.pieces) if piece.strip()), "").rstrip().endswith("}")
 
     def add(self, delta: Object, form: str, inner: Object) -> None:
@@ -61,6 +61,8 @@ class PartialCall:
         if (name := text(inner.get("name"))) != self.name:
             self.name += name
         piece = inner.get("input" if form == "custom" else "arguments")
+        if piece and self.pieces == ["{}"] and form == "function" and str(piece).strip():
+            self.pieces.clear()  # it only held the place, as in a Messages stream that a gateway translated
         if piece is not None:
             self.pieces.append(piece if isinstance(piece, str) else strictjson.dumps(piece))
         self._fields.update(_given(without(delta, "index", "id", "function", "custom")))
@@ -117,18 +119,25 @@ class PartialChoice:
         call_id, name, index = text(delta.get("id")), text(inner.get("name")), delta.get("index")
         if not isinstance(index, int | str):
             index = None
-        call = self.by_index.get(index)
-        if (named := self._by_id.get(call_id)) and (index is None or (call and call.id != call_id)):
-            call = named
-        elif call is None and not (name or call_id) and self._calls and index is None:
-            call = self._calls[-1]
-        if call is None or call.is_followed_by(call_id, name, inner.get("arguments") or inner.get("input")):
+        piece = inner.get("arguments") or inner.get("input")
+        call = self._call_for(index, call_id, name, piece)
+        if call is None or call.is_followed_by(call_id, name, piece):
             if not (call_id or any(inner.values()) or _given(without(delta, "index", "type", "function", "custom"))):
                 return
             call = PartialCall(after=call)
             self._calls.append(call)
         call.add(delta, form, inner)
         self.by_index[index] = self._by_id[call.id or "\0"] = call
+
+    def _call_for(self, index: object, call_id: str, name: str, piece: object) -> PartialCall | None:
+        """The call that a delta continues, unless it turns out to begin the next one."""
+        call = self.by_index.get(index)
+        if (named := self._by_id.get(call_id)) and (call or index is None or not name):
+            return call if call and call.id == call_id and index is not None else named
+        if call or name or call_id or not self._calls:
+            return call
+        last = self._calls[-1]
+        return last if index is None or (piece and not last.looks_whole()) else None
 
     def message(self) -> Object:
         message: Object = {"role": "assistant", **{key: join(pieces) for key, pieces in self.texts.items()}}

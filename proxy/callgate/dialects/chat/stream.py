@@ -20,6 +20,7 @@ from callgate.dialects.documents import (
     as_object,
     as_objects,
     content_text,
+    error_as_object,
     error_object,
     obj,
     text,
@@ -129,7 +130,7 @@ class ChatStream(EventStream):
         if chunk.get("error") or "error" in (name, chunk.get("object"), chunk.get("type")):
             strip_calls(chunk)
             self._reported, self.over = {"error": chunk.get("error") or chunk}, True
-        elif chunk.get("type") != "ping":
+        elif chunk.get("choices") or chunk.get("type") not in ("ping", "keepalive"):
             self._read_chunk(chunk)
 
     def _read_chunk(self, chunk: Object) -> None:
@@ -241,14 +242,14 @@ class ChatStream(EventStream):
         if index == 0 and (unshown := self._outbox.unshown(reply)):
             self._put_delta(index, {"content": unshown})
         for position, entry in enumerate(message.get("tool_calls") or ()):
-            kind = entry.get("type") or ("custom" if entry.get("custom") else "function")
+            kind = next((form for form in ("function", "custom") if entry.get(form)), entry.get("type"))
             self._put_delta(index, {"tool_calls": [{**entry, "index": position, "type": kind}]})
         if message.get("function_call"):
             self._put_delta(index, {"function_call": message["function_call"]})
 
     def _write_reported(self, document: Document) -> None:
         errors = (holder.get("error") for holder in (document.body, *document.body.get("choices", ())))
-        self._put({"error": next(filter(None, errors), {"message": "the model stopped with an error"})})
+        self._put({"error": error_as_object(next(filter(None, errors), "the model stopped with an error"))})
 
     def _write_problem(self, problem: Problem, exchange_id: str) -> None:
         self._put({"error": error_object(problem, exchange_id)})

@@ -12,6 +12,7 @@ from callgate.dialects.documents import (
     arguments_text,
     as_object,
     as_objects,
+    error_as_object,
     error_object,
     join,
     nested,
@@ -256,7 +257,7 @@ class MessagesStream(EventStream):
             self._put({"type": "content_block_delta", "index": index, "delta": {"type": kind, key: piece}})
 
     def _write_reported(self, document: Document) -> None:
-        self._put({"type": "error", "error": document.body["error"]})
+        self._put({"type": "error", "error": error_as_object(document.body["error"])})
 
     def _write_problem(self, problem: Problem, exchange_id: str) -> None:
         self._put({"type": "error", "error": error_object(problem, exchange_id)})

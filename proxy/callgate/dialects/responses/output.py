@@ -99,6 +99,8 @@ class Output:
                     item.finish(fields)
         streamed = [item.settle() for item in self.items]
         calls, copies = ([_call(fields) for fields in items if is_runnable(fields)] for items in (streamed, final))
+        places = {call.id: place for place, call in enumerate(calls)}
+        copies.sort(key=lambda copy: places.get(copy.id, 0))
         if calls and copies and (len(calls) != len(copies) or not all(map(_same, calls, copies))):
             raise unreadable("its copies of a call disagree")
         kinds = {text(fields.get("type")) for fields in streamed}

@@ -178,7 +178,7 @@ class ResponsesStream(EventStream):
         error = obj(body.get("error")) or {"code": "server_error", "message": text(body.get("error"))}
         self._writer.create(body)
         for event in document.closing:
-            self._writer.put({"error": error, **event})
+            self._writer.put({**event, "error": obj(event.get("error")) or error})
         self._writer.put_status("response.failed", {**body, "status": "failed", "error": error}, [])
 
     def _write_problem(self, problem: Problem, exchange_id: str) -> None:
