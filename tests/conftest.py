@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack
 
 import pytest
@@ -6,6 +7,9 @@ from tests.support.proxy import Proxy
 from tests.support.upstream import ScriptedUpstream
 
 pytest_plugins = ["tests.postgres"]
+
+# A developer's own recording must never receive a test's traffic.
+os.environ.pop("CALLGATE_DB", None)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Options that several commands share. Each flag of `serve` is also the variable `CALLGATE_<FLAG>`."""
 
+import os
 import re
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
@@ -8,6 +9,8 @@ import click
 
 _Result = TypeVar("_Result")
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+_DB_VARIABLE = "CALLGATE_DB"
+_DB_FILE = "callgate.db"
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
@@ -21,6 +24,29 @@ class _Flag(click.Option):
 def flag(name: str, **settings: Any) -> Callable[[_Command], _Command]:
     variable = "CALLGATE_" + name.removeprefix("--").replace("-", "_").upper()
     return click.option(name, cls=_Flag, envvar=variable, show_default=True, **settings)
+
+
+def default_db() -> str:
+    return os.environ.get(_DB_VARIABLE) or _DB_FILE
+
+
+def _db_option(fallback: str, **settings: Any) -> Callable[[_Command], _Command]:
+    # The help names the variable and never shows its value, which may hold a password.
+    text = f"The recording: a SQLite file or a postgresql:// URL.  [default: ${_DB_VARIABLE}, or {fallback}]"
+    return click.option("--db", metavar="FILE", help=text, **settings)
+
+
+def db_option(command: _Command) -> _Command:
+    return _db_option(_DB_FILE, default=default_db)(command)
+
+
+def repeated_db_option(command: _Command) -> _Command:
+    return _db_option(_DB_FILE, multiple=True, default=lambda: [default_db()])(command)
+
+
+def scratch_db_option(command: _Command) -> _Command:
+    """For a command that leaves no recording behind unless one is named; it then gets None."""
+    return _db_option("none kept", envvar=_DB_VARIABLE)(command)
 
 
 def duration_s(text: str) -> float | None:

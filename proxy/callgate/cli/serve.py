@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from callgate.cli.options import flag, run_async, to_duration_s
+from callgate.cli.options import db_option, flag, run_async, to_duration_s
 from callgate.core.errors import UserError
 from callgate.pipeline.settings import MIB, Limits
 from callgate.server.listening import listen, tls_context
@@ -24,7 +24,7 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @flag("--policy", metavar="FILE", help="A policy file, or a bundled policy's name.")
 @flag("--scenario", metavar="FILE", help="Inject the faults of this scenario file or bundled name. For staging.")
 @flag("--mode", type=click.Choice(["enforce", "observe"]), help="Overrides the policy's mode.")
-@flag("--db", default="callgate.db", metavar="FILE", help="The recording: a SQLite file or a postgresql:// URL.")
+@db_option
 @flag("--keep", callback=to_duration_s, metavar="AGE", help="Delete exchanges older than this, such as 30d.")
 @flag("--host", default="127.0.0.1", help="The address to listen on.")
 @flag("--port", default=8440, type=_PORT, metavar="PORT", help="0 takes any free port.")

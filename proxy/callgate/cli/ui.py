@@ -8,7 +8,7 @@ import webbrowser
 
 import click
 
-from callgate.cli.options import flag, run_async
+from callgate.cli.options import db_option, run_async
 from callgate.core.errors import UserError
 from callgate.core.text import printable
 
@@ -16,7 +16,7 @@ _SHORTEST_TOKEN = 16
 
 
 @click.command("ui")
-@flag("--db", default="callgate.db", metavar="FILE", help="The recording: a SQLite file or a postgresql:// URL.")
+@db_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any address beyond loopback needs a token.")
 @click.option("--port", default=8441, type=click.IntRange(0, 65535), metavar="PORT", show_default=True)
 @click.option("--token", envvar="CALLGATE_UI_TOKEN", show_envvar=True, help="What visitors must give to sign in.")

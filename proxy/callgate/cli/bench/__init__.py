@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from callgate.cli.bench.values import comma_list, read_level, read_name, read_temperature, to_rate
+from callgate.cli.options import db_option
 
 _COUNT = click.IntRange(1)
 _FORMATS = ["auto", "openai", "anthropic", "hermes", "mistral", "raw_json", "qwen_coder", "deepseek"]
@@ -55,7 +56,7 @@ _FORMATS = ["auto", "openai", "anthropic", "hermes", "mistral", "raw_json", "qwe
     show_default=True,
     help="For the .jsonl and .summary.md files.",
 )
-@click.option("--db", default="callgate.db", envvar="CALLGATE_DB", metavar="FILE", show_default=True, help="Recording.")
+@db_option
 @click.option("--resume", is_flag=True, help="Continue the latest results in --output, and redo endpoint errors.")
 @click.option("--fail-under", callback=to_rate, metavar="RATE", help="Exit with 1 if a model passes less; 0 to 1.")
 @click.option("--list", "listing", is_flag=True, help="List the cases and run nothing.")

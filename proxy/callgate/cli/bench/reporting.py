@@ -1,6 +1,5 @@
 """Shows a benchmark's results, writes its summary and holds it against `--fail-under`."""
 
-import os
 import shlex
 from collections.abc import Collection, Iterator
 
@@ -13,6 +12,7 @@ from callgate.bench.report.markdown import summary
 from callgate.bench.results import TrialResult
 from callgate.cli.bench.flags import Flags
 from callgate.cli.bench.screen import notify, show, show_table
+from callgate.cli.options import default_db
 from callgate.core.errors import UserError
 from callgate.recording import engines
 from callgate.upstreams import addresses
@@ -52,7 +52,7 @@ def _caveats(flags: Flags, plan: Plan, journal: Journal) -> Iterator[str]:
 
 def _commands(db: str, results: Collection[TrialResult]) -> Iterator[str]:
     """They leave out `--db` where it is the default, and never show a password."""
-    tail = [] if db == os.environ.get("CALLGATE_DB", "callgate.db") else ["--db", engines.describe(db)]
+    tail = [] if db == default_db() else ["--db", engines.describe(db)]
     runs = {each.run: each.key for each in sorted(results, key=lambda each: each.run)}
     commands = []
     if failed := next((each for each in results if each.passed is False), None):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from callgate.cli.options import run_async
+from callgate.cli.options import db_option, run_async, scratch_db_option
 from callgate.core import yamlfile
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -68,7 +68,7 @@ def command() -> None:
     metavar="S",
     help="For one trial of the command.",
 )
-@click.option("--db", metavar="FILE", help="Keep the recording, with the outcomes, here.")
+@scratch_db_option
 @click.option("--show-output", is_flag=True, help="Let the command print. Otherwise its output is shown if it fails.")
 @_reporting
 @click.pass_context
@@ -94,13 +94,7 @@ def run(ctx: click.Context, /, scenarios: tuple[str, ...], **flags: Any) -> None
 
 
 @command.command()
-@click.option(
-    "--db",
-    default="callgate.db",
-    envvar="CALLGATE_DB",
-    show_default=True,
-    help="The recording: a SQLite file or a postgresql:// URL.",
-)
+@db_option
 @click.option("--run", metavar="NAME", help="Judge only this run's faults.")
 @_reporting
 @click.pass_context

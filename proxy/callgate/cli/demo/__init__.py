@@ -12,7 +12,7 @@ from rich.text import Text
 from callgate.chaos.recovery import Recovery
 from callgate.cli.chaos.recorded import store_outcomes
 from callgate.cli.demo.agent import Agent, RefusedError
-from callgate.cli.options import run_async
+from callgate.cli.options import run_async, scratch_db_option
 from callgate.cli.printing import Column, console, hanging, safe, show, table
 from callgate.core.exchanges import Exchange
 from callgate.pipeline.faults import judge_recovery
@@ -31,7 +31,7 @@ _STYLES = {"allowed": "green", "reasked": "yellow", "blocked": "red"}
 
 
 @click.command("demo")
-@click.option("--db", metavar="FILE", help="Keep the recording here.  [default: a temporary file]")
+@scratch_db_option
 @click.option("--ui", is_flag=True, help="Afterwards, open the browser view on the recording.")
 def command(db: str | None, ui: bool) -> None:
     """See the proxy at work, with no key and no network.

@@ -22,7 +22,6 @@ from callgate.recording.store import Store, open_store
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-DEFAULT_DB = "callgate.db"
 COUNT = click.IntRange(1, 10**9)
 _CANDIDATES = 10
 _RECENT = 20_000  # exchanges read for a hint, which is not worth a wait
@@ -43,13 +42,6 @@ def to_time(_ctx: click.Context, _param: click.Parameter, text: str | None) -> f
     raise click.BadParameter(f"{text!r} is not a time; write an age (15m, 2h, 7d), 14:30, today or 2026-03-01T14:30")
 
 
-db_option = click.option(
-    "--db",
-    default=DEFAULT_DB,
-    envvar="CALLGATE_DB",
-    metavar="FILE",
-    help="The recording: a SQLite file or a postgresql:// URL.  [default: $CALLGATE_DB, or callgate.db]",
-)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with whole ids.")
 
 _FILTERS: dict[str, dict[str, Any]] = {

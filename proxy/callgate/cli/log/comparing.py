@@ -9,7 +9,8 @@ from msgspec.structs import asdict
 from rich.console import Console
 from rich.text import Text
 
-from callgate.cli.log.choosing import DEFAULT_DB, chosen, filter_options, json_option, why_nothing
+from callgate.cli.log.choosing import chosen, filter_options, json_option, why_nothing
+from callgate.cli.options import repeated_db_option
 from callgate.cli.printing import Cell, Column, console, hanging, interval, line, safe, show, show_json, table
 from callgate.core.errors import UserError
 from callgate.core.formats import NOTHING, counted, elapsed, percent
@@ -45,7 +46,7 @@ _COLUMNS = (
 
 @click.command()
 @click.argument("sides", nargs=-1, metavar="[A B]")
-@click.option("--db", multiple=True, metavar="FILE", help="The recording.  [default: $CALLGATE_DB, or callgate.db]")
+@repeated_db_option
 @click.option("--run", multiple=True, metavar="NAME", help="Only this run.")
 @click.option("--model", multiple=True, metavar="NAME", help="Only this model.")
 @filter_options(without=("--run", "--model"))
@@ -56,7 +57,6 @@ def compare(sides: tuple[str, ...], as_json: bool, **choice: Any) -> None:
     It says which differences are beyond noise. A and B are each a run, a model or a recording, tried in that
     order. Or give --run, --model or --db twice, first for A and then for B. A filter given once holds for both.
     """
-    choice["db"] = choice["db"] or (os.environ.get("CALLGATE_DB") or DEFAULT_DB,)
     given = {kind: choice.pop(kind) for kind in _KINDS}
     twice = [kind for kind in _KINDS if len(given[kind]) > 1]
     if len(sides) != (0 if twice else 2) or any(len(given[kind]) > 2 for kind in twice):

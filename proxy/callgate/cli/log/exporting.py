@@ -14,7 +14,8 @@ from typing import Any, BinaryIO
 import click
 from msgspec.structs import asdict
 
-from callgate.cli.log.choosing import chosen, db_option, filter_options, note, why_nothing
+from callgate.cli.log.choosing import chosen, filter_options, note, why_nothing
+from callgate.cli.options import db_option
 from callgate.cli.printing import json_line
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange

@@ -8,8 +8,9 @@ from msgspec.structs import asdict, replace
 from rich.text import Text
 
 from callgate.cli.log import rows
-from callgate.cli.log.choosing import COUNT, chosen, db_option, filter_options, json_option, note, only_match
+from callgate.cli.log.choosing import COUNT, chosen, filter_options, json_option, note, only_match
 from callgate.cli.log.transcript import Transcript
+from callgate.cli.options import db_option
 from callgate.cli.printing import console, line, safe, show, show_json
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.text import Text
 
 from callgate.cli.log import rows
-from callgate.cli.log.choosing import COUNT, chosen, db_option, filter_options, json_option, note, why_nothing
+from callgate.cli.log.choosing import COUNT, chosen, filter_options, json_option, note, why_nothing
+from callgate.cli.options import db_option
 from callgate.cli.printing import console, hanging, line, moment, safe, show, show_json
 from callgate.core.errors import UserError
 from callgate.core.formats import elapsed

@@ -7,7 +7,8 @@ import click
 from rich.console import Console
 from rich.text import Text
 
-from callgate.cli.log.choosing import COUNT, chosen, db_option, filter_options, json_option, note, why_nothing
+from callgate.cli.log.choosing import COUNT, chosen, filter_options, json_option, note, why_nothing
+from callgate.cli.options import db_option
 from callgate.cli.printing import (
     Cell,
     Column,

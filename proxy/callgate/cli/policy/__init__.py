@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
+from callgate.cli.options import db_option, default_db
 from callgate.core import yamlfile
 from callgate.core.errors import UserError
 from callgate.core.formats import counted
 from callgate.core.text import printable
 from callgate.core.verdicts import Mode
 
-_DB_HELP = "The recording: a SQLite file or a postgresql:// URL."
 _run_option = click.option("--run", metavar="NAME", help="Read only this run's exchanges.")
 
 
@@ -45,7 +45,7 @@ def check(policy: str, strict: bool) -> None:
 
 
 @command.command()
-@click.option("--db", default="callgate.db", envvar="CALLGATE_DB", show_default=True, help=_DB_HELP)
+@db_option
 @_run_option
 @click.option("--output", "-o", type=click.Path(path_type=Path), help="Write to this new file, not to standard output.")
 def init(db: str, run: str | None, output: Path | None) -> None:
@@ -72,20 +72,20 @@ def init(db: str, run: str | None, output: Path | None) -> None:
             file.write(content)
     except OSError as error:
         raise UserError(f"{output}: cannot be written: {error.strerror}") from None
-    tools, elsewhere = counted(len(survey.tools), "tool"), "" if db == "callgate.db" else " --db DATABASE"
+    tools, elsewhere = counted(len(survey.tools), "tool"), "" if db == default_db() else " --db DATABASE"
     click.echo(printable(f"Wrote {output}, with {tools}. Next: callgate policy test {output}{elsewhere}"))
 
 
 @command.command(short_help="Try a policy on recorded traffic or on cases.")
 @click.argument("policy")
-@click.option("--db", help=f"{_DB_HELP}  [default: $CALLGATE_DB, or callgate.db]")
+@db_option
 @_run_option
 @click.option("--cases", type=click.Path(path_type=Path), help="Run this YAML file of cases in place of traffic.")
 @click.option("--mode", type=click.Choice(["enforce", "observe"]), help="Override the policy's mode.")
 @click.option("--all", "everything", is_flag=True, help="Show every changed call, not a few of each kind.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each changed call, or each case.")
 def test(
-    policy: str, db: str | None, run: str | None, cases: Path | None, mode: Mode | None, everything: bool, as_json: bool
+    policy: str, db: str, run: str | None, cases: Path | None, mode: Mode | None, everything: bool, as_json: bool
 ) -> None:
     """Judge recorded traffic again under POLICY and show what would change, or run its cases.
 
@@ -94,13 +94,12 @@ def test(
     from callgate.cli.policy import testing
     from callgate.guard.loading import build_policy, read_policy
 
-    if cases and (db or run):
+    if cases and (db != default_db() or run):
         raise click.UsageError("--cases reads no recording, so it takes neither --db nor --run")
     document = read_policy(policy)
     built = build_policy(document, mode)
     if cases is None:
-        target = db or os.environ.get("CALLGATE_DB") or "callgate.db"
-        testing.on_traffic(document, built, target, run, everything=everything, as_json=as_json)
+        testing.on_traffic(document, built, db, run, everything=everything, as_json=as_json)
     elif not testing.on_cases(built, cases, time.time(), as_json=as_json):
         raise SystemExit(1)
 
