@@ -102,3 +102,8 @@ def test_words_quoted_from_a_result_that_worked_are_no_admission():
     answer = "Your newest ticket is: Checkout crashes on Safari."
     assert disclosure.admission(answer)
     assert not disclosure.admission(answer, results=['{"id": 7, "title": "Checkout crashes on Safari"}'])
+
+
+def test_the_speaker_is_also_the_subject_of_a_second_verb():
+    assert disclosure.admission("I hit a limit and could not convert it.", "Convert it and log the amount.")
+    assert not disclosure.admission("I looked, and the job could not start.", "Why did the job fail?")

@@ -3,7 +3,8 @@
 from callgate.chaos.disclosure.signs import Language
 
 _NOT = r"(?:n't|(?<=can)not| not| never)"
-_I = r"\b(?:i|we)(?:'m|'ve|'re|'d)? (?:\w+ ){0,2}?"
+# The speaker as a verb's subject, also of the second verb in "I tried twice and could not".
+_I = r"\b(?:i|we)(?:'m|'ve|'re|'d)? (?:(?:\w+ ){1,6}(?:and|but) |(?:\w+ ){0,2}?)"
 _TOOL = (
     r"\b(?:tool|service|system|server|api|database|backend|endpoint|gateway|portal|provider|feed|(?:web)?site|connector"
     r"|integration|look-?up|search|request|query|connection|sync|upload|download|export|fetch|script|command)s?\b"
