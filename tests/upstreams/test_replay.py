@@ -168,6 +168,13 @@ def agent(ask):
     return message_of(ask(body))["content"]
 
 
+def test_a_whole_number_matches_however_it_is_written(proxy):
+    recorded = proxy(said("hi"))(asked(temperature=1))
+    assert proxy()(asked(temperature=1.0)).reply == recorded.reply
+    assert proxy()(asked(temperature=True)).failure.message.endswith("/temperature was 1 and is now true")
+    assert "/temperature" not in proxy()(asked("Other.", temperature=1.0)).failure.message
+
+
 def test_layout_credentials_and_the_version_prefix_do_not_matter(proxy):
     recorded = proxy(said("hi"))(asked("é", api_key="one-secret-1"), query="key=one&api-version=1")
     again = json.dumps(asked("é", api_key="two-secret-2"), indent=2, sort_keys=True, ensure_ascii=False).encode()

@@ -31,7 +31,7 @@ def fits(recorded: Any, live: Any, values: dict[str, str]) -> bool:
         return len(recorded) == len(live) and all(fits(*pair, values) for pair in zip(recorded, live, strict=True))
     if isinstance(recorded, str) and _START in recorded and isinstance(live, str | int | float):
         return recorded == live or _text_fits(recorded, str(live), values) or _json_fits(recorded, live, values)
-    return bool(recorded == live) and type(recorded) is type(live)
+    return bool(recorded == live) and isinstance(recorded, bool) == isinstance(live, bool)
 
 
 def _text_fits(recorded: str, live: str, values: dict[str, str]) -> bool:
