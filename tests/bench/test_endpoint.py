@@ -74,3 +74,18 @@ def test_many_cases_that_are_too_long_do_not_stop_the_rest(bench, upstream):
     upstream.play(reply(RIGHT), *[error(400, "the request exceeds the context size")] * 12, reply(RIGHT))
     bench("--concurrency", 1)
     assert [trial["passed"] for trial in bench.trials] == [True, *[None] * 12, True]
+
+
+def test_scattered_errors_that_end_together_are_no_outage(bench, upstream, monkeypatch):
+    monkeypatch.setattr("callgate.bench.endpoint._PAUSES_S", (1.0,))
+    bench.write_suite(24, scoring="first_call")
+    upstream.play(lambda sent: reply(RIGHT) if int(last(sent)["content"].split()[1]) % 2 else error(500))
+    bench("--concurrency", 24)
+    assert (bench.cells("total"), bench.cells("endpoint errors")) == (["100.0% (76-100) 12/12"], ["12"])
+
+
+def test_a_reply_without_choices_is_the_endpoints_failure_and_an_empty_one_the_models(bench, upstream):
+    bench.write_suite(2, scoring="first_call")
+    upstream.play(reply(text=""), {"choices": []})
+    bench("--concurrency", 1)
+    assert [(trial["passed"], trial["retries"]) for trial in bench.trials] == [(False, 0), (None, 3)]

@@ -69,6 +69,7 @@ class Runner:
         self._journal = journal
         self._on_result = on_result
         self._errors_in_a_row = dict.fromkeys(stage.plan.models, 0)
+        self._answered = dict.fromkeys(stage.plan.models, 0)
 
     async def run(self, concurrency: int) -> None:
         """Skips what the journal has. Raises `UserError` if going on is pointless. Cancelling loses no result."""
@@ -90,13 +91,18 @@ class Runner:
 
     async def _play(self, case: Case, key: Key) -> None:
         twin = self._journal.results.get(structs.replace(key, guard=not key.guard))
+        answered_before = self._answered[key.model]
         result = await play_trial(self._stage, case, key, twin.replies if twin else ())
         self._journal.add(result)
         self._on_result(result)
         await self._stage.parts.recorder.record(result.for_recording())
-        errors = self._errors_in_a_row[key.model] + 1 if self._suggests_outage(result) else 0
-        self._errors_in_a_row[key.model] = errors
-        if errors >= _MAX_ERRORS_IN_A_ROW:
+        if not self._suggests_outage(result):
+            self._answered[key.model] += 1
+            self._errors_in_a_row[key.model] = 0
+        # Errors wait out their retries, so scattered ones end together. One that a score overtook is in no row.
+        elif self._answered[key.model] == answered_before:
+            self._errors_in_a_row[key.model] += 1
+        if (errors := self._errors_in_a_row[key.model]) >= _MAX_ERRORS_IN_A_ROW:
             raise UserError(f"{key.model}: stopped after {errors} endpoint errors in a row, the last: {result.reason}")
 
     def _suggests_outage(self, result: TrialResult) -> bool:

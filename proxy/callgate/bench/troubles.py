@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from callgate.core import strictjson
+from callgate.core.error_bodies import message_in
 from callgate.core.exchanges import Exchange, Failure
 from callgate.core.http import header
 
@@ -39,13 +40,15 @@ def trouble_in(exchange: Exchange) -> Trouble | None:
     """A block counts too if it stands only because the re-ask failed upstream."""
     last = exchange.attempts[-1] if exchange.attempts else None
     failure = (last and last.failure) or exchange.failure
+    if last and not failure and _lacks_choices(last.reply):
+        return Trouble("the reply has no choices", transient=True)
     if not failure or failure.blame == "model":
         return None
     if last and last.status == 200 and last.reply.lstrip().startswith(b"<"):
         return Trouble("the answer is a web page", transient=True, advice=_URL)
     if not (last and failure.code.startswith("http_")):
         return trouble_of(failure)
-    said = _error_text(last.reply)
+    said = message_in(last.reply)
     advice = next((advice for pattern, advice in _BY_WORDING if pattern.search(said)), _BY_CODE.get(failure.code))
     wait = header(last.headers, "retry-after") or ""
     return Trouble(
@@ -61,11 +64,9 @@ def trouble_of(failure: Failure) -> Trouble:
     return Trouble(message, bool(_TRANSIENT.fullmatch(failure.code)), _BY_CODE.get(failure.code))
 
 
-def _error_text(body: bytes) -> str:
-    said: object = body.decode(errors="replace")
+def _lacks_choices(body: bytes) -> bool:
+    """Some gateways answer so when the provider behind them failed. A model's empty answer is still a choice."""
     with suppress(strictjson.MalformedError):
-        said = strictjson.loads_lenient(body)
-    said = said[0] if isinstance(said, list) and said else said
-    for key in ("error", "detail", "message"):
-        said = said.get(key, said) if isinstance(said, dict) else said
-    return " ".join((said if isinstance(said, str) else strictjson.dumps(said)).split())
+        document = strictjson.loads_lenient(body)
+        return isinstance(document, dict) and not document.get("choices")
+    return False
