@@ -116,6 +116,11 @@ def test_no_page_is_wider_than_a_phone(page, recorded):
         assert page.evaluate("document.documentElement.scrollWidth") == 375, path
 
 
+def test_long_names_push_no_column_out_of_the_overview(page):
+    page.goto("/")
+    assert page.evaluate("[...document.querySelectorAll('.scroll')].filter(e => e.scrollWidth > e.clientWidth)") == []
+
+
 def test_signing_in_leads_to_the_page_that_was_asked_for(start_ui, page, recorded):
     address = start_ui(recorded.db, "--token", "пароль & 0123456789").url + "/exchanges?verdict=blocked"
     page.goto(address)

@@ -125,6 +125,13 @@ def test_every_dialect_shows_its_verdicts_and_no_more_than_was_kept(serve, upstr
     for page in (ui.text(f"/exchanges/{one}") for one in ids):
         assert "invalid_enum" in page
         assert [text in page for text in ("Please see to it.", "Hmm.", "urgent")] == [record == "full"] * 3
+        assert "/priority" in page
+    assert "invalid_enum: /priority" in ui.text("/exchanges")
+    assert ("(not kept)" in ui.text("/")) == ("no text to search" in ui.text("/exchanges?q=zz")) == (record != "full")
+
+
+def test_the_list_quotes_what_a_failing_upstream_said(ui):
+    assert "The model is overloaded." in ui.text("/exchanges?code=http_503")
 
 
 def test_long_lists_and_conversations_come_in_pages_that_miss_nothing(start_ui, tmp_path):

@@ -38,6 +38,7 @@ _TEMPLATES.filters.update(
     percent=formats.percent,
     elapsed=formats.elapsed,
     moment=times.moment,
+    brief=times.brief,
 )
 _TEMPLATES.globals.update(
     version=__version__,

@@ -9,6 +9,11 @@ def moment(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 
 
+def brief(at: float) -> str:
+    then = time.localtime(at)
+    return time.strftime("%b %d %H:%M" if then.tm_year == time.localtime().tm_year else "%Y-%m-%d", then)
+
+
 def tick(at: float, step_s: float, span_s: float) -> str:
     if step_s >= _DAY_S:
         shape = "%b %d"

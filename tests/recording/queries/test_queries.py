@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks import synthetic
-from callgate.core.exchanges import PolicyStamp
+from callgate.core.exchanges import Failure, PolicyStamp
 from callgate.core.statistics import percentile
 from callgate.core.verdicts import Ruling
 from callgate.recording import queries
@@ -219,3 +219,11 @@ def test_benchmark_trials_are_filtered_counted_and_compared(filled):
     assert (counts(trials.passed), trials.errors, counts(trials.levels[3])) == ((2, 3), 1, (1, 2))
     assert [one.case for one in queries.compare(store, Filter(run="old"), store, Filter(run="new")).cases] == ["l3-b"]
     assert [(one.run, counts(one.passed)) for one in queries.list_runs(store)] == [("new", (2, 3)), ("old", (4, 4))]
+
+
+def test_a_listed_error_has_the_upstreams_words_unless_its_bodies_are_damaged(database):
+    failed = {"status": 429, "failure": Failure("upstream", "http_429", ""), "reply": b'{"error": "No\\nquota."}'}
+    write_all(database, [exchange(**failed), exchange(**failed)])
+    with open_store(database, write=True) as store:
+        store.rows("update documents set data = ? where seq = 1", [b"junk"])
+        assert [row.error.message for row in queries.list_exchanges(store).rows] == ["No quota.", ""]

@@ -19,7 +19,7 @@ from callgate.recording.queries.listing import (
 )
 from callgate.recording.queries.names import Match, Names, find, names
 from callgate.recording.queries.runs import RunRow, list_runs
-from callgate.recording.queries.searching import Hit, Hits, Snippet, search
+from callgate.recording.queries.searching import Hit, Hits, Snippet, lacks_text, search
 from callgate.recording.queries.series import Point, Series, series
 from callgate.recording.queries.summary import FindingCount, ModelStats, Summary, summarise
 from callgate.recording.queries.timeline import AttemptView, Step, Timeline, timeline
@@ -60,6 +60,7 @@ __all__ = [
     "TrialStats",
     "compare",
     "find",
+    "lacks_text",
     "last_seq",
     "list_exchanges",
     "list_runs",

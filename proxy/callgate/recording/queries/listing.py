@@ -6,12 +6,15 @@ backwards through windows of `seq` that grow: a common filter stops in the first
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
+from callgate.core.error_bodies import message_in
 from callgate.core.exchanges import Failure, Trial
-from callgate.core.strictjson import loads
+from callgate.core.strictjson import cut, loads
 from callgate.recording.engines.seam import Row
+from callgate.recording.loading import DamagedError
 from callgate.recording.queries.filters import EVERYTHING, Filter, condition
 from callgate.recording.queries.trials import trials_of
 from callgate.recording.store import Store
@@ -19,6 +22,7 @@ from callgate.recording.store import Store
 _FIRST_WINDOW = 2000
 _LAST_WINDOW = 250_000
 _ROWS_PER_QUERY = 400
+_MESSAGE_CHARS = 500
 
 
 class CallRow(Struct, frozen=True):
@@ -38,6 +42,11 @@ class FindingRow(Struct, frozen=True):
     rule: str
     enforced: bool
     injected: bool
+
+    @property
+    def gist(self) -> str:
+        """Under `record: metadata` it has no message, and may still have its rule or its path."""
+        return self.message or self.rule or self.path
 
 
 class FaultRow(Struct, frozen=True):
@@ -136,6 +145,8 @@ def _some_rows(store: Store, seqs: Sequence[int]) -> Iterator[ExchangeRow]:
     results = read("result_rows", "tool, failed", "position")
     faults = read("fault_rows", "scenario, kind, outcome, reason, evidence", "position")
     trials = trials_of(store, {(head[2], head[3]) for [head] in heads.values() if head[2]})
+    unread = [seq for seq, [(*_, code, message)] in heads.items() if (code or "").startswith("http_") and not message]
+    said = _upstream_messages(store, unread)
     for seq in filter(heads.__contains__, seqs):
         exchange_id, *plain, streamed, kept, blame, code, message = heads[seq][0]
         named = dict(zip(ExchangeRow.__struct_fields__[2:], plain, strict=False))
@@ -145,7 +156,7 @@ def _some_rows(store: Store, seqs: Sequence[int]) -> Iterator[ExchangeRow]:
             **named,
             streamed=bool(streamed),
             kept=kept,
-            error=Failure(blame, code, message or "") if blame else None,
+            error=Failure(blame, code, message or said.get(seq, "")) if blame else None,
             attempts=len(attempts[seq]),
             input_tokens=sum(row[0] for row in attempts[seq]),
             output_tokens=sum(row[1] for row in attempts[seq]),
@@ -157,6 +168,15 @@ def _some_rows(store: Store, seqs: Sequence[int]) -> Iterator[ExchangeRow]:
             faults=tuple(map(_fault, faults[seq])),
             trial=trials.get((named["run"], named["conversation_id"])),
         )
+
+
+def _upstream_messages(store: Store, seqs: Sequence[int]) -> dict[int, str]:
+    """An upstream's error is forwarded unread, so its words are only in the recorded body."""
+    said: dict[int, str] = {}
+    for seq in seqs:
+        with suppress(DamagedError):  # a list must still show the exchange
+            said |= {seq: cut(message_in(one.exchange.reply), _MESSAGE_CHARS) for one in store.load_many([seq])}
+    return said
 
 
 def _finding(row: Row) -> FindingRow:

@@ -43,6 +43,11 @@ def search(store: Store, text: str, where: Filter = EVERYTHING, *, limit: int = 
     return Hits(tuple(hits), page.older)
 
 
+def lacks_text(store: Store, where: Filter = EVERYTHING) -> bool:
+    """Whether the latest of these exchanges was recorded without its text, which would explain finding nothing."""
+    return any(row.kept == "metadata" for row in list_exchanges(store, replace(where, text=None), limit=1).rows)
+
+
 def _patterns(text: str) -> list[re.Pattern[str]]:
     """The best match first: the words as typed, then each of the index's terms as a word, then anywhere."""
 

@@ -24,7 +24,13 @@ def show(visit: Visit) -> web.Response:
         snippets = {hit.exchange.id: hit.snippet for hit in hits.hits}
     else:
         page, snippets = queries.list_exchanges(store, where, limit=_ROWS, before=before), {}
-    if not (page.rows or visit.address.values):
+    if not (page.rows or queries.last_seq(store)):
         return visit.page("empty.html")
-    names = queries.names(store)
-    return visit.page("exchanges.html", page=page, snippets=snippets, names=names, verdicts=get_args(Verdict))
+    return visit.page(
+        "exchanges.html",
+        page=page,
+        snippets=snippets,
+        names=queries.names(store),
+        verdicts=get_args(Verdict),
+        textless=bool(text) and not page.rows and queries.lacks_text(store, where),
+    )
