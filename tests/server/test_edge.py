@@ -111,3 +111,11 @@ def test_after_sigterm_every_request_reads_back_and_the_key_is_in_no_file(serve,
         exchanges = [store.load(exchange_id) for exchange_id in ids]
     assert [exchange.request.body for exchange in exchanges] == bodies
     assert API_KEY not in repr(exchanges)
+
+
+@pytest.mark.parametrize(("levels", "status"), [(150, 200), (250, 400), (100_000, 400)])
+def test_a_request_that_is_nested_too_deeply_is_refused(proxy, model, levels, status):
+    model.play(Scripted([wire.reply("chat", wire.GOOD)]))
+    said = b'{"role":"user","content":"%b","extra":%b}' % (b"[" * 300, b"[" * levels + b"]" * levels)
+    answer = proxy.send(CHAT, REQUEST.replace(b'"messages": [', b'"messages": [%b,' % said))
+    assert (answer.status, b"more than 200 levels" in answer.body) == (status, status == 400)

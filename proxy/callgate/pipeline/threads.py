@@ -17,7 +17,7 @@ from callgate.dialects.seam import Dialect
 from callgate.pipeline.ports import Recorder
 from callgate.pipeline.settings import MIB
 
-_CACHE_BYTES = 16 * MIB
+_CACHE_BYTES = 8 * MIB
 _BYTES_A_TURN = 2048  # its values, beside its bodies
 
 
