@@ -40,6 +40,8 @@ def too_deep(data: bytes, limit: int = MAX_DEPTH) -> bool:
     for peeled in range(min(limit, _QUICK_LEVELS) + 1):
         if peeled + brackets.count(b"[") <= limit:
             return False
+        if b"[" * limit in brackets:  # a tower, which peeling would not bring down
+            break
         brackets = brackets.replace(b"[]", b"")
     depth = 0
     for bracket in _STRING.sub(b"", data).translate(_ONE_KIND, _NOT_BRACKETS):
