@@ -1,9 +1,9 @@
 """Policies, scenarios and suites that ship with callgate and go by a bare name."""
 
-from difflib import get_close_matches
 from pathlib import Path
 
 from callgate.core.errors import UserError
+from callgate.core.text import did_you_mean
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the folders inside the package; a checkout has them at its top.
@@ -23,5 +23,4 @@ def locate(name: str, folder: str, what: str) -> Path:
     known = bundled(folder)
     if name in known:
         return known[name]
-    hint = "".join(f"; did you mean `{close}`?" for close in get_close_matches(name, known, n=1))
-    raise UserError(f"{name}: no such {what} file{hint} (bundled: {', '.join(known)})")
+    raise UserError(f"{name}: no such {what} file{did_you_mean(name, known)} (bundled: {', '.join(known)})")

@@ -1,11 +1,31 @@
-"""Text from users and models, made safe to show."""
+"""Text from users and models, made safe to show, and the words for what is wrong with it."""
 
 import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from unicodedata import normalize
 
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
 _IN_LINE = re.compile(f"[\t\n{_UNSAFE}]")
 _IN_TEXT = re.compile(f"[{_UNSAFE}]")
+
+# JSON Schema's bounds, for a model's arguments and a user's files alike.
+BOUNDS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be more than {}",
+    "exclusiveMaximum": "must be less than {}",
+    "multipleOf": "must be a multiple of {}",
+    "minLength": "must have at least {} character(s)",
+    "maxLength": "must have at most {} character(s)",
+    "minItems": "must have at least {} item(s)",
+    "maxItems": "must have at most {} item(s)",
+    "minProperties": "must have at least {} key(s)",
+    "maxProperties": "must have at most {} key(s)",
+    "pattern": "must match the pattern {}",
+    "uniqueItems": "must not repeat an item",
+}
 
 
 def printable(text: str, *, keep_lines: bool = False) -> str:
@@ -13,3 +33,14 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
     if text.isprintable():
         return text
     return (_IN_TEXT if keep_lines else _IN_LINE).sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """The end of a message, or nothing. Letter case and full-width forms count for no difference."""
+    by_folded = {_folded(each): each for each in known}
+    close = get_close_matches(_folded(word[:100]), by_folded, n=1, cutoff=cutoff)
+    return f"; did you mean `{by_folded[close[0]]}`?" if close else ""
+
+
+def _folded(word: str) -> str:
+    return normalize("NFKC", word).casefold()

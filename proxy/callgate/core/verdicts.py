@@ -1,6 +1,6 @@
 """What the guard says of a call: findings, and a verdict."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
 
@@ -11,8 +11,8 @@ DELIVERED: frozenset[Verdict] = frozenset({"allowed", "repaired", "flagged", "un
 
 Mode: TypeAlias = Literal["enforce", "observe"]
 
-Code: TypeAlias = Literal[
-    # The model's mistakes: repair, else re-ask, else block.
+# What a model can put right when told: repair, else re-ask, else block.
+Mistake: TypeAlias = Literal[
     "unknown_tool",
     "malformed_arguments",
     "missing_argument",
@@ -25,7 +25,12 @@ Code: TypeAlias = Literal[
     "ungrounded_argument",
     "missing_prerequisite",
     "repeated_failure",
-    # Refusals: block.
+]
+MISTAKES: frozenset[Mistake] = frozenset(get_args(Mistake))
+
+Code: TypeAlias = Literal[
+    Mistake,
+    # Refusals: block, since asking again would coach the model round the rule.
     "tool_denied",
     "rule_violated",
     "call_limit_exceeded",

@@ -8,28 +8,10 @@ from msgspec.structs import replace
 from callgate.core.errors import Problem
 from callgate.core.schemas import MAX_FINDINGS
 from callgate.core.strictjson import cut, well_formed
-from callgate.core.verdicts import DELIVERED, Code, Finding, Ruling, Verdict
+from callgate.core.verdicts import DELIVERED, MISTAKES, Finding, Ruling, Verdict
 from callgate.guard.policy import Approver
 
 Action: TypeAlias = Literal["deliver", "reask", "block"]
-
-# What a model can put right when told. Any other enforced finding blocks: asking again would coach it round the rule.
-MISTAKES: frozenset[Code] = frozenset(
-    {
-        "unknown_tool",
-        "malformed_arguments",
-        "missing_argument",
-        "undeclared_argument",
-        "wrong_type",
-        "invalid_enum",
-        "invalid_format",
-        "constraint_violated",
-        "tool_choice_violated",
-        "ungrounded_argument",
-        "missing_prerequisite",
-        "repeated_failure",
-    }
-)
 
 _MAX_PROBLEM_CHARS = 8000
 _MAX_QUOTED_ARGUMENTS = 2000

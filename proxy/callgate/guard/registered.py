@@ -1,11 +1,11 @@
 """Mistakes in a registered schema. JSON Schema ignores unknown keywords, so `maximun` would allow all."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from callgate.core.schemas.normalising import KEYWORDS, SCHEMA_KEYWORDS, SCHEMA_MAP_KEYWORDS
 from callgate.core.schemas.validators import FORMATS
+from callgate.core.text import did_you_mean
 
 Mistake: TypeAlias = tuple[tuple[str | int, ...], str]
 
@@ -36,16 +36,15 @@ def _mistakes(node: Any, where: tuple[str | int, ...]) -> Iterator[Mistake]:
     for keyword, value in node.items():
         place = (*where, keyword)
         if keyword not in _KNOWN and not keyword.startswith("x-"):
-            close = get_close_matches(keyword, _KNOWN, n=1, cutoff=0.75)
-            hint = f"did you mean `{close[0]}`?" if close else "arguments go under `properties`"
-            yield place, f"unknown schema keyword `{keyword}`; {hint}"
+            hint = did_you_mean(keyword, _KNOWN, cutoff=0.75) or "; arguments go under `properties`"
+            yield place, f"unknown schema keyword `{keyword}`{hint}"
         elif value is None and keyword not in ("const", "default"):
             yield place, f"`{keyword}` has no value; check the indentation of what follows it, or put it in quotes"
         elif idle := _idle(node, keyword, where):
             yield place, f"`{keyword}` has no effect here, since {idle}"
         elif keyword == "format" and isinstance(value, str) and value not in FORMATS:
-            for close_name in get_close_matches(value, FORMATS, n=1, cutoff=0.8):
-                yield place, f"unknown format `{value}`; did you mean `{close_name}`?"
+            if hint := did_you_mean(value, FORMATS, cutoff=0.8):
+                yield place, f"unknown format `{value}`{hint}"
         elif keyword in SCHEMA_KEYWORDS:
             yield from _mistakes(value, place)
         elif keyword in SCHEMA_MAP_KEYWORDS and isinstance(value, dict):

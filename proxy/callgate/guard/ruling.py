@@ -6,9 +6,8 @@ from msgspec.structs import replace
 
 from callgate.core.calls import Call
 from callgate.core.schemas import MAX_FINDINGS, TooCostlyError
-from callgate.core.verdicts import Finding, Ruling, Verdict
+from callgate.core.verdicts import MISTAKES, Finding, Ruling, Verdict
 from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, SENSE
-from callgate.guard.judgement import MISTAKES
 from callgate.guard.proposal import Check, Proposal, Setting, doubt, propose
 from callgate.guard.repairs import repair
 

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from callgate.core.schemas.habits import DECLARED_FORMATS
 from callgate.core.strictjson import cut, quote, well_formed
+from callgate.core.text import BOUNDS
 from callgate.core.verdicts import Code, Finding
 
 Path: TypeAlias = Sequence[str | int]
@@ -15,19 +16,7 @@ _MAX_LIST_CHARS = 400
 _TYPES = {"integer": "an integer", "object": "an object", "array": "an array", "null": "null"}
 _FORMAT_HINTS = {"date": " (YYYY-MM-DD)", "date-time": " (YYYY-MM-DDThh:mm:ss)", "time": " (hh:mm:ss)"}
 _DEMANDS = {
-    "minimum": "must be at least {}",
-    "maximum": "must be at most {}",
-    "exclusiveMinimum": "must be more than {}",
-    "exclusiveMaximum": "must be less than {}",
-    "multipleOf": "must be a multiple of {}",
-    "minLength": "must have at least {} character(s)",
-    "maxLength": "must have at most {} character(s)",
-    "minItems": "must have at least {} item(s)",
-    "maxItems": "must have at most {} item(s)",
-    "minProperties": "must have at least {} key(s)",
-    "maxProperties": "must have at most {} key(s)",
-    "pattern": "must match the pattern {}",
-    "uniqueItems": "must not repeat an item",
+    **BOUNDS,
     "contains": "lacks an item that the schema demands",
     "oneOf": "must fit exactly one of the schema's alternatives",
     "propertyNames": "has a key that the schema does not allow",

@@ -1,13 +1,13 @@
 """What is wrong with a document, in plain words and with the likely fix."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
 
 from callgate.core.strictjson import cut, quote
+from callgate.core.text import BOUNDS, did_you_mean
 
 _MAX_ERRORS = 50
 _TYPES = {
@@ -20,20 +20,6 @@ _TYPES = {
     "null": "null",
 }
 _BOOLEANS = dict.fromkeys(("yes", "y", "on", "true"), "true") | dict.fromkeys(("no", "n", "off", "false"), "false")
-_BOUNDS = {
-    "minimum": "must be at least {}",
-    "maximum": "must be at most {}",
-    "exclusiveMinimum": "must be more than {}",
-    "exclusiveMaximum": "must be less than {}",
-    "minLength": "must have at least {} character(s)",
-    "maxLength": "must have at most {} character(s)",
-    "minItems": "must have at least {} item(s)",
-    "maxItems": "must have at most {} item(s)",
-    "minProperties": "must have at least {} key(s)",
-    "maxProperties": "must have at most {} key(s)",
-    "pattern": "must match `{}`",
-    "uniqueItems": "must not repeat an item",
-}
 
 
 def complaint(data: Any, schema: Mapping[str, Any]) -> tuple[list[str | int], str] | None:
@@ -47,10 +33,6 @@ def complaint(data: Any, schema: Mapping[str, Any]) -> tuple[list[str | int], st
     if unknown := _unknown_keys(error):
         return [*where, unknown[0]], _unknown_key(unknown[0], error, schema)
     return where, f"{_subject(where)} {_predicate(error)}"
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    return "".join(f"; did you mean `{close}`?" for close in get_close_matches(word.lower()[:100], list(known), n=1))
 
 
 def _is_mismatch(error: ValidationError) -> bool:
@@ -113,8 +95,8 @@ def _predicate(error: Any) -> str:
         return f"is {quote(value)}; allowed: {', '.join(words)}{hint}"
     if keyword == "required":
         return f"needs the key `{next(key for key in wanted if key not in value)}`"
-    if keyword in _BOUNDS:
-        return f"is {quote(value)}, but {_BOUNDS[keyword].format(wanted)}"
+    if keyword in BOUNDS:
+        return f"is {quote(value)}, but {BOUNDS[keyword].format(wanted)}"
     return f"is not valid: {cut(error.message)}"
 
 

@@ -1,9 +1,9 @@
 """Names in a policy that the traffic does not know. A misspelt one would guard nothing."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
 
 from callgate.core import schemas
+from callgate.core.text import did_you_mean
 from callgate.guard.names import Glob
 from callgate.guard.policy import Entry, Policy
 from callgate.guard.rollout.traffic import Seen, Survey
@@ -21,10 +21,10 @@ def _of_tools(entry: Entry, survey: Survey) -> Iterator[Concern]:
     read = [Glob(name) for rule in entry.rules for name in rule.require.tools_named]
     named = [*entry.after, *read] if survey.matching(entry.glob) else [entry.glob]
     for text in dict.fromkeys(glob.text for glob in named if not survey.matching(glob)):
-        close = get_close_matches(text, survey.tools, n=1, cutoff=0.75)
+        hint = did_you_mean(text, survey.tools, cutoff=0.75)
         # A tool that is denied may well never have been offered.
-        if close or not entry.deny:
-            yield (), f"no tool in this traffic matches `{text}`" + (f"; did you mean `{close[0]}`?" if close else "")
+        if hint or not entry.deny:
+            yield (), f"no tool in this traffic matches `{text}`{hint}"
 
 
 def _of_arguments(entry: Entry, tools: list[Seen]) -> Iterator[Concern]:
