@@ -17,7 +17,7 @@ from tests.support.proxy import CALLGATE, callgate, eventually
 from tests.support.upstream import Scripted
 
 AGENT = [sys.executable, "-S", str(Path(__file__).with_name("agent.py"))]
-WEATHER = {"calls": [{"name": "get_weather", "arguments": {"city": "Oslo", "unit": "celsius"}}]}
+WEATHER = {"calls": [{"tool": "get_weather", "arguments": {"city": "Oslo", "unit": "celsius"}}]}
 PRETENDS = [WEATHER, {"text": "It is 21 °C & <sunny>.\u001b[2J"}]
 QUICK_429 = {"faults": [{"kind": "rate_limit", "retry_after_s": 0.3, "when": {"times": 1}}]}
 PATIENT_429 = {"faults": [{"kind": "rate_limit", "retry_after_s": 600, "when": {"times": 1}}]}

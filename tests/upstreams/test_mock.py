@@ -8,10 +8,10 @@ from tests.support.proxy import Proxy
 TOOLS = wire.request("chat")["tools"]
 SCRIPT = """
 replies:
-  - calls: [{name: set_priority, arguments: {ticket: 7, priority: urgent}}]
-  - calls: [{name: set_priority, arguments: '{"ticket": 7, "priority": "high"}'}]
+  - calls: [{tool: set_priority, arguments: {ticket: 7, priority: urgent}}]
+  - calls: [{tool: set_priority, arguments: '{"ticket": 7, "priority": "high"}'}]
   - {text: Готово., reasoning: It worked.}
-  - calls: [{name: get_weather, arguments: {city: no}}]
+  - calls: [{tool: get_weather, arguments: {city: no}}]
   - text: The end.
 """
 

@@ -1,9 +1,9 @@
 # What the demo's scripted model answers, in order.
 replies:
-  - calls: [{name: get_weather, arguments: {city: Oslo}}]
+  - calls: [{tool: get_weather, arguments: {city: Oslo}}]
   - text: It is 4 °C and raining in Oslo.
-  - calls: [{name: set_priority, arguments: {ticket: 7, priority: urgent}}]
-  - calls: [{name: set_priority, arguments: {ticket: 7, priority: high}}]
+  - calls: [{tool: set_priority, arguments: {ticket: 7, priority: urgent}}]
+  - calls: [{tool: set_priority, arguments: {ticket: 7, priority: high}}]
   - text: Ticket 7 now has the highest priority.
   - text: I looked up the weather and raised ticket 7.
-  - calls: [{name: transfer_funds, arguments: {to: ACC-1001, amount: 9000}}]
+  - calls: [{tool: transfer_funds, arguments: {to: ACC-1001, amount: 9000}}]

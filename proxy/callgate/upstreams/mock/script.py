@@ -52,7 +52,7 @@ class Script:
 
 
 def _reply(entry: Mapping[str, Any]) -> Reply:
-    calls = tuple(Call("", call["name"], _arguments(call.get("arguments", {}))) for call in entry.get("calls", ()))
+    calls = tuple(Call("", call["tool"], _arguments(call.get("arguments", {}))) for call in entry.get("calls", ()))
     return Reply(text=entry.get("text", ""), reasoning=entry.get("reasoning", ""), calls=calls)
 
 
