@@ -21,7 +21,9 @@ from callgate.recording.writing.direct import write_all
 from tests.postgres import PASSWORD
 from tests.recording.queries.story import benchmark, story
 from tests.recording.samples import exchange, files_of, talk
+from tests.support import wire
 from tests.support.proxy import CALLGATE
+from tests.support.upstream import Scripted
 
 HOSTILE = "=1+1 [bold red]x[/] [/nope] :smile: \x1b]0;title\x07\x1b[2J\x9b31m\u202e \ud800\r\0 needle"
 OBEYED = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
@@ -85,6 +87,23 @@ def test_a_misspelt_name_gets_a_suggestion(db):
     assert "models: m, small" in log("compare", "m", "tiny", status=2).stderr
 
 
+def test_compare_refuses_a_filter_that_a_side_would_override(db):
+    assert "--model cannot hold for both" in log("compare", "m", "small", "--model", "m", status=2).stderr
+
+
+def test_failures_quote_the_upstream_and_say_what_metadata_left_out(serve, upstream):
+    for record, said in (("full", "Over quota."), ("metadata", "invalid_enum set_priority: /priority\n")):
+        proxy = serve(upstream.url, policy={"record": record, "max_reasks": 0})
+        for answer in (Scripted([b'{"error": {"message": "Over quota."}}'], 429), wire.reply("chat", wire.BAD)):
+            upstream.play(answer)
+            latest = proxy.send(wire.PATHS["chat"], wire.request("chat")).headers["x-callgate-exchange"]
+        proxy.stop()
+        assert said in log("failures", "-n", 2, "--db", proxy.db).stdout
+        assert "invalid_enum /priority" in log("inspect", latest, "--db", proxy.db).stdout
+        for command in (["inspect", latest, "--raw"], ["search", "absent"]):
+            assert ("record: metadata" in log(*command, "--db", proxy.db).output) == (record == "metadata")
+
+
 def test_an_ambiguous_prefix_lists_its_candidates(db):
     told = log("inspect", "fault-t", status=2).stderr
     assert "fault-timeout" in told
@@ -146,6 +165,7 @@ def test_export_gives_back_the_very_bytes(db, tmp_path):
     log("export", "--model", "small", "-o", "out.csv")
     with open("out.csv", encoding="utf-8-sig", newline="") as file:
         assert [row["id"] for row in csv.DictReader(file)] == ["dropped", "blocked"]
+    assert log("export", "--format", "csv", "-o", "-").output == log("export", "--format", "csv").output
     assert (tmp_path / "out.csv").stat().st_mode & 0o777 == 0o600
 
 
@@ -163,7 +183,10 @@ def test_prune_needs_a_criterion_and_leaves_no_trace(db):
     assert as_json("search", "station")
     assert as_json("prune", "--conversation", "talk")["exchanges"] == 3
     write_all(db, [exchange(id="0123456789abcdef01234567")])
-    assert as_json("prune", "--conversation", "c-01234")["exchanges"] == 1
+    for name in ("0", "0123", "c-01234"):
+        assert "8 or more of its digits" in log("prune", "--conversation", name, status=2).stderr
+    assert as_json("prune", "--conversation", "01234567", "--dry-run")["exchanges"] == 1
+    assert as_json("prune", "--conversation", "c-01234567")["exchanges"] == 1
     assert not as_json("search", "station")
     assert b"station" not in files_of(db)
     write_all(db, [exchange(id="fresh")])
@@ -187,6 +210,17 @@ def test_tail_follows_what_matches_until_interrupted(db):
             write_all(db, [exchange(id="other"), exchange(id="new", model="small")])
             assert json.loads(process.stdout.readline())["id"] == "new"
             process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
+
+
+def test_tail_ends_when_its_reader_leaves(db):
+    command = [*CALLGATE, "log", "tail", "-n", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            assert process.stderr.readline().startswith(b"Following")
+            process.stdout.close()
             assert process.wait(30) == 0
         finally:
             process.kill()

@@ -63,6 +63,8 @@ def compare(sides: tuple[str, ...], as_json: bool, **choice: Any) -> None:
         raise UserError("name two things to compare: `callgate log compare A B`, or --run, --model or --db twice")
     shared = {kind: names[0] for kind, names in given.items() if len(names) == 1}
     a, b = [_named(side, shared["db"]) for side in sides] or [{k: given[k][n] for k in twice} for n in (0, 1)]
+    if clash := [kind for kind in ("run", "model") if kind in shared and kind in a | b]:
+        raise UserError(f"--{clash[0]} cannot hold for both sides when a side is itself a {clash[0]}; leave it out")
     with chosen(**choice | shared | a) as side_a, chosen(**choice | shared | b) as side_b:
         found = queries.compare(*side_a, *side_b)
         for side, traffic, (store, where) in ((a, found.a, side_a), (b, found.b, side_b)):

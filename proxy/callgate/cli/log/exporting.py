@@ -46,7 +46,7 @@ def export(form: str | None, output: Path | None, as_json: bool, **choice: Any) 
     if as_json and form == "csv":
         raise UserError("give --json or --format csv, not both")
     is_csv = form == "csv" if form or as_json else bool(output and output.suffix.lower() == ".csv")
-    count = 0
+    count, output = 0, None if str(output) == "-" else output
     with chosen(**choice) as (store, where), _opened(output) as file:
         if is_csv:  # without the mark, Excel reads a file in the machine's own code page
             file.write("\ufeff".encode() * bool(output) + _csv_line(_CSV_COLUMNS))
@@ -69,7 +69,7 @@ def _exchanges(store: Store, where: Filter) -> Iterator[tuple[ExchangeRow, Excha
 @contextmanager
 def _opened(path: Path | None) -> Iterator[BinaryIO]:
     try:
-        if path is None or str(path) == "-":
+        if path is None:
             yield sys.stdout.buffer
             return
         if path.is_file():

@@ -13,11 +13,10 @@ from callgate.cli.log.transcript import Transcript
 from callgate.cli.options import db_option
 from callgate.cli.printing import console, line, safe, show, show_json
 from callgate.core.errors import UserError
-from callgate.core.exchanges import Exchange
 from callgate.core.text import printable
 from callgate.recording import queries
 from callgate.recording.queries import Filter
-from callgate.recording.store import Store
+from callgate.recording.store import Recorded, Store
 
 _OTHER_TRIALS = 8
 _OF_CALLS = ("--tool", "--verdict", "--code", "--conversation", "--failed-results", "--case", "--level")
@@ -56,7 +55,7 @@ def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **choic
             show_json({**asdict(found), "exchange_id": asked})
         elif raw:
             for exchange_id in [asked] if asked else [step.exchange.id for step in found.steps]:
-                show(out, _bodies(store.load(exchange_id)))
+                show(out, _bodies(store.recorded(exchange_id)))
         else:
             show(out, Transcript(out, full=full).lines(found, asked))
         if len(trials) > 1:
@@ -89,8 +88,11 @@ def _suggest_cases(store: Store, name: str, where: Filter) -> None:
         raise UserError(printable(f'{store.label}: no benchmark case is called "{name}"{hint}'))
 
 
-def _bodies(exchange: Exchange) -> Iterator[Text]:
-    request = exchange.request
+def _bodies(recorded: Recorded) -> Iterator[Text]:
+    exchange, request = recorded.exchange, recorded.exchange.request
+    if recorded.kept == "metadata":
+        yield line(safe(rows.short(exchange.id), "cyan"), "has no bodies: its policy had `record: metadata`")
+        return
     parts = [(f"request: {request.method} {request.path}", request.body)]
     for attempt in exchange.attempts:
         if attempt.request is not None:

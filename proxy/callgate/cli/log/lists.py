@@ -1,5 +1,9 @@
 """`ls`, `failures`, `search` and `tail`: exchanges, one to a line."""
 
+import os
+import select
+import stat
+import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -100,7 +104,7 @@ def search(text: tuple[str, ...], limit: int, as_json: bool, **choice: Any) -> N
     End a word with * to match every word that starts so.
     """
     if not words.terms(asked := " ".join(text)):
-        raise UserError(f'"{cut(asked)}" has no letters or digits to search for')
+        raise UserError(f'"{cut(asked)}" has no word to search for; a word is 1 to 200 letters or digits')
     with chosen(**choice) as (store, where):
         found, out = queries.search(store, asked, where, limit=limit), console()
         if as_json:
@@ -108,8 +112,14 @@ def search(text: tuple[str, ...], limit: int, as_json: bool, **choice: Any) -> N
         elif found.hits:
             _show(out, [hit.exchange for hit in found.hits], [[_snippet(out, hit.snippet)] for hit in found.hits])
         else:
-            note(f"{why_nothing(store, where)} Words match whole, unless they end with *.")
+            note(f"{why_nothing(store, where)} {_search_hint(store, where)}")
         _note_more(found.older, limit)
+
+
+def _search_hint(store: Store, where: Filter) -> str:
+    if queries.lacks_text(store, where):
+        return "The latest was recorded with `record: metadata`, which keeps no text to search."
+    return "Words match whole, unless they end with *." if queries.last_seq(store) else ""
 
 
 def _with_snippet(hit: queries.Hit) -> dict[str, object]:
@@ -150,13 +160,22 @@ def tail(limit: int, as_json: bool, **choice: Any) -> None:
         for row in reversed(queries.list_exchanges(store, where, limit=limit, before=seen + 1).rows):
             _follow(out, row, as_json=as_json)
         note(f"Following {store.label}; Ctrl-C stops.")
-        while True:
+        while not _reader_has_left():
             time.sleep(_POLL_S)
             last = queries.last_seq(store)
             for seqs in queries.seqs_after(store, where, seen, last):
                 for row in queries.rows_of(store, seqs):
                     _follow(out, row, as_json=as_json)
             seen = max(seen, last)
+
+
+def _reader_has_left() -> bool:
+    """A write would tell, but on a quiet recording `tail | head` would wait for one."""
+    if not stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+        return False
+    watch = select.poll()
+    watch.register(sys.stdout, select.POLLERR)
+    return bool(watch.poll(0))
 
 
 def _follow(out: Console, row: ExchangeRow, *, as_json: bool) -> None:

@@ -15,6 +15,7 @@ from callgate.recording.queries import Filter
 from callgate.recording.store import Pruned, Store, open_store
 
 _RANDOM_ID = re.compile(r"(?:[a-z]-)?[0-9a-f]{24}")
+_SURE_START = re.compile(r"(?:[a-z]-)?[0-9a-f]{8,}")
 
 
 @click.command()
@@ -55,8 +56,13 @@ def prune(
 
 
 def _conversation(store: Store, given: str) -> str:
-    """A name must be whole: once `user-1` is gone, the same command must not go on to delete `user-12`."""
+    """A name must be whole: once `user-1` is gone, the same command must not go on to delete `user-12`.
+
+    Nor may it take a short name such as `42` for the start of a stranger's random id.
+    """
     match = only_match(store, given)
     if match.id != given and not _RANDOM_ID.fullmatch(match.id):
         raise UserError(printable(f'no conversation is named "{given}"; to prune "{match.id}", give its whole name'))
+    if match.id != given and not _SURE_START.fullmatch(given):
+        raise UserError(f'no conversation is named "{given}"; to prune {match.id}, give 8 or more of its digits')
     return match.conversation_id

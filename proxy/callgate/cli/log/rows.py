@@ -89,7 +89,7 @@ def reasons(row: ExchangeRow) -> Iterator[Text]:
     for finding in dict.fromkeys(map(_same_in_any_attempt, row.findings)):
         code, tool, message, injected = finding
         mark = Text("injected", "magenta") if injected else ""
-        yield line(mark, safe(code, "yellow"), f"{tool}: {message}" if tool else message)
+        yield line(mark, safe(code, "yellow"), ": ".join(filter(None, (tool, message))))
     if row.error and row.error.message and not is_told(row):
         yield safe(row.error.message)
     if row.trial and not row.trial.passed:
@@ -97,7 +97,7 @@ def reasons(row: ExchangeRow) -> Iterator[Text]:
 
 
 def _same_in_any_attempt(finding: FindingRow) -> tuple[str, str | None, str, bool]:
-    return finding.code, finding.tool, finding.message, finding.injected
+    return finding.code, finding.tool, finding.gist, finding.injected
 
 
 def listed(rows: Sequence[ExchangeRow], width: int) -> list[Text]:

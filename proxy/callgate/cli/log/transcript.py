@@ -76,9 +76,8 @@ class Transcript:
         for fault in row.faults:
             yield from self._entry("fault", rows.fault(fault), f"({fault.reason})" if fault.reason else "")
         if row.error and not (row.error.blame == "fault" and row.faults):
-            yield from self._entry(
-                "ended", rows.error(row.error), "" if rows.is_told(row) else self._text(row.error.message)
-            )
+            is_told = rows.is_told(row) or (row.error.blame == "upstream" and any(a.error_body for a in step.attempts))
+            yield from self._entry("ended", rows.error(row.error), "" if is_told else self._text(row.error.message))
 
     def _message(self, message: Message, step: Step) -> Iterator[Text]:
         for result in message.results:
@@ -126,4 +125,5 @@ class Transcript:
 
     def _finding(self, finding: Finding) -> Iterator[Text]:
         code = safe(finding.code, "red" if finding.enforced else "yellow")
-        yield from self._entry("  finding", code, f"({finding.rule})" if finding.rule else "", finding.message)
+        rule = f"({finding.rule})" if finding.rule else ""
+        yield from self._entry("  finding", code, rule, finding.message or finding.path)

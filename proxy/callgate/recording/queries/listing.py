@@ -175,7 +175,8 @@ def _upstream_messages(store: Store, seqs: Sequence[int]) -> dict[int, str]:
     said: dict[int, str] = {}
     for seq in seqs:
         with suppress(DamagedError):  # a list must still show the exchange
-            said |= {seq: cut(message_in(one.exchange.reply), _MESSAGE_CHARS) for one in store.load_many([seq])}
+            for one in store.load_many([seq]):
+                said[seq] = cut(message_in(one.exchange.reply), _MESSAGE_CHARS)
     return said
 
 
