@@ -98,3 +98,13 @@ def test_the_mock_needs_no_model_and_is_called_what_it_is(bench):
 def test_a_mistake_is_named_before_any_request(bench, upstream, flags, complaint):
     assert complaint in bench(*flags, status=2).stderr
     assert not upstream.received
+
+
+def test_several_suites_play_the_cases_that_they_list(bench, upstream):
+    bench.write_suite(6)
+    upstream.play(reply(text="No."))
+    flags = ["--suite", "core", "--suite", "chains", "--cases", "c?,weather-now", "--limit", 2]
+    listed = [case["id"] for case in json.loads(bench(*flags, "--list", "--json").stdout)]
+    assert "chains has no such case" in bench(*flags).stderr
+    played = [case for (case,) in bench.rows("select case_id from trials")]
+    assert sorted(played) == sorted(listed) == ["c0", "c3", "weather-now"]

@@ -20,10 +20,15 @@ class Selection(Struct, frozen=True):
     language: str | None = None
     levels: Collection[int] = ()
     names: Sequence[str] = ()  # ids, globs over ids, or categories
-    limit: int | None = None
+    limit: int | None = None  # for each suite
 
-    def of(self, suites: Sequence[Suite]) -> list[Case]:
-        """Raises `UserError` if a filter leaves nothing."""
+    def of(self, suites: Sequence[Suite]) -> list[tuple[Suite, list[Case]]]:
+        """The suites that have any such case. Raises `UserError` if a filter leaves nothing in all of them."""
+        chosen = set(map(id, self._fitting(suites)))
+        found = [(suite, [case for case in suite.cases if id(case) in chosen]) for suite in suites]
+        return [(suite, self._spread(cases)) for suite, cases in found if cases]
+
+    def _fitting(self, suites: Sequence[Suite]) -> list[Case]:
         cases = [case for suite in suites for case in suite.cases]
         where = ", ".join(suite.name for suite in suites)
         if self.language and not (cases := [case for case in cases if self.language in case.scripts]):
@@ -37,6 +42,9 @@ class Selection(Struct, frozen=True):
         levels = ", ".join(map(str, sorted({case.level for case in cases})))
         if not (cases := [case for case in cases if not self.levels or case.level in self.levels]):
             raise UserError(f"--levels: no such case in {where}; the levels there are {levels}")
+        return cases
+
+    def _spread(self, cases: Sequence[Case]) -> list[Case]:
         # Suites are ordered by difficulty or category, so their first cases would be a poor sample.
         count = min(self.limit or len(cases), len(cases))
         return [cases[index * len(cases) // count] for index in range(count)]

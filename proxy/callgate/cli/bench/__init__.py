@@ -25,7 +25,7 @@ _FORMATS = ["auto", "openai", "anthropic", "hermes", "mistral", "raw_json", "qwe
 @click.option("--lang", type=click.Choice(["en", "ru"]), help="By default en, if the suite has it.")
 @click.option("--levels", callback=comma_list(read_level), metavar="LIST", help="Such as 1,3 or 2-4.")
 @click.option("--cases", callback=comma_list(read_name), metavar="LIST", help="Ids, globs or BFCL categories.")
-@click.option("--limit", type=_COUNT, metavar="N", help="Only N cases, spread evenly over the suite.")
+@click.option("--limit", type=_COUNT, metavar="N", help="Only N cases of each suite, evenly spread.")
 @click.option("--trials", default=1, type=_COUNT, metavar="N", show_default=True, help="Of each case and temperature.")
 @click.option(
     "--temperatures",

@@ -38,8 +38,8 @@ class Flags(Struct, frozen=True):
     listing: bool
     as_json: bool
 
-    def selection(self, language: str | None) -> Selection:
-        return Selection(language, self.levels, self.cases, self.limit)
+    def selection(self) -> Selection:
+        return Selection(self.lang, self.levels, self.cases, self.limit)
 
     def load_suites(self, by_default: Iterable[str]) -> list[Suite]:
         names = dict.fromkeys(self.suites or by_default)

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
-from callgate.bench.cases import Suite
+from callgate.bench.cases import Case, Suite
 from callgate.bench.endpoint import Access
 from callgate.bench.journal import Journal
 from callgate.bench.plan import Plan
@@ -17,6 +17,7 @@ from callgate.cli.bench.reporting import meets_floor, report
 from callgate.cli.bench.screen import notify, progress
 from callgate.cli.options import run_async
 from callgate.core.errors import UserError
+from callgate.core.formats import counted
 from callgate.guard.policy import Policy
 
 _GUARDS = {"off": (False,), "on": (True,), "both": (False, True)}
@@ -32,16 +33,21 @@ def measure(flags: Flags) -> int:
     if not all(model.strip() for model in models):
         raise UserError("give --model: the name by which the endpoint knows the model")
     policies = load_policies(flags.policy)
-    plans = [(suite, _plan(flags, suite, models, policies[True])) for suite in flags.load_suites(by_default=["core"])]
+    suites = flags.load_suites(by_default=["core"])
+    chosen = flags.selection().of(suites)
+    for suite in suites:
+        if not any(suite is kept for kept, _ in chosen):
+            notify(f"{suite.name} has no such case, and is left out")
+    plans = [(suite, _plan(flags, suite, cases, models, policies[True])) for suite, cases in chosen]
     return run_async(_measure(flags, flags.upstream, plans, policies))
 
 
-def _plan(flags: Flags, suite: Suite, models: Sequence[str], policy: Policy) -> Plan:
-    language = flags.lang or min((each for case in suite.cases for each in case.languages), default="en")
+def _plan(flags: Flags, suite: Suite, cases: Sequence[Case], models: Sequence[str], policy: Policy) -> Plan:
+    language = flags.lang or min(each for case in cases for each in case.languages)
     return Plan(
         suite.name,
         language,
-        flags.selection(language).of([suite]),
+        [case for case in cases if language in case.scripts],
         models,
         flags.temperatures,
         flags.trials,
@@ -66,7 +72,8 @@ async def _measure(
                     if journal.results:
                         report(flags, suite, plan, journal)
             if stop.is_set():
-                notify(f"interrupted; {len(journal.results)} trials are kept, and --resume goes on from there")
+                kept = counted(len(journal.results), "trial is", "trials are")
+                notify(f"interrupted; {kept} kept, and --resume goes on from there")
                 return _INTERRUPTED
             status |= not meets_floor(flags.fail_under, plan, journal)
     return status
