@@ -97,7 +97,7 @@ def _connect(path: Path, label: str, access: Access) -> sqlite3.Connection:
             db.execute("pragma auto_vacuum = full")
         db.execute("pragma journal_mode = wal")
         db.execute("pragma secure_delete = on")
-        db.execute("pragma cache_size = -8000")
+        db.execute("pragma cache_size = -4000")
         db.execute("pragma wal_autocheckpoint = 4000")
         db.execute("pragma journal_size_limit = 33554432")
         if version < schema.VERSION:
