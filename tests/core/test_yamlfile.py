@@ -14,6 +14,8 @@ SCHEMA = {
         "mode": {"enum": ["enforce", "observe"]},
         "repair": {"type": "boolean"},
         "any": {},
+        "version": {"const": 1},
+        "delay_s": {"type": "number"},
         "steps": {
             "type": "array",
             "items": {
@@ -65,7 +67,7 @@ def test_json_with_tabs_and_surrogate_escapes(read):
     assert str(document.error(["steps", 1, "gone"], "wrong")).endswith("file.yaml:5: wrong")
 
 
-def test_anchors_merges_and_an_empty_file(read):
+def test_anchors_merges_and_a_file_of_comments(read):
     assert read("any:\n  a: &a {x: 1, y: 1}\n  b: {y: 2, <<: *a}").data["any"]["b"] == {"x": 1, "y": 2}
     assert read("# nothing yet\n").data == {}
 
@@ -93,8 +95,20 @@ def test_anchors_merges_and_an_empty_file(read):
         ("any: 1\n---\nany: 2", 2, "second document"),
         ("any: 1\nmode: caf\xe9".encode("latin-1"), 2, "UTF-8"),
         ("any: 1\nmode: \x07", 2, "control character"),
+        ('version: "1"', 1, "remove the quotes"),
+        ('delay_s: "0.5"', 1, "remove the quotes"),
+        ("delay_s: 0,5", 1, "like 1000 or 0.5"),
+        ("mode: ｏｂｓｅｒｖｅ", 1, "did you mean `observe`?"),
+        ("any:\xa0a\n\n# far below\nmode: observe", 1, "U+00A0"),
+        ("mode: observe\nany:\n\u3000a: 1", 3, "U+3000"),
+        ("any: 1\nmode：observe", 2, "full-width"),
+        ("any: 1\nsteps: [“a, b”]", 2, "curly quotes"),
+        ("any:\n  ‘a’: 1", 2, "curly quotes"),
+        ('{"steps": [\n  // cards\n  "a"]}', 2, "starts no comment"),
+        ('/* mine */\n{"any": 1}', 1, "starts no comment"),
         ("any: &a [*a]", 1, "no earlier anchor"),
         ("any: " + "[" * 5000, 1, "nested more than"),
+        ('{"' + '\\"' * 200_000, 1, "closing quote"),
         (TOWER, 22, "nested more than"),
         (BOMB, 20, "aliases expand"),
     ],
@@ -106,7 +120,20 @@ def test_errors_give_the_line_and_the_fix(read, content, line, words):
     assert words in str(error.value)
 
 
-def test_a_huge_or_missing_file_is_refused(read, tmp_path):
+def test_the_same_characters_inside_a_value_are_text(read):
+    texts = ["a\xa0b", "错误：没有", "“a” and “b”", "«да»", "it’s", "http://a.test/*"]
+    assert read("steps:\n" + "".join(f"- {text}\n" for text in texts)).data["steps"] == texts
+    assert read("{steps: ['“a”', ' // b', \"\\\" /*\", http://c]} # //").data["steps"] == [
+        "“a”",
+        " // b",
+        '" /*',
+        "http://c",
+    ]
+
+
+def test_a_huge_empty_or_missing_file_is_refused(read, tmp_path):
+    with pytest.raises(UserError, match="is empty"):
+        read("\ufeff\r\n")
     with pytest.raises(UserError, match="larger than"):
         read(b"#" * 9_000_000)
     with pytest.raises(UserError, match="cannot be read"):

@@ -39,9 +39,10 @@ from callgate.guard.loading import load_policy
         ("schema: {then: {required: [a]}}", "no `if`"),
         ("schema: {properties: {a: {}, additionalProperties: false}}", "not under it"),
         ("succeeds_if: result.a // folded && result.b", "comment hides"),
-        ("after: [“verify”]", "neither a tool's name nor a glob"),
+        ("schema: {properties: {a: {pattern: “^a$”}}}", "curly quotes"),
         ("after: ['verify()']", "neither a tool's name nor a glob"),
         ("schema: gone.json", "no schema file"),
+        (f"schema: {'a' * 300}", "no schema file"),
         ("approver: {url: 'localhost:9000'}", "http://"),
         ("approver: {url: 'http://a.test', token_env: $TOKEN}", "bare name"),
     ],
@@ -57,6 +58,28 @@ def test_a_mistake_in_an_entry_is_refused_with_its_line(guard, entry, words):
 def test_a_pattern_that_cannot_work_is_refused(guard, key, pattern):
     with pytest.raises(UserError, match=r"policy\.yaml:3: "):
         guard.policy(f"{key}:\n  - fine\n  - {pattern}\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("# to do", "pay.yaml:1: the file is {}"),
+        ("type: object\nproperties:\n  to: {type: string}\n  amount:\n    maximum: n/a", "pay.yaml:5: "),
+    ],
+)
+def test_a_schema_file_that_checks_nothing_or_cannot_be_used_is_refused_at_its_line(guard, tmp_path, content, words):
+    (tmp_path / "pay.yaml").write_text(content)
+    with pytest.raises(UserError) as refusal:
+        guard.policy("tools: {pay: {schema: pay.yaml}}")
+    assert words in str(refusal.value)
+
+
+def test_a_name_may_start_with_a_tilde_and_one_that_no_file_can_have_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "mine.yaml").write_text("mode: observe")
+    assert load_policy("~/mine.yaml").mode == "observe"
+    with pytest.raises(UserError, match="no such policy file"):
+        load_policy("a" * 300)
 
 
 def test_the_bundled_default_is_what_no_file_gives():

@@ -2,6 +2,8 @@ import anthropic
 import openai
 import pytest
 
+from callgate.core.errors import UserError
+from callgate.upstreams import open_upstream
 from tests.support import wire
 from tests.support.proxy import Proxy
 
@@ -73,3 +75,13 @@ def test_a_script_keeps_its_place_in_each_conversation_across_a_reask(serve, tmp
     proxy = serve(f"mock:{tmp_path / 'script.yaml'}")
     expected = [["set_priority"], "Готово.", ["get_weather"], "The end.", "The end."]
     assert loop(proxy.url, ["One.", "Two.", "Three."]) == loop(proxy.url, ["A.", "B.", "C."]) == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [("mock:", "mock:FILE"), ("replay:", "replay:FILE"), ("mock:~/gone.yaml", "/home/me/gone.yaml")],
+)
+def test_a_file_that_is_not_named_or_not_there_is_explained(monkeypatch, target, words):
+    monkeypatch.setenv("HOME", "/home/me")
+    with pytest.raises(UserError, match=words):
+        open_upstream(target)

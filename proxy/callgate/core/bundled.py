@@ -1,5 +1,6 @@
 """Policies, scenarios and suites that ship with callgate and go by a bare name."""
 
+import os
 from pathlib import Path
 
 from callgate.core.errors import UserError
@@ -17,10 +18,16 @@ def bundled(folder: str) -> dict[str, Path]:
 
 def locate(name: str, folder: str, what: str) -> Path:
     """The user's file of that name if there is one, else the bundled one."""
-    path = Path(name)
-    if path.exists() and not path.is_dir():
+    path = Path(os.path.expanduser(name))  # no shell expands a `~` in `--policy=~/a` or in a service's environment
+    if os.path.exists(path) and not os.path.isdir(path):
         return path
     known = bundled(folder)
     if name in known:
         return known[name]
+    try:
+        path.stat()
+    except PermissionError as error:
+        raise UserError(f"{name}: cannot be read: {error.strerror}") from None
+    except (OSError, ValueError):
+        pass
     raise UserError(f"{name}: no such {what} file{did_you_mean(name, known)} (bundled: {', '.join(known)})")

@@ -1,9 +1,9 @@
 """A policy file as a `Policy`. Whatever could silently weaken it is refused here, with its line."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
 
@@ -16,7 +16,7 @@ from callgate.core.yamlfile import Document
 from callgate.guard.expressions import Expression, ExpressionError, Scope
 from callgate.guard.names import Glob, is_glob
 from callgate.guard.policy import Approver, Entry, Policy, Rule
-from callgate.guard.registered import schema_mistake
+from callgate.guard.registered import place_of, schema_mistake
 
 Where: TypeAlias = Sequence[str | int]
 
@@ -141,17 +141,19 @@ class _EntryReader:
     def _schema(self, given: Any, where: Where) -> schemas.Schema:
         document = self._document
         if isinstance(given, str):
-            path = document.path.parent / Path(given)
-            if not path.is_file():
+            path = document.path.parent / given
+            if not os.path.isfile(path):
                 raise document.error(where, f"there is no schema file {path}")
-            document, where = yamlfile.load(path, {"type": "object"}), ()
+            document, where = yamlfile.load(path, {"type": "object", "minProperties": 1}), ()
             self.schema_files.append(document)
             given = document.data
         if mistake := schema_mistake(given):
             raise document.error([*where, *mistake[0]], mistake[1])
         schema = schemas.compiled(strictjson.encode(given))
         if schema.doubt:
-            raise document.error(where, f"this schema cannot be used: {schema.doubt}")
+            raise document.error(
+                [*where, *place_of(schema.doubt, given)], f"this schema cannot be used: {schema.doubt}"
+            )
         return schema
 
     def _approver(self, given: Mapping[str, Any], where: Where) -> Approver:

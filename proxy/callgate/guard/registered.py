@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
+from callgate.core import schemas, strictjson
 from callgate.core.schemas.normalising import KEYWORDS, SCHEMA_KEYWORDS, SCHEMA_MAP_KEYWORDS
 from callgate.core.schemas.validators import FORMATS
 from callgate.core.text import did_you_mean
@@ -25,6 +26,16 @@ _TYPES = ("object", "array", "string", "number", "integer", "boolean")
 
 def schema_mistake(schema: Any) -> Mistake | None:
     return next(_mistakes(schema, ()), None)
+
+
+def place_of(doubt: str, node: Any) -> tuple[str | int, ...]:
+    """The innermost keyword that raises this doubt on its own, so that the message can name its line."""
+    members = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    for key, value in members:
+        inner = place_of(doubt, value)
+        if inner or (key in KEYWORDS and schemas.compiled(strictjson.encode({key: value})).doubt == doubt):
+            return key, *inner
+    return ()
 
 
 def _mistakes(node: Any, where: tuple[str | int, ...]) -> Iterator[Mistake]:

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from callgate.core.errors import UserError
 from callgate.core.text import printable
+from callgate.core.yamlfile import slips
 
 # Room for a suite of thousands of cases, while a log or a database given by mistake is refused unread.
 MAX_FILE_BYTES = 8 * 1024 * 1024
@@ -43,7 +44,7 @@ class Document(Struct, frozen=True):
 
 
 def load(path: Path, schema: Mapping[str, Any]) -> Document:
-    """Raises `UserError` unless the file fits `schema`. A file with no content reads as `{}`."""
+    """Raises `UserError` unless the file fits `schema`. A file of comments alone reads as `{}`."""
     from callgate.core.yamlfile.complaints import complaint
     from callgate.core.yamlfile.parsing import ParseError, parse
 
@@ -51,11 +52,16 @@ def load(path: Path, schema: Mapping[str, Any]) -> Document:
     try:
         data = parse(text)
     except ParseError as error:
-        raise _error(path, error.line, error.message) from None
-    document = Document(path, text, {} if data is None else data)
-    if wrong := complaint(document.data, schema):
-        raise document.error(*wrong)
-    return document
+        line, message = error.line, error.message
+    else:
+        document = Document(path, text, {} if data is None else data)
+        if wrong := complaint(document.data, schema):
+            line, message = document.line(wrong[0]), wrong[1]
+        elif not text.strip():  # as a failed `command > file` leaves it; taken as a policy it would protect nothing
+            line, message = 1, "the file is empty; to ask for the defaults, write `version: 1`"
+        else:
+            return document
+    raise _error(path, *(slips.lookalike(text, line) or (line, message)))
 
 
 @cache

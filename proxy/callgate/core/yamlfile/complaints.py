@@ -1,5 +1,6 @@
 """What is wrong with a document, in plain words and with the likely fix."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -10,6 +11,8 @@ from callgate.core.strictjson import cut, quote
 from callgate.core.text import BOUNDS, did_you_mean
 
 _MAX_ERRORS = 50
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|([,_ ][0-9,_ .]+))?")
+_UNQUOTE = "; remove the quotes"
 _TYPES = {
     "object": "a mapping (`key: value`)",
     "array": "a list",
@@ -91,7 +94,7 @@ def _predicate(error: Any) -> str:
         return _wrong_type(value, [inner.validator_value for inner in error.context if _is_mismatch(inner)])
     if keyword in ("enum", "const"):
         words = [item if isinstance(item, str) else quote(item) for item in (wanted if keyword == "enum" else [wanted])]
-        hint = did_you_mean(value, words) if isinstance(value, str) else ""
+        hint = _UNQUOTE if value in words else did_you_mean(value, words) if isinstance(value, str) else ""
         return f"is {quote(value)}; allowed: {', '.join(words)}{hint}"
     if keyword == "required":
         return f"needs the key `{next(key for key in wanted if key not in value)}`"
@@ -108,6 +111,8 @@ def _wrong_type(value: Any, wanted: list[str | list[str]]) -> str:
     hint = ""
     if "boolean" in types and str(value).lower() in _BOOLEANS:
         hint = f"; write `{_BOOLEANS[str(value).lower()]}`"
+    elif {"integer", "number"} & set(types) and isinstance(value, str) and (number := _NUMBER.fullmatch(value)):
+        hint = "; write it like 1000 or 0.5" if number[1] else _UNQUOTE
     elif "array" in types and not isinstance(value, dict):
         hint = f"; write `[{quote(value)}]`"
     elif "array" in types:

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 from callgate.core import strictjson
+from callgate.core.yamlfile import slips
 
 MAX_DEPTH = 100
 # What aliases may add to a document, counting one for a value and one for each character of text.
@@ -53,6 +54,8 @@ def parse(text: str) -> Any:
     # YAML is not quite a superset of JSON: tabs, long keys and some characters differ.
     with suppress(strictjson.MalformedError):
         return strictjson.loads(text, MAX_DEPTH)
+    if comment := slips.json_comment(text):
+        raise ParseError(*comment)
     with suppress(yaml.YAMLError):
         return _Builder(text, _FAST_LOADER).document()
     try:
@@ -88,8 +91,6 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> ParseError:
     line = mark.line + 1 if mark else 1
     if "'\\t'" in said:
         return ParseError(line, "YAML does not allow a tab here; use spaces")
-    if "\xa0" in "".join(text.split("\n")[max(0, line - 2) : line]):
-        return ParseError(line, "a no-break space on this line or the one before is not a space to YAML; retype it")
     hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in said), "")
     return ParseError(min(line, text.rstrip().count("\n") + 1), f"this is not valid YAML ({error.problem}){hint}")
 
@@ -102,6 +103,8 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
     text = event.value
     if event.style or event.tag:
         return strictjson.well_formed(text)
+    if mistake := slips.curly_quotes(text):
+        raise ParseError(_line(event), mistake)
     if text in _WORDS:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):
@@ -179,6 +182,8 @@ class _Builder:
             if not isinstance(event, yaml.ScalarEvent) or event.tag not in (None, _TEXT_TAG):
                 raise ParseError(_line(event), "a key must be text; put it in quotes if it starts with `*` or `!`")
             key = strictjson.well_formed(event.value)
+            if not event.style and (mistake := slips.curly_quotes(key)):
+                raise ParseError(_line(event), mistake)
             if key in seen:
                 message = f"duplicate key `{strictjson.cut(key)}`, first given on line {seen[key]}; merge the two"
                 raise ParseError(_line(event), message)

@@ -27,7 +27,7 @@ def concerns(document: Document, policy: Policy, environment: Container[str]) ->
 
 def _of_settings(data: Any, policy: Policy) -> Iterator[Concern]:
     if not data:
-        yield (), "the file is empty, so it asks for the defaults and protects no tool"
+        yield (), "the file sets nothing, so it asks for the defaults and protects no tool"
     if policy.block_message and policy.on_block != "message":
         yield ("block_message",), "`block_message` is shown only under `on_block: message`"
     if policy.unlisted_tools == "block" and not policy.entries:
