@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import click
 import pytest
 
@@ -24,3 +28,12 @@ def test_every_command_takes_its_recording_from_the_variable_and_keeps_it_out_of
     context = WITH_DB[name].make_context(name, [], resilient_parsing=True)
     assert context.params["db"] in (URL, (URL,))
     assert "two words" not in context.get_help()
+
+
+def test_text_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    (tmp_path / "cases.yaml").write_text("- {name: чай, calls: [{tool: a, verdict: allowed}]}", encoding="utf-8")
+    command = [sys.executable, "-m", "callgate", "policy", "test", "default", "--cases", "cases.yaml"]
+    environment = {**os.environ, "PYTHONIOENCODING": "latin-1"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert rb"\u0447" in done.stdout

@@ -1,5 +1,7 @@
 """The command line: parses arguments, wires the parts and prints."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -24,6 +26,9 @@ class _Callgate(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Names and prompts come in any script, which the terminal's encoding may lack.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except UserError as error:

@@ -1,6 +1,5 @@
 """Output for terminals and pipes. Recorded text is shown, and never obeyed as markup or as an escape sequence."""
 
-import io
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -29,8 +28,6 @@ _OBEYED = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 def console(*, stderr: bool = False) -> Console:
     """Into a pipe, nothing is cut or wrapped, so that `grep` sees whole lines."""
     stream = sys.stderr if stderr else sys.stdout
-    if isinstance(stream, io.TextIOWrapper):
-        stream.reconfigure(errors="backslashreplace")
     width = None if stream.isatty() else _PIPE_WIDTH
     return Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
 
