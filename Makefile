@@ -10,6 +10,7 @@ INSTALLED := $(VENV)/.installed
 
 demo: $(RUNNABLE)
 	$(BIN)/callgate demo
+	@echo 'To have callgate on your PATH for those: . $(BIN)/activate'
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -q

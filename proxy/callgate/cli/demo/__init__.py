@@ -15,7 +15,9 @@ from callgate.cli.demo.agent import Agent, RefusedError
 from callgate.cli.options import run_async, scratch_db_option
 from callgate.cli.printing import Column, console, hanging, safe, show, table
 from callgate.core.exchanges import Exchange
+from callgate.core.text import printable
 from callgate.pipeline.faults import judge_recovery
+from callgate.recording import engines
 from callgate.recording.store import open_store
 from callgate.server.listening import listen, url_of
 from callgate.server.proxy import Settings, running
@@ -41,6 +43,8 @@ def command(db: str | None, ui: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="callgate-demo-") as folder:
         target = db or str(Path(folder, "demo.db"))
         _show_recording(target, run_async(_play(target)))
+        if db:
+            click.echo(printable(f"\nThe recording is kept in {engines.describe(db)}, as the run `demo`."))
         if ui:
             from callgate.cli.ui import serve_ui
 
