@@ -25,7 +25,8 @@ WITH_DB = {name: command for name, command in commands(main) if any("--db" in ea
 @pytest.mark.parametrize("name", WITH_DB)
 def test_every_command_takes_its_recording_from_the_variable_and_keeps_it_out_of_the_help(name, monkeypatch):
     monkeypatch.setenv("CALLGATE_DB", URL)
-    context = WITH_DB[name].make_context(name, [], resilient_parsing=True)
+    # Click caches a command's help option, so other settings here would leak into later tests.
+    context = WITH_DB[name].make_context(name, [], resilient_parsing=True, **main.context_settings)
     assert context.params["db"] in (URL, (URL,))
     assert "two words" not in context.get_help()
 

@@ -37,10 +37,11 @@ def _db_option(fallback: str, **settings: Any) -> Callable[[_Command], _Command]
 
 
 def db_option(command: _Command) -> _Command:
-    return _db_option(_DB_FILE, default=default_db)(command)
+    return _db_option(_DB_FILE, envvar=_DB_VARIABLE, default=_DB_FILE)(command)
 
 
 def repeated_db_option(command: _Command) -> _Command:
+    """Without `envvar`, whose value click would split at its spaces."""
     return _db_option(_DB_FILE, multiple=True, default=lambda: [default_db()])(command)
 
 
