@@ -38,3 +38,14 @@ def test_text_that_the_terminal_cannot_show_is_escaped(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
     assert rb"\u0447" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status", "complaint"),
+    [(">/dev/full", 2, "callgate: cannot write the output: No space left on device\n"), (">&-", 0, "")],
+)
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_an_output_that_takes_nothing_gives_no_traceback(redirection, status, complaint):
+    command = ["sh", "-c", f'"$0" -m callgate chaos list {redirection}', sys.executable]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (status, complaint)

@@ -1,9 +1,12 @@
 """The command line: parses arguments, wires the parts and prints."""
 
+import errno
 import io
+import os
 import sys
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
 import click
 
@@ -29,11 +32,25 @@ class _Callgate(click.Group):
         # Names and prompts come in any script, which the terminal's encoding may lack.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout = sys.stdout or _nowhere()
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()
         except UserError as error:
-            click.echo(f"callgate: {printable(str(error), keep_lines=True)}", err=True)
-            ctx.exit(2)
+            reason = str(error)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            reason = f"cannot write the output: {error.strerror}"
+            sys.stdout = _nowhere()  # or Python would try again as it exits
+        else:
+            return result
+        click.echo(f"callgate: {printable(reason, keep_lines=True)}", err=True)
+        raise click.exceptions.Exit(2)
+
+
+def _nowhere() -> TextIO:
+    return Path(os.devnull).open("w", encoding="utf-8", errors="replace")
 
 
 @click.group(cls=_Callgate, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
