@@ -75,7 +75,7 @@ def postgres():
     try:
         import psycopg  # noqa: F401
     except ImportError:
-        missing = "psycopg is not installed (pip install 'callgate[postgres]')"
+        missing = "psycopg is not installed (pip install '.[postgres]')"
     if missing:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(missing)
     # Not under pytest's own folder, which another user may not enter.

@@ -21,7 +21,9 @@ def model():
 
 @pytest.fixture(scope="module")
 def proxy(tmp_path_factory, model):
-    with Proxy(tmp_path_factory.mktemp("edge"), model.url, "--max-body-mb", "2", "--silence-timeout-s", "2") as running:
+    with Proxy(
+        tmp_path_factory.mktemp("edge"), model.url, "--max-body-mib", "2", "--silence-timeout-s", "2"
+    ) as running:
         yield running
 
 

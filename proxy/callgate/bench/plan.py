@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Collection, Iterator, Sequence
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import product
 
@@ -12,6 +11,7 @@ from msgspec import Struct
 from callgate.bench.cases import Case, Suite
 from callgate.bench.results import Conditions, Key
 from callgate.core.errors import UserError
+from callgate.core.text import did_you_mean
 
 _MAX_MODEL_CHARS = 60
 
@@ -36,8 +36,7 @@ class Selection(Struct, frozen=True):
         for name in self.names:
             if not any(_goes_by(case, name) for case in cases):
                 known = {each for case in cases for each in (case.id, case.category)}
-                hint = "".join(f"; did you mean `{close}`?" for close in get_close_matches(name, known, n=1))
-                raise UserError(f"--cases: {where} has no case `{name}`{hint} (see --list)")
+                raise UserError(f"--cases: {where} has no case `{name}`{did_you_mean(name, known)} (see --list)")
         cases = [case for case in cases if not self.names or any(_goes_by(case, name) for name in self.names)]
         levels = ", ".join(map(str, sorted({case.level for case in cases})))
         if not (cases := [case for case in cases if not self.levels or case.level in self.levels]):

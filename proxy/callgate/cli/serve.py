@@ -35,7 +35,7 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @flag("--tls-key", type=_FILE, help="The certificate's PEM key.")
 @flag("--upstream-ca", type=_FILE, help="PEM authorities to trust for the upstream and approvers.")
 @flag("--log-format", default="text", type=click.Choice(["text", "json"]), help="One line an exchange, either way.")
-@flag("--max-body-mb", default=64.0, type=_POSITIVE, metavar="MIB", help="Of a request or reply, decompressed.")
+@flag("--max-body-mib", default=64.0, type=_POSITIVE, metavar="MIB", help="Of a request or reply, decompressed.")
 @flag("--max-json-depth", default=200, type=click.IntRange(8, 400), metavar="N", help="Of a request or arguments.")
 @flag("--connect-timeout-s", default=10.0, type=_POSITIVE, metavar="S", help="For connecting to the upstream.")
 @flag("--silence-timeout-s", default=600.0, type=_POSITIVE, metavar="S", help="For the upstream's next byte.")
@@ -71,6 +71,6 @@ def _settings(flags: dict[str, Any]) -> Settings:
         mode=flags["mode"],
         keep_s=flags["keep"],
         grace_s=flags["grace_s"],
-        limits=Limits(int(flags["max_body_mb"] * MIB), flags["max_json_depth"], flags["keep_alive_s"]),
+        limits=Limits(int(flags["max_body_mib"] * MIB), flags["max_json_depth"], flags["keep_alive_s"]),
         connecting=Connecting(flags["connect_timeout_s"], flags["silence_timeout_s"], flags["upstream_ca"]),
     )

@@ -137,7 +137,7 @@ class Asking:
 
 def too_large(max_bytes: int) -> ExchangeError:
     limit = f"{max_bytes / MIB:g} MiB"
-    return upstream_error("reply_too_large", f"the upstream's reply is larger than {limit} (--max-body-mb)")
+    return upstream_error("reply_too_large", f"the upstream's reply is larger than {limit} (--max-body-mib)")
 
 
 def enter_judgement(ledger: Ledger, reply: Reply, judgement: Judgement, number: int = 0) -> None:

@@ -2,8 +2,7 @@
 
 from hashlib import blake2b
 
-OPEN = 0  # nothing has continued this exchange yet
-TAKEN = 1  # something has
+TAKEN = 1  # something has continued this exchange; until then the bits are 0
 WANTED = 2  # this exchange continues one that is not recorded, or not yet
 HELD = 3  # the provider holds this turn under the hashed key
 

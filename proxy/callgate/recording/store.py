@@ -34,7 +34,6 @@ class Store:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.label = engine.label
-        self.engine_name = engine.name
 
     def __enter__(self) -> Self:
         return self

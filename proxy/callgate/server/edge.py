@@ -122,7 +122,7 @@ class Edge:
 
     def _too_large(self) -> ExchangeError:
         limit = f"{self._max_body_bytes / MIB:g} MiB"
-        return client_error("request_too_large", f"the request is larger than {limit} (--max-body-mb)", 413)
+        return client_error("request_too_large", f"the request is larger than {limit} (--max-body-mib)", 413)
 
 
 def _unreadable(reason: str) -> ExchangeError:

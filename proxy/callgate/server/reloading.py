@@ -33,7 +33,7 @@ class PolicyWatch:
             return False
         self._asked, self._loaded = False, before
         try:
-            self.policy = self._reload()
+            self.policy = self._load()
         except UserError as error:
             log.error("policy not reloaded, and %s stays in force: %s", self.policy.stamp.id, error)
             self._metrics.count("policy_reloads_total", "failed")
@@ -47,12 +47,6 @@ class PolicyWatch:
 
     def _states(self) -> dict[Path, tuple[int, ...] | None]:
         return {path: _state(path) for path in self.policy.files}
-
-    def _reload(self) -> Policy:
-        for path, state in self._loaded.items():
-            if state and state[0] == 0:  # an editor that saves in place truncates first
-                raise UserError(f"{path}: the file is empty; for the default policy, write `version: 1`")
-        return self._load()
 
     def _announce(self) -> None:
         stamp = self.policy.stamp

@@ -1,7 +1,6 @@
 """Mistakes in a suite that its JSON Schema cannot see. Each would make a case that no model can pass, or fail."""
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from callgate.bench.scoring.task import ExpectedCall, ExpectedTurn, Task
@@ -9,6 +8,7 @@ from callgate.bench.scoring.values import MATCHERS, example, matcher
 from callgate.bench.tools.definition import MockTool
 from callgate.core import schemas
 from callgate.core.strictjson import cut
+from callgate.core.text import did_you_mean
 
 Where: TypeAlias = tuple[str | int, ...]
 
@@ -20,9 +20,8 @@ class SuiteError(Exception):
 
 
 def unknown_tool(name: str, known: Iterable[str], where: Where) -> SuiteError:
-    close = get_close_matches(cut(name), list(known), n=1)
-    hint = f"did you mean `{close[0]}`?" if close else "define it under `tools`"
-    return SuiteError(where, f"there is no tool `{cut(name)}`; {hint}")
+    hint = did_you_mean(name, known) or "; define it under `tools`"
+    return SuiteError(where, f"there is no tool `{cut(name)}`{hint}")
 
 
 def check_turn(turn: ExpectedTurn, tools: Mapping[str, MockTool], where: Where) -> None:

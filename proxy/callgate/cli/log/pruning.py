@@ -22,7 +22,6 @@ _SURE_START = re.compile(r"(?:[a-z]-)?[0-9a-f]{8,}")
 @db_option
 @click.option(
     "--older-than",
-    "--before",
     "before",
     metavar="TIME",
     callback=to_time,

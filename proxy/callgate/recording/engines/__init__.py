@@ -33,5 +33,5 @@ def connect(target: str, access: Access) -> Engine:
     try:
         from callgate.recording.engines.postgres import Postgres
     except ImportError:
-        raise UserError("PostgreSQL needs an extra package: pip install 'callgate[postgres]'") from None
+        raise UserError("PostgreSQL needs callgate's `postgres` extra: pip install 'psycopg[binary]'") from None
     return Postgres(target, describe(target), access)

@@ -67,7 +67,6 @@ def _vector(text: str) -> str:
 
 
 class Postgres:
-    name = "postgresql"
     matching = "select seq from search where words @@ cast(? as tsquery)"
 
     def __init__(self, url: str, label: str, access: Access) -> None:

@@ -25,7 +25,6 @@ class BusyError(StoreError):
 class Engine(Protocol):
     """SQL is written once, with `?` for parameters. Methods raise `StoreError` when the database is at fault."""
 
-    name: str  # `sqlite` or `postgresql`
     label: str  # names the database in messages, and never holds a password
     matching: str  # a query for the `seq` of the exchanges that match its one parameter, made by `search_query`
 

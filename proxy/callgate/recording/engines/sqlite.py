@@ -22,7 +22,6 @@ _PAGES_PER_STEP = 500
 
 
 class Sqlite:
-    name = "sqlite"
     matching = "select rowid as seq from search where search match ?"
 
     def __init__(self, path: str, access: Access) -> None:
