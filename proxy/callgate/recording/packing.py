@@ -21,32 +21,40 @@ _PRIMED_BYTES = 16 << 10
 # Below this size compression saves next to nothing.
 _PLAIN_BYTES = 128
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_COMPARED_BYTES = 4096
+_COMPARED_BYTES = 2048
+_PROBE_BYTES = 512  # longer than an event, or it might be nothing but what all events share
 
 
 class Document(msgspec.Struct, frozen=True, gc=False):
-    """An exchange whose reply lacks its first `shared_bytes`, which are those of the last attempt's."""
+    """An exchange whose reply lacks a stretch that the last attempt's reply has too."""
 
     exchange: Exchange
-    shared_bytes: int = 0
+    shared: tuple[int, int, int] = (0, 0, 0)  # where it starts in the reply and in the attempt's, and its size
 
     @classmethod
     def of(cls, exchange: Exchange) -> Self:
-        shared = _shared_bytes(exchange.reply, exchange.attempts[-1].reply) if exchange.attempts else 0
-        return cls(replace(exchange, reply=exchange.reply[shared:]) if shared else exchange, shared)
+        reply = exchange.reply
+        start, _, size = shared = _shared(reply, exchange.attempts[-1].reply if exchange.attempts else b"")
+        return cls(replace(exchange, reply=reply[:start] + reply[start + size :]), shared) if size else cls(exchange)
 
     def whole(self) -> Exchange:
-        exchange, shared = self.exchange, self.shared_bytes
-        return replace(exchange, reply=exchange.attempts[-1].reply[:shared] + exchange.reply) if shared else exchange
+        exchange, (start, source, size) = self.exchange, self.shared
+        if not size:
+            return exchange
+        stretch = exchange.attempts[-1].reply[source : source + size]
+        return replace(exchange, reply=exchange.reply[:start] + stretch + exchange.reply[start:])
 
 
-def _shared_bytes(reply: bytes, raw: bytes) -> int:
+def _shared(reply: bytes, raw: bytes) -> tuple[int, int, int]:
+    """A stream's first events and its last are written anew, and the text between them passes as it came."""
     if reply == raw:
-        return len(reply)
-    shared = 0
-    while shared + _COMPARED_BYTES <= len(raw) and reply.startswith(raw[shared : shared + _COMPARED_BYTES], shared):
-        shared += _COMPARED_BYTES
-    return shared
+        return 0, 0, len(reply)
+    start = end = _COMPARED_BYTES
+    source = raw.find(reply[start : start + _PROBE_BYTES], 0, 4 * _COMPARED_BYTES)
+    view = memoryview(reply)
+    while source >= 0 and (block := view[end : end + _COMPARED_BYTES]) and raw.startswith(block, source + end - start):
+        end += len(block)
+    return start, source, end - start
 
 
 _DOCUMENT = msgspec.msgpack.Decoder(Document)

@@ -100,6 +100,6 @@ _FIELDS = (
     b"\xa4kind\xa8function\xa9namespace\xa0\xa9truncated\xc2\xa6choice\x00\xa4slot\x00\xa7verdict\xa7allowed"
     b"\xa8findings\x90\xa8repaired\xc0\xa9sensitive\xc2\xa8findings\x90\xa7failure\xc0\xa8injected\xc2\xa7headers"
     b"\xa5reply\xc4\x00\xaboverhead_ms\xcb\xa7failure\xc0\xa9unchecked\xc2\xa8outcomes\x90\xaainjections\x90"
-    b"\xa8handover\xc0\xacshared_bytes"
+    b"\xa8handover\xc0\xa6shared\x93\x00\x00"
 )
 VOCABULARY = _REPLIES + _INDENTED_REPLY + _HEADERS + _FIELDS

@@ -51,7 +51,7 @@ class Drafter:
     def draft(self, document: Document, key: bytes) -> Draft:
         exchange = document.exchange
         censor = Censor(exchange.policy.redact, key)
-        bare = Document(_bare(exchange, censor), document.shared_bytes)
+        bare = replace(document, exchange=_bare(exchange, censor))
         is_full = exchange.policy.record == "full"
         requests = self._split(exchange, censor if is_full else None)
         clues = read_clues(document, DIALECTS.get(exchange.dialect or ""), requests[0] or [], key)
