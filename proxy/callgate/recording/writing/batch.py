@@ -15,6 +15,7 @@ from callgate.recording.writing.rows import Tables, write_trials
 from callgate.recording.writing.shelving import Shelf
 
 _CACHE_BYTES = 12 << 20
+_CACHED_PER_BYTE = 3  # of a request: its bytes, its text, and the pieces that hold them
 
 
 class _Waiting(Struct, gc=False):
@@ -50,12 +51,14 @@ class Batch:
 
     def write(self, engine: Engine, *, wait_s: float, durable: bool = False) -> None:
         """After a `StoreError`, what was not written still waits."""
+        # There is always room for the longest history at hand, or it would be read afresh on every turn.
+        room_bytes = max([_CACHE_BYTES, *(_CACHED_PER_BYTE * len(record.sent.body) for record in self._records)])
         settled = self._settle(engine, len(self._records), wait_s, durable)
         while self._records:
             settled = self._settle(engine, min(2 * settled, len(self._records)), wait_s, durable)
-        if self._drafter.size_bytes > _CACHE_BYTES:
+        if self._drafter.size_bytes > room_bytes:
             self._drafter.shed()
-            if self._drafter.size_bytes > _CACHE_BYTES * 3 // 4:
+            if self._drafter.size_bytes > room_bytes * 3 // 4:
                 self._forget()
 
     def write_first(self, engine: Engine, *, wait_s: float) -> None:
