@@ -26,8 +26,8 @@ class Splitter:
         self._holding: list[Piece] = []  # the pieces that have their bytes
         self._dialect = dialect
         self._by_content: dict[tuple[str, bytes], Piece] = {}
-        # Of the pieces too short to be sampled, only the latest to follow is known.
-        self._successors: dict[tuple[Piece | None, bytes | None], Piece] = {}
+        self._latest: dict[Piece | None, Piece] = {}  # what followed a piece last time, which is the best guess
+        self._successors: dict[tuple[Piece | None, bytes], Piece] = {}  # all that have, by their first bytes
         self._endings: dict[Piece, list[Piece]] = {}  # what came after the history that this entry was last seen in
 
     def split(self, body: bytes, censor: Censor | None) -> list[Piece]:
@@ -44,7 +44,9 @@ class Splitter:
         for end, kind in cuts:
             piece = self._piece(body[start:end], kind, censor)
             previous = pieces[-1] if pieces else None
-            self._successors[previous, piece.raw[:_SAMPLE_BYTES] if end - start >= _SAMPLE_BYTES else None] = piece
+            self._latest[previous] = piece
+            if end - start >= _SAMPLE_BYTES:
+                self._successors[previous, piece.raw[:_SAMPLE_BYTES]] = piece
             pieces.append(piece)
             start = end
         self._grow(len(cuts) * _SUCCESSOR_OVERHEAD_BYTES)
@@ -61,7 +63,7 @@ class Splitter:
         for piece in self._holding:
             piece.raw, piece.kept, piece.text, piece.has_text = b"", b"", "", False
         self.size_bytes -= self.bodies_bytes
-        self.bodies_bytes, self._holding, self._successors, self._endings = 0, [], {}, {}
+        self.bodies_bytes, self._holding, self._latest, self._successors, self._endings = 0, [], {}, {}, {}
 
     def _grow(self, size_bytes: int) -> None:
         self.size_bytes += size_bytes
@@ -79,14 +81,14 @@ class Splitter:
     def _known_start(self, body: bytes) -> tuple[list[Piece], int]:
         """The known pieces with which the body starts, up to an entry, and where they end."""
         pieces: list[Piece] = []
-        successor = self._successors.get
-        start = 0
-        piece = None
-        while (
-            piece := successor((piece, body[start : start + _SAMPLE_BYTES])) or successor((piece, None))
-        ) and body.startswith(piece.raw, start):
+        start, previous = 0, None
+        while piece := self._latest.get(previous):
+            if not body.startswith(piece.raw, start):
+                piece = self._successors.get((previous, body[start : start + _SAMPLE_BYTES]))
+                if not (piece and body.startswith(piece.raw, start)):
+                    break
             pieces.append(piece)
-            start += len(piece.raw)
+            start, previous = start + len(piece.raw), piece
         while pieces and pieces[-1].kind != "entry":
             start -= len(pieces.pop().raw)
         return pieces, start
