@@ -29,6 +29,13 @@ def only(proxy, worker):
             other.resume()
 
 
+def crash_a_worker(proxy):
+    """Returns once it is replaced. One listing must show both facts, since the victim can die between two."""
+    victim = workers(proxy)[0]
+    victim.kill()
+    eventually(lambda: len(living := workers(proxy)) == 2 and victim not in living)
+
+
 def status_from_each(proxy):
     statuses = []
     for worker in workers(proxy):
@@ -47,9 +54,7 @@ def test_workers_share_a_port_a_recording_and_totals_that_outlive_a_crash(serve,
     assert [proxy.metric("recording_up"), proxy.metric("policy_info")] == [1, 1]
     eventually(lambda: proxy.rows("select count(*) from exchanges") == [(40,)])
 
-    victim = workers(proxy)[0]
-    victim.kill()
-    eventually(lambda: len(workers(proxy)) == 2 and victim not in workers(proxy))
+    crash_a_worker(proxy)
     assert status_from_each(proxy) == [200, 200]
     assert [proxy.metric("tool_calls_total"), proxy.metric("worker_restarts_total")] == [42, 1]
     family = psutil.Process(proxy.process.pid).children(recursive=True)
@@ -70,9 +75,7 @@ def test_a_reload_reaches_every_worker_and_a_replacement_gets_the_policy_in_forc
 
     proxy.policy_file.write_text("tools: [")
     eventually(lambda: proxy.metric("policy_stale") == 1)
-    victim = workers(proxy)[0]
-    victim.kill()
-    eventually(lambda: len(workers(proxy)) == 2 and victim not in workers(proxy))
+    crash_a_worker(proxy)
     assert status_from_each(proxy) == [422, 422]
 
 
