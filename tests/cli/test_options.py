@@ -49,3 +49,10 @@ def test_an_output_that_takes_nothing_gives_no_traceback(redirection, status, co
     command = ["sh", "-c", f'"$0" -m callgate chaos list {redirection}', sys.executable]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (status, complaint)
+
+
+def test_a_recording_in_the_home_of_an_unknown_user_gives_no_traceback(tmp_path):
+    command = [sys.executable, "-m", "callgate", "log", "ls", "--db", "~no-such-user/a.db"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert done.stderr.startswith("callgate: ~no-such-user/a.db")

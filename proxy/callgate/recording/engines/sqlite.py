@@ -26,7 +26,7 @@ class Sqlite:
 
     def __init__(self, path: str, access: Access) -> None:
         self.label = path
-        self._path = Path(path).expanduser().absolute()
+        self._path = Path(os.path.expanduser(path)).absolute()  # `Path.expanduser` raises for an unknown user
         self._db = open_file(self._path, path, access)
         self._inode = self._path.stat().st_ino
 
