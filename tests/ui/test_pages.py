@@ -2,6 +2,7 @@ import html
 import json
 import re
 from collections import deque
+from datetime import datetime
 from functools import partial
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -54,6 +55,17 @@ def test_every_kind_of_link_leads_to_a_page_with_recorded_text_escaped(ui):
 )
 def test_a_filter_lists_just_what_it_names(ui, recorded, query, story, place):
     assert listed(ui.text(f"/exchanges?{query}")) == [recorded.ids[story][place]]
+
+
+@pytest.mark.parametrize("query", ["", "since=2026-11-01T00:07:00&until=2026-11-01T02:38:00"])
+def test_every_bar_lists_what_it_counts_on_the_night_that_repeats_an_hour(start_ui, tmp_path, query):
+    midnight = datetime.fromisoformat("2026-11-01T00:00-04:00").timestamp()
+    write_all(db := tmp_path / "night.db", [samples.exchange(started_at=midnight + 60 * n) for n in range(240)])
+    ui = start_ui(db, env={"TZ": "EST5EDT,M3.2.0,M11.1.0"})
+    bars = re.findall(r'<a href="([^"]*)" tabindex="-1">\s*<title>[^<]*answered: (\d+)', ui.text(f"/?{query}"))
+    lists = [listed(ui.text(html.unescape(href))) for href, _ in bars]
+    assert [len(ids) for ids in lists] == [int(count) for _, count in bars]
+    assert len(set().union(*lists)) == (211 if query else 240)
 
 
 @pytest.mark.parametrize("path", ["/", "/exchanges"])

@@ -29,8 +29,9 @@ def link(path: str, /, **query: object) -> str:
 
 
 def local(at: float) -> str:
-    """As a browser's field for a date and time writes it."""
-    return datetime.fromtimestamp(at).isoformat(timespec="seconds")
+    """As a browser's field for a date and time writes it. An hour that the clocks repeat also gets its offset."""
+    then = datetime.fromtimestamp(at)
+    return (then.astimezone() if then.fold else then).isoformat(timespec="seconds")
 
 
 class Address(Struct, frozen=True):

@@ -125,6 +125,14 @@ def test_a_series_has_no_gaps_and_adds_up_to_the_summary(store):
         assert tuple(map(sum, zip(*parts, strict=True))) == counts(getattr(whole.calls, name))
 
 
+def test_a_point_counts_what_a_filter_on_its_time_lists(filled):
+    parts = (0, 0.0001, 0.4999, 0.5, 0.9994, 0.9996, 0.999999)
+    store = filled(*(exchange(started_at=int(START) + second + part) for second in range(3) for part in parts))
+    found = queries.series(store)
+    listed = [len(ids(store, since=point.at, until=point.at + found.step_s)) for point in found.points]
+    assert [point.exchanges for point in found.points] == listed == [len(parts)] * 3
+
+
 def test_an_empty_recording_has_empty_answers(filled):
     store = filled()
     assert queries.summarise(store).first_at is None

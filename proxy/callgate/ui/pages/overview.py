@@ -1,5 +1,6 @@
 """Which tool is failing, on which model, and since when."""
 
+import math
 from collections.abc import Callable
 
 from aiohttp import web
@@ -30,14 +31,15 @@ def show(visit: Visit) -> web.Response:
         rows=address.number("rows") or _ROWS,
         names=queries.names(store),
         summary=queries.summarise(store, where, reopen=visit.reopen),
-        charts=_charts(queries.series(store, where, buckets=_BARS), address),
+        charts=_charts(queries.series(store, where, buckets=_BARS), address, where),
     )
 
 
-def _charts(series: queries.Series, address: Address) -> dict[str, charts.Chart]:
+def _charts(series: queries.Series, address: Address, where: queries.Filter) -> dict[str, charts.Chart]:
     def chart(amounts: Callable[[queries.Point], dict[str, float]], label: charts.Label, **only: str) -> charts.Chart:
         def listed(at: float) -> str:
-            return address.to("/exchanges", last=None, since=local(at), until=local(at + series.step_s), **only)
+            since, until = max(at, where.since or at), min(at + series.step_s, where.until or math.inf)
+            return address.to("/exchanges", last=None, since=local(since), until=local(until), **only)
 
         slots = [charts.Slot(point.at, amounts(point), listed(point.at)) for point in series.points]
         return charts.stacked(slots, series.step_s, label)
