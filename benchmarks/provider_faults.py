@@ -12,7 +12,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from callgate.chaos.faults.seam import ProviderKind
+from callgate.chaos.faults.interface import ProviderKind
 from callgate.chaos.loading import bundled_scenarios
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from callgate.core.calls import Call
-from callgate.core.exchanges import Attempt, Exchange, Failure, Injection, Outcome, PolicyStamp
+from callgate.core.exchanges import Attempt, Exchange, Failure, Injection, NewResult, PolicyStamp
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Usage
 from callgate.core.verdicts import Finding, Ruling, Verdict
@@ -48,7 +48,7 @@ class _Conversation:
         self._run = RARE_RUN if is_rare else f"synthetic-{chance.randrange(20)}" if chance.random() < 0.5 else None
         asked = f"{RARE_WORDS if is_rare else chance.choice(_PHRASES)} {self._prose(25)}"
         self._history = [_SYSTEM, json.dumps({"role": "user", "content": asked})]
-        self._outcomes: tuple[Outcome, ...] = ()
+        self._outcomes: tuple[NewResult, ...] = ()
 
     def _prose(self, words: int) -> str:
         return " ".join([_WORDS[int(len(_WORDS) ** self._chance.random())] for _ in range(words)])
@@ -91,7 +91,7 @@ class _Conversation:
         result = {"error": "timed out"} if failed else {"ok": True, "note": self._prose(15)}
         self._history.append(json.dumps(_message("", call)))
         self._history.append(json.dumps({"role": "tool", "tool_call_id": call.id, "content": json.dumps(result)}))
-        self._outcomes = (Outcome(call.name, call.id, failed),)
+        self._outcomes = (NewResult(call.name, call.id, failed),)
 
     def _refused(self, *, injected: bool) -> Exchange:
         failure = Failure("fault", "rate_limit") if injected else Failure("upstream", "http_429")

@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 from callgate.chaos.faults import KINDS
-from callgate.chaos.faults.seam import ModelKind, ProviderKind, ToolKind
+from callgate.chaos.faults.interface import ModelKind, ProviderKind, ToolKind
 from callgate.chaos.loading import bundled_scenarios
 from callgate.chaos.outcomes import Outcome
 from callgate.core.errors import ExchangeError

@@ -6,7 +6,7 @@ Once a release has written this format, the file must stay as it is: it stands f
 from pathlib import Path
 
 from callgate.core.calls import Call
-from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Injection, Outcome, PolicyStamp, Trial
+from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Injection, NewResult, PolicyStamp, Trial
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Usage
 from callgate.core.verdicts import Finding, Ruling
@@ -46,7 +46,7 @@ EXCHANGES = [
         headers=_JSON,
         reply=_REPLY,
         overhead_ms=1.5,
-        outcomes=(Outcome("f", "call_0", failed=True),),
+        outcomes=(NewResult("f", "call_0", failed=True),),
         injections=(Injection("scenario", "invented_enum"),),
     ),
     Exchange(

@@ -5,7 +5,7 @@ import json
 from callgate.core.http import HttpRequest, WholeResponse
 from callgate.guard.loading import load_policy
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Incoming, Parts
+from callgate.pipeline.settings import Dependencies, Incoming
 from tests.support import wire
 
 
@@ -30,7 +30,7 @@ async def play(policy, dialect, request, *replies):
     """The finished exchange. Each reply is a list of the pieces in which it arrives."""
     around = _Surroundings(replies)
     incoming = Incoming(HttpRequest("POST", wire.PATHS[dialect], body=json.dumps(request).encode()))
-    return await Pipeline(Parts(around, around, None), policy).handle(incoming, around)
+    return await Pipeline(Dependencies(around, around, None), policy).handle(incoming, around)
 
 
 def in_pieces(body, size):

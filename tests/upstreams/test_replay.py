@@ -11,7 +11,7 @@ from callgate.chaos.loading import scenario_of
 from callgate.core.errors import UserError
 from callgate.core.http import HttpRequest, WholeResponse
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Incoming, Parts
+from callgate.pipeline.settings import Dependencies, Incoming
 from callgate.recording.writing.direct import write_all
 from callgate.upstreams import open_upstream
 from tests.postgres import PASSWORD
@@ -134,7 +134,7 @@ def proxy(tmp_path):
     def make(*answers, policy=None, fault=None, record=False):
         model = Model(*answers) if answers else open_upstream(f"replay:{db}")
         injector = fault and Injector(scenario_of("test", {"faults": [{"kind": fault, "when": {"times": 1}}]}))
-        pipeline = Pipeline(Parts(model, Nobody(), None), policy_from(tmp_path, policy or {}), injector)
+        pipeline = Pipeline(Dependencies(model, Nobody(), None), policy_from(tmp_path, policy or {}), injector)
 
         def ask(body, path=wire.PATHS["chat"], **fields):
             data = body if isinstance(body, bytes) else json.dumps(body).encode()

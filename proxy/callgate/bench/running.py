@@ -14,8 +14,8 @@ from callgate.chaos.recovery import Recovery
 from callgate.core.errors import UserError
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
-from callgate.pipeline.settings import Parts
-from callgate.recording.engines.seam import StoreError
+from callgate.pipeline.settings import Dependencies
+from callgate.recording.engines.interface import StoreError
 from callgate.recording.recorder import Recorder
 from callgate.recording.store import open_store
 from callgate.upstreams import open_upstream
@@ -36,7 +36,7 @@ def load_policies(name: str | None) -> Mapping[bool, Policy]:
 @asynccontextmanager
 async def open_parts(
     target: str, db: str, notify: Callable[[str], None]
-) -> AsyncIterator[tuple[Parts, list[Recovery]]]:
+) -> AsyncIterator[tuple[Dependencies, list[Recovery]]]:
     """What is put in the list is recorded on leaving, once the exchanges that it speaks of have been written."""
 
     def on_state(up: bool, reason: str) -> None:
@@ -49,7 +49,7 @@ async def open_parts(
         stack.push_async_callback(upstream.close)
         recorder = await Recorder.open(db, on_state=on_state)
         stack.push_async_callback(recorder.close)
-        yield Parts(upstream, recorder, HttpApprovals(Connecting())), recoveries
+        yield Dependencies(upstream, recorder, HttpApprovals(Connecting())), recoveries
 
 
 def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:

@@ -21,7 +21,7 @@ from callgate.core.exchanges import Exchange
 from callgate.guard.policy import Policy
 from callgate.pipeline.faults import judge_recovery
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Parts
+from callgate.pipeline.settings import Dependencies
 
 
 class Stage(Struct, frozen=True):
@@ -29,7 +29,7 @@ class Stage(Struct, frozen=True):
 
     plan: Plan
     stem: str  # of the runs' names
-    parts: Parts
+    parts: Dependencies
     policies: Mapping[bool, Policy]  # with the guard off and on
     access: Access
     recoveries: list[Recovery]  # judged so far, and owed to the recording

@@ -10,7 +10,7 @@ from random import Random
 
 from msgspec import Struct, structs
 
-from callgate.chaos.faults.seam import Corruption, Disruption, ModelKind, ProviderKind, Target, ToolKind
+from callgate.chaos.faults.interface import Corruption, Disruption, ModelKind, ProviderKind, Target, ToolKind
 from callgate.chaos.history import Answered, answered
 from callgate.chaos.scenario import Detail, Fault, Scenario, injection_of
 from callgate.chaos.tracker import Rewrite, Tracker, Visit, digest
@@ -54,7 +54,7 @@ class Corrupted(Struct, frozen=True):
     text: str | None
 
 
-class Occasion:
+class FaultSelector:
     """One request's meeting with the scenario."""
 
     def __init__(self, injector: Injector, visit: Visit, request: Request, is_sensitive: Callable[[str], bool]) -> None:

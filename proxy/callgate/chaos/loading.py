@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from callgate.chaos.faults import KINDS
-from callgate.chaos.faults.seam import Options, ToolKind
+from callgate.chaos.faults.interface import Options, ToolKind
 from callgate.chaos.scenario import Fault, Scenario, When
 from callgate.core import bundled, yamlfile
 from callgate.core.strictjson import well_formed
@@ -52,7 +52,7 @@ def _listed(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list) else (value,)
 
 
-def _check(fault: Fault, document: yamlfile.Document) -> None:
+def _check(fault: Fault, document: yamlfile.YamlFile) -> None:
     kind, where = fault.kind, ("faults", fault.number)
     for option in Options.__struct_fields__:
         if getattr(fault.options, option) is not None and option not in kind.takes:

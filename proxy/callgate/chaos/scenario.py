@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 import msgspec
 from msgspec import Struct
 
-from callgate.chaos.faults.seam import Kind, Options
+from callgate.chaos.faults.interface import Kind, Options
 from callgate.chaos.outcomes import Outcome
 from callgate.core import strictjson
 from callgate.core.exchanges import Injection

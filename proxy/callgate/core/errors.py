@@ -17,7 +17,7 @@ class UserError(Exception):
     """Wrong input from whoever runs callgate. The command line prints the message alone and exits with 2."""
 
 
-class Problem(Struct, frozen=True):
+class ErrorResponse(Struct, frozen=True):
     """An error that the proxy itself answers with. A dialect gives it the provider's shape."""
 
     status: int
@@ -32,17 +32,19 @@ class Problem(Struct, frozen=True):
 class ExchangeError(Exception):
     """Ends an exchange with a problem."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: ErrorResponse) -> None:
         super().__init__(problem.message)
         self.problem = problem
 
 
 def client_error(code: str, message: str, status: int = 400) -> ExchangeError:
-    return ExchangeError(Problem(status, "invalid_request_error", code, f"callgate: {message}", "client", retry=False))
+    return ExchangeError(
+        ErrorResponse(status, "invalid_request_error", code, f"callgate: {message}", "client", retry=False)
+    )
 
 
 def upstream_error(code: str, message: str, status: int = 502) -> ExchangeError:
-    return ExchangeError(Problem(status, "upstream_error", code, f"callgate: {message}", "upstream"))
+    return ExchangeError(ErrorResponse(status, "upstream_error", code, f"callgate: {message}", "upstream"))
 
 
 def unreadable(reason: str) -> ExchangeError:

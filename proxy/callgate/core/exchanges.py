@@ -44,7 +44,7 @@ class Attempt(Struct, frozen=True):
     injected: bool = False  # a fault changed what was judged, so its calls say nothing about the model
 
 
-class Outcome(Struct, frozen=True):
+class NewResult(Struct, frozen=True):
     """A tool result that this request is the first to carry."""
 
     tool: str
@@ -101,7 +101,7 @@ class Exchange(Struct, frozen=True):
     overhead_ms: float = 0.0  # the duration less the waits for the upstream, an approver and injected delays
     failure: Failure | None = None
     unchecked: bool = False  # it went through a side door, so it may have carried calls that nobody judged
-    outcomes: tuple[Outcome, ...] = ()
+    outcomes: tuple[NewResult, ...] = ()
     injections: tuple[Injection, ...] = ()
     handover: Handover | None = None
 

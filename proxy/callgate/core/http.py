@@ -1,4 +1,4 @@
-"""HTTP as plain values, and the seam behind which an upstream lives."""
+"""HTTP as plain values, and the interface that an upstream offers."""
 
 from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeAlias

@@ -1,8 +1,8 @@
 """Bytes to values and back, for each API that carries tool calls."""
 
 from callgate.dialects.chat import CHAT
+from callgate.dialects.interface import Dialect
 from callgate.dialects.messages import MESSAGES
 from callgate.dialects.responses import RESPONSES
-from callgate.dialects.seam import Dialect
 
 DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (CHAT, RESPONSES, MESSAGES)}

@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from callgate.core.calls import Call
-from callgate.core.errors import Problem
+from callgate.core.errors import ErrorResponse
 from callgate.core.exchanges import Handover
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects import sse
 from callgate.dialects.documents import document_of, error_object, write
-from callgate.dialects.seam import Sieve, Stream
+from callgate.dialects.interface import Sieve, Stream
 
 # The reason stays out of it: told which rule it broke, a model looks for a way round.
 NOT_RUN = "Error: this call was blocked and was not run."
@@ -43,7 +43,7 @@ class BaseDialect(ABC):
             return self.stream().finish(reply)
         return write(document_of(reply).body) if reply.raw is None else reply.raw
 
-    def write_error(self, problem: Problem, exchange_id: str) -> bytes:
+    def write_error(self, problem: ErrorResponse, exchange_id: str) -> bytes:
         return write({"error": {**error_object(problem, exchange_id), "param": None}})
 
     def hand_over(self, request: Request, held_id: str, final: Reply, delivered: Sequence[Call]) -> Handover | None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from callgate.core import strictjson
 from callgate.core.calls import Call
-from callgate.core.errors import ExchangeError, Problem, unreadable
+from callgate.core.errors import ErrorResponse, ExchangeError, unreadable
 from callgate.core.replies import Reply
 
 Object: TypeAlias = dict[str, Any]
@@ -197,7 +197,7 @@ def error_as_object(error: object) -> Object:
     return obj(error) or {"message": error_text(error)}
 
 
-def error_object(problem: Problem, exchange_id: str) -> Object:
+def error_object(problem: ErrorResponse, exchange_id: str) -> Object:
     error: Object = {"type": problem.type, "code": problem.code, "message": problem.message}
     if exchange_id:
         error["exchange_id"] = exchange_id

@@ -4,7 +4,7 @@ import math
 
 from msgspec import Struct
 
-from callgate.core.errors import Problem, ProviderError
+from callgate.core.errors import ErrorResponse, ProviderError
 from callgate.core.http import Headers
 from callgate.dialects.documents import new_id, write
 
@@ -47,10 +47,10 @@ def refusal(dialect: str, error: ProviderError, retry_after_s: float | None) -> 
     return (_anthropic if dialect == "messages" else _openai)(dialect, error, retry_after_s)
 
 
-def in_stream(dialect: str) -> Problem:
+def in_stream(dialect: str) -> ErrorResponse:
     """What each provider most often reports once a stream has begun."""
     shape = _ANTHROPIC["overloaded"] if dialect == "messages" else _OPENAI["server_error"]
-    return Problem(shape.status, shape.type, shape.type, shape.message, "fault")
+    return ErrorResponse(shape.status, shape.type, shape.type, shape.message, "fault")
 
 
 def _openai(dialect: str, error: ProviderError, retry_after_s: float | None) -> tuple[int, Headers, bytes]:

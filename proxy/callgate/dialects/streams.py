@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 
-from callgate.core.errors import ExchangeError, Problem, upstream_error
+from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
 from callgate.core.replies import Reply
 from callgate.dialects import sse
 from callgate.dialects.documents import Document, document_of, join, runnable
-from callgate.dialects.seam import Sieve
+from callgate.dialects.interface import Sieve
 
 
 class Outbox:
@@ -113,7 +113,7 @@ class EventStream(ABC):
             self._write_reported(document_of(reply))
         return self._outbox.take()
 
-    def fail(self, problem: Problem, exchange_id: str) -> bytes:
+    def fail(self, problem: ErrorResponse, exchange_id: str) -> bytes:
         self._write_problem(problem, exchange_id)
         return self._outbox.take()
 
@@ -140,4 +140,4 @@ class EventStream(ABC):
         """Passes on the upstream's own error."""
 
     @abstractmethod
-    def _write_problem(self, problem: Problem, exchange_id: str) -> None: ...
+    def _write_problem(self, problem: ErrorResponse, exchange_id: str) -> None: ...

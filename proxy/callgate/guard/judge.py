@@ -12,7 +12,7 @@ from callgate.guard import leaks
 from callgate.guard.judgement import Judgement, withhold
 from callgate.guard.past import Past
 from callgate.guard.policy import Approver, Policy
-from callgate.guard.proposal import Setting, doubt, terms_for
+from callgate.guard.proposal import CheckContext, doubt, tool_policy_for
 from callgate.guard.ruling import rule_on
 
 _NOTHING_TO_SAY = Judgement()
@@ -24,15 +24,15 @@ def judge(policy: Policy, request: Request, reply: Reply, *, now: float, may_rea
     calls, findings, text = _calls_and_advice(policy, request, reply, now)
     if not calls:
         return Judgement(findings=findings) if findings else _NOTHING_TO_SAY
-    setting = Setting(policy, request, now, Past(policy, request), Budget(), {}, [])
+    context = CheckContext(policy, request, now, Past(policy, request), Budget(), {}, [])
     for call in calls:
-        setting.ruled.append(_rule_safely(setting, call))
-    rulings = tuple(setting.ruled)
+        context.ruled.append(_rule_safely(context, call))
+    rulings = tuple(context.ruled)
     if policy.mode == "observe":
         return Judgement("deliver", tuple(map(_observed, rulings)), findings)
     verdicts = {ruling.verdict for ruling in rulings}
     if verdicts <= DELIVERED:
-        return Judgement("deliver", rulings, findings, text, _approvals(setting, rulings) if policy.restrictive else ())
+        return Judgement("deliver", rulings, findings, text, _approvals(context, rulings) if policy.restrictive else ())
     if "blocked" not in verdicts and may_reask and request.reaskable and policy.max_reasks:
         return Judgement("reask", withhold(rulings, "reasked"), findings, text)
     return Judgement("block", withhold(rulings, "blocked"), findings, text)
@@ -55,12 +55,12 @@ def _calls_and_advice(
     return calls, findings, text
 
 
-def _rule_safely(setting: Setting, call: Call) -> Ruling:
+def _rule_safely(context: CheckContext, call: Call) -> Ruling:
     try:
-        return rule_on(setting, call)
+        return rule_on(context, call)
     except Exception as error:
         # Not even the tool's terms are sure, so any protected tool is reason to stop.
-        stops = setting.policy.restrictive
+        stops = context.policy.restrictive
         finding = doubt(f"the guard failed with {type(error).__name__}", enforced=stops)
         return Ruling(call, "blocked" if stops else "unchecked", (finding,))
 
@@ -74,11 +74,11 @@ def _observed(ruling: Ruling) -> Ruling:
     )
 
 
-def _approvals(setting: Setting, rulings: tuple[Ruling, ...]) -> tuple[tuple[int, Approver], ...]:
-    policy, request = setting.policy, setting.request
+def _approvals(context: CheckContext, rulings: tuple[Ruling, ...]) -> tuple[tuple[int, Approver], ...]:
+    policy, request = context.policy, context.request
     return tuple(
         (index, approver)
         for index, ruling in enumerate(rulings)
         if ruling.call.kind != "hosted"
-        for approver in terms_for(policy, request, ruling.call, request.tool_for(ruling.call)).approvers
+        for approver in tool_policy_for(policy, request, ruling.call, request.tool_for(ruling.call)).approvers
     )

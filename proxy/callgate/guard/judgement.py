@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from callgate.core.errors import Problem
+from callgate.core.errors import ErrorResponse
 from callgate.core.schemas import MAX_FINDINGS
 from callgate.core.strictjson import cut, well_formed
 from callgate.core.verdicts import DELIVERED, MISTAKES, Finding, Ruling, Verdict
@@ -46,7 +46,7 @@ class Judgement(Struct, frozen=True):
         """The tool result that a re-ask gives for each ruling."""
         return [_note(ruling) for ruling in self.rulings]
 
-    def problem(self) -> Problem:
+    def problem(self) -> ErrorResponse:
         causes: list[tuple[str, Finding]] = []
         room = _MAX_PROBLEM_CHARS
         stopped = [ruling for ruling in self.rulings if ruling.verdict in ("blocked", "reasked")]
@@ -60,7 +60,9 @@ class Judgement(Struct, frozen=True):
         tool, first = causes[0] if causes else ("", Finding("cannot_check", "", "the reply was withheld"))
         more = f" (and {len(every) - 1} more)" if len(every) > 1 else ""
         message = f"{tool}: {first.message}{more}" if tool else first.message
-        return Problem(422, "tool_call_blocked", first.code, message, "model", retry=False, findings=tuple(causes))
+        return ErrorResponse(
+            422, "tool_call_blocked", first.code, message, "model", retry=False, findings=tuple(causes)
+        )
 
 
 def withhold(rulings: tuple[Ruling, ...], rejected: Verdict) -> tuple[Ruling, ...]:

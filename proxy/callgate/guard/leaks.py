@@ -12,7 +12,7 @@ from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import Finding
 from callgate.guard.policy import Policy
-from callgate.guard.proposal import terms_for
+from callgate.guard.proposal import tool_policy_for
 
 # The one length that every provider accepts.
 _ID_CHARS = 9
@@ -33,7 +33,7 @@ def extract(policy: Policy, request: Request, reply: Reply, leak: Leak, now: flo
         return None
     if reply.truncated or reply.error or not leak.complete:
         return None
-    if any(terms_for(policy, request, call, request.tool_for(call)).protected for call in leak.calls):
+    if any(tool_policy_for(policy, request, call, request.tool_for(call)).protected for call in leak.calls):
         return None
     # A server that parsed the markup may also have left it in the text.
     made = {_meaning(call) for call in reply.calls}

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from callgate.core import bundled, schemas, strictjson, yamlfile
 from callgate.core.exchanges import PolicyStamp
 from callgate.core.verdicts import Mode
-from callgate.core.yamlfile import Document
+from callgate.core.yamlfile import YamlFile
 from callgate.guard.expressions import Expression, ExpressionError, Scope
 from callgate.guard.names import Glob, is_glob
 from callgate.guard.policy import Approver, Entry, Policy, Rule
@@ -33,11 +33,11 @@ def load_policy(name: str | None = None, mode: Mode | None = None, max_depth: in
     return replace(build_policy(read_policy(name), mode), max_depth=max_depth)
 
 
-def read_policy(name: str) -> Document:
+def read_policy(name: str) -> YamlFile:
     return yamlfile.load(bundled.locate(name, "policies", "policy"), yamlfile.published_schema("guard", "policy"))
 
 
-def build_policy(document: Document, mode: Mode | None = None) -> Policy:
+def build_policy(document: YamlFile, mode: Mode | None = None) -> Policy:
     data = document.data
     reader = _EntryReader(document)
     entries = tuple(reader.entry(name, given or {}) for name, given in (data.get("tools") or {}).items())
@@ -64,7 +64,7 @@ def _digest(content: object) -> str:
     return hashlib.sha256(strictjson.encode(content)).hexdigest()[:12]
 
 
-def _patterns(document: Document, key: str) -> Iterator[re.Pattern[str]]:
+def _patterns(document: YamlFile, key: str) -> Iterator[re.Pattern[str]]:
     for index, text in enumerate(document.data.get(key, ())):
         if posix := re.search(r"\[:[a-z]+:\]", text):
             raise document.error([key, index], f"Python's patterns have no `{posix[0]}`; use `\\d`, `\\w` or a range")
@@ -80,9 +80,9 @@ def _patterns(document: Document, key: str) -> Iterator[re.Pattern[str]]:
 
 
 class _EntryReader:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: YamlFile) -> None:
         self._document = document
-        self.schema_files: list[Document] = []
+        self.schema_files: list[YamlFile] = []
 
     def entry(self, name: str, given: Mapping[str, Any]) -> Entry:
         where = ("tools", name)

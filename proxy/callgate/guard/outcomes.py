@@ -3,13 +3,13 @@
 from collections import deque
 
 from callgate.core.calls import Call, Result
-from callgate.core.exchanges import Outcome
+from callgate.core.exchanges import NewResult
 from callgate.core.requests import Request
 from callgate.guard.names import names_of
 from callgate.guard.policy import Policy
 
 
-def new_outcomes(policy: Policy, request: Request) -> tuple[Outcome, ...]:
+def new_outcomes(policy: Policy, request: Request) -> tuple[NewResult, ...]:
     """The results after the last assistant turn, in order. Reads no further back than that turn."""
     history = request.history
     results: list[Result] = []
@@ -29,5 +29,5 @@ def new_outcomes(policy: Policy, request: Request) -> tuple[Outcome, ...]:
         same_id = calls.get(result.call_id)
         call = same_id.popleft() if same_id else Call(result.call_id, "", "{}")
         failed = policy.failed_as(names_of(call, request.tool_for(call)), result)
-        outcomes.append(Outcome(call.full_name, result.call_id, failed))
+        outcomes.append(NewResult(call.full_name, result.call_id, failed))
     return tuple(outcomes)

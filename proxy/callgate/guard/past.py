@@ -81,12 +81,12 @@ class Past:
     @cached_property
     def halting_failures(self) -> list[Call]:
         """Recent failures of tools that some entry calls sensitive, and of a call that the history lacks."""
-        terms = self._policy.terms
+        tool_policy = self._policy.for_tool
         failures = {self.names(call): call for call, failed in self.recent() if failed}
         return [
             call
             for names, call in failures.items()
-            if not call.name or any(entry.sensitive for entry in terms(names).entries)
+            if not call.name or any(entry.sensitive for entry in tool_policy(names).entries)
         ]
 
     @cached_property

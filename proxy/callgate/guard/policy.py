@@ -57,7 +57,7 @@ class Entry(Struct, frozen=True):
         return (self.enforced and (bool(guards) or self.max_calls is not None)) or any(r.enforced for r in self.rules)
 
 
-class Terms(Struct, frozen=True):
+class ToolPolicy(Struct, frozen=True):
     """What holds for one tool. An entry that is only observed is among `entries`, and sets nothing else."""
 
     entries: tuple[Entry, ...]
@@ -86,38 +86,38 @@ class Policy(Struct, frozen=True):
     disarmed: bool = False  # an override turned a restrictive policy from enforcing to observing
     files: tuple[Path, ...] = ()
     max_depth: int = MAX_DEPTH  # of arguments; a limit of the proxy's and no key of the file
-    _terms: dict[tuple[str, ...], Terms] = field(default_factory=dict)
+    _tool_policies: dict[tuple[str, ...], ToolPolicy] = field(default_factory=dict)
 
-    def terms(self, names: tuple[str, ...]) -> Terms:
-        if (terms := self._terms.get(names)) is None:
-            terms = self._combine([entry for entry in self.entries if entry.glob.matches(names)])
-            if len(self._terms) < _MAX_REMEMBERED and sum(map(len, names)) < _MAX_REMEMBERED_CHARS:
-                self._terms[names] = terms
-        return terms
+    def for_tool(self, names: tuple[str, ...]) -> ToolPolicy:
+        if (tool_policy := self._tool_policies.get(names)) is None:
+            tool_policy = self._combine([entry for entry in self.entries if entry.glob.matches(names)])
+            if len(self._tool_policies) < _MAX_REMEMBERED and sum(map(len, names)) < _MAX_REMEMBERED_CHARS:
+                self._tool_policies[names] = tool_policy
+        return tool_policy
 
     def is_sensitive(self, name: str) -> bool:
         """Whether the policy calls the tool sensitive, enforced or not. `name` may be qualified."""
-        return any(entry.sensitive for entry in self.terms(_names(name)).entries)
+        return any(entry.sensitive for entry in self.for_tool(_names(name)).entries)
 
     def failed(self, tool_name: str, result: Result) -> bool:
         return self.failed_as(_names(tool_name), result)
 
     def failed_as(self, names: tuple[str, ...], result: Result) -> bool:
-        terms = self.terms(names)
-        if not terms.success_tests:
+        tool_policy = self.for_tool(names)
+        if not tool_policy.success_tests:
             return looks_failed(result, self.failure_patterns)
         if result.is_error or any(pattern.search(result.text) for pattern in self.failure_patterns):
             return True
         variables: Mapping[str, object] = {"result": parsed_result(result.text)}
-        return not all(test.evaluate(variables) is True for test in terms.success_tests)
+        return not all(test.evaluate(variables) is True for test in tool_policy.success_tests)
 
-    def _combine(self, matching: Iterable[Entry]) -> Terms:
+    def _combine(self, matching: Iterable[Entry]) -> ToolPolicy:
         entries = tuple(matching)
         enforced = [entry for entry in entries if entry.enforced]
         unlisted = not entries and self.unlisted_tools == "block"
         sensitive = any(entry.sensitive for entry in enforced)
         wishes = {entry.reask for entry in enforced}
-        return Terms(
+        return ToolPolicy(
             entries,
             unlisted,
             sensitive,

@@ -14,7 +14,7 @@ from callgate.core.schemas.costs import CHARS_PER_VALUE
 from callgate.core.verdicts import Finding, Ruling
 from callgate.guard.names import MODEL_PREFIX, names_of
 from callgate.guard.past import Past
-from callgate.guard.policy import Policy, Terms
+from callgate.guard.policy import Policy, ToolPolicy
 
 # Parsing either much holds the event loop for a tenth of a second or so.
 MAX_ARGUMENT_CHARS = 16_000_000
@@ -24,7 +24,7 @@ _FEW_VALUES = 5000
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 
 
-class Setting(Struct, frozen=True):
+class CheckContext(Struct, frozen=True):
     """Shared by all calls of one reply."""
 
     policy: Policy
@@ -37,10 +37,10 @@ class Setting(Struct, frozen=True):
 
 
 class Proposal(Struct, frozen=True):
-    setting: Setting
+    context: CheckContext
     call: Call
     tool: Tool | None
-    terms: Terms
+    tool_policy: ToolPolicy
     size: int  # roughly how many values the arguments hold, with long text counted as several
     value: Any = None  # the arguments, parsed
     unreadable: Finding | None = None  # why there is no value
@@ -53,29 +53,29 @@ class Proposal(Struct, frozen=True):
 Check: TypeAlias = Callable[[Proposal], Iterable[Finding]]
 
 
-def propose(setting: Setting, call: Call, terms: Terms | None = None) -> Proposal:
-    tool = setting.request.tool_for(call)
-    terms = terms or terms_for(setting.policy, setting.request, call, tool)
+def propose(context: CheckContext, call: Call, tool_policy: ToolPolicy | None = None) -> Proposal:
+    tool = context.request.tool_for(call)
+    tool_policy = tool_policy or tool_policy_for(context.policy, context.request, call, tool)
     text = call.arguments
     size = _values(text)
     if size > _FEW_VALUES and len(text) <= MAX_ARGUMENT_CHARS:
         size = _values(_STRING.sub("", text))
     if len(text) > MAX_ARGUMENT_CHARS or size > MAX_ARGUMENT_VALUES:
-        return Proposal(setting, call, tool, terms, size, None, doubt("the arguments are too large to check"))
+        return Proposal(context, call, tool, tool_policy, size, None, doubt("the arguments are too large to check"))
     size += len(text) // CHARS_PER_VALUE
     try:
-        value = strictjson.loads(text, setting.policy.max_depth) if text.strip() else None
+        value = strictjson.loads(text, context.policy.max_depth) if text.strip() else None
     except strictjson.MalformedError as error:
-        return Proposal(setting, call, tool, terms, size, None, _malformed(text, f"are not valid JSON: {error}"))
+        return Proposal(context, call, tool, tool_policy, size, None, _malformed(text, f"are not valid JSON: {error}"))
     if value is None or isinstance(value, dict):
-        return Proposal(setting, call, tool, terms, size, value or {})
-    return Proposal(setting, call, tool, terms, size, value, _malformed(text, "must be one JSON object"))
+        return Proposal(context, call, tool, tool_policy, size, value or {})
+    return Proposal(context, call, tool, tool_policy, size, value, _malformed(text, "must be one JSON object"))
 
 
-def terms_for(policy: Policy, request: Request, call: Call, tool: Tool | None) -> Terms:
+def tool_policy_for(policy: Policy, request: Request, call: Call, tool: Tool | None) -> ToolPolicy:
     if tool is None and "." in call.name:
         tool = request.tool_for(unprefixed(call))
-    return policy.terms(names_of(call, tool))
+    return policy.for_tool(names_of(call, tool))
 
 
 def unprefixed(call: Call) -> Call:

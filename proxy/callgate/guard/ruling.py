@@ -8,19 +8,19 @@ from callgate.core.calls import Call
 from callgate.core.schemas import MAX_FINDINGS, TooCostlyError
 from callgate.core.verdicts import MISTAKES, Finding, Ruling, Verdict
 from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, SENSE
-from callgate.guard.proposal import Check, Proposal, Setting, doubt, propose
+from callgate.guard.proposal import Check, CheckContext, Proposal, doubt, propose
 from callgate.guard.repairs import repair
 
 
-def rule_on(setting: Setting, call: Call) -> Ruling:
+def rule_on(context: CheckContext, call: Call) -> Ruling:
     """Its verdict is `reasked` if the model may correct the call, and `blocked` if not."""
     if call.kind == "hosted":
         return Ruling(call, "unchecked")
     if call.kind == "unknown":
         finding = doubt("callgate does not know this kind of output, and a client might run it")
-        stops = setting.policy.restrictive
+        stops = context.policy.restrictive
         return Ruling(call, "blocked" if stops else "unchecked", (replace(finding, enforced=stops),))
-    proposal = propose(setting, call)
+    proposal = propose(context, call)
     findings = _run(ADMISSION, proposal)
     if findings and _stopping(findings):
         return _ruling(call, proposal, findings)
@@ -31,7 +31,7 @@ def rule_on(setting: Setting, call: Call) -> Ruling:
         findings += (replace(each, enforced=False) for each in before if (each.code, each.path) not in left)
     findings += form
     if not proposal.unreadable and not (form and _misfit(form)):
-        findings += _run(ENTRY_SENSE if proposal.terms.entries else SENSE, proposal)
+        findings += _run(ENTRY_SENSE if proposal.tool_policy.entries else SENSE, proposal)
     return _ruling(call, proposal, findings)
 
 
@@ -44,7 +44,7 @@ def _run(checks: Iterable[Check], proposal: Proposal) -> list[Finding]:
             findings.append(doubt(f"the {_name(check)} check would take too long"))
         except Exception as error:
             findings.append(doubt(f"the {_name(check)} check failed with {type(error).__name__}"))
-    if findings and not proposal.terms.protected:
+    if findings and not proposal.tool_policy.protected:
         return [replace(each, enforced=False) if each.code == "cannot_check" else each for each in findings]
     return findings
 
@@ -63,25 +63,25 @@ def _misfit(form: Iterable[Finding]) -> bool:
 
 
 def _repaired(proposal: Proposal) -> Proposal | None:
-    if not proposal.setting.policy.repair or proposal.terms.sensitive or proposal.call.kind != "function":
+    if not proposal.context.policy.repair or proposal.tool_policy.sensitive or proposal.call.kind != "function":
         return None
     try:
         call = repair(proposal)
     except Exception:
         # The findings stand, which is safe.
         return None
-    return propose(proposal.setting, call, proposal.terms) if call else None
+    return propose(proposal.context, call, proposal.tool_policy) if call else None
 
 
 def _ruling(call: Call, proposal: Proposal, findings: list[Finding]) -> Ruling:
-    sensitive = proposal.terms.sensitive
+    sensitive = proposal.tool_policy.sensitive
     if not findings:
         return Ruling(call, "allowed", sensitive=sensitive)
     repaired = None if proposal.call is call else proposal.call
     causes = {finding.code for finding in findings if finding.enforced}
     verdict: Verdict
     if causes:
-        verdict = "reasked" if proposal.terms.reaskable and causes <= MISTAKES else "blocked"
+        verdict = "reasked" if proposal.tool_policy.reaskable and causes <= MISTAKES else "blocked"
     elif repaired:
         verdict = "repaired"
     else:

@@ -13,17 +13,17 @@ from callgate.core.http import Headers, HttpResponse
 from callgate.core.replies import Reply
 from callgate.guard.judgement import Judgement
 from callgate.pipeline.ledger import Ledger, failure_of, refusal_of, start_of
-from callgate.pipeline.settings import MIB, Parts
+from callgate.pipeline.settings import MIB, Dependencies
 
 # A stream's last event and the end of its body often come apart. Waiting for the end keeps the connection usable.
 _LINGER_S = 1.0
 _SAMPLE_BYTES = MIB  # of a reply that ran past the limit: enough to see what it was doing
 
 
-class Asking:
+class UpstreamAttempt:
     """Use with `async with`. Leaving it early cancels the upstream request."""
 
-    def __init__(self, parts: Parts, ledger: Ledger, body: bytes) -> None:
+    def __init__(self, parts: Dependencies, ledger: Ledger, body: bytes) -> None:
         self.status = 0
         self.headers: Headers = ()
         self.body = b""  # the reply, once this has been left

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
 
-from callgate.core.errors import Problem
+from callgate.core.errors import ErrorResponse
 from callgate.core.http import Headers
 from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
 from callgate.dialects import sse
-from callgate.dialects.seam import Dialect, Stream
-from callgate.pipeline.attempts import Asking
+from callgate.dialects.interface import Dialect, Stream
+from callgate.pipeline.attempts import UpstreamAttempt
 from callgate.pipeline.ledger import Ledger, failure_of
 
 _STREAM_HEADERS = (("content-type", sse.CONTENT_TYPE), ("cache-control", "no-cache"), ("x-accel-buffering", "no"))
@@ -31,12 +31,12 @@ class PlainDelivery:
         self._headers: Headers = ()
         self._status = 200
 
-    async def receive(self, asking: Asking) -> None:
+    async def receive(self, asking: UpstreamAttempt) -> None:
         """Reads a 2xx attempt to its end."""
         self._status, self._headers = asking.status, asking.headers
         await asking.read_all()
 
-    def reply(self, asking: Asking) -> Reply:
+    def reply(self, asking: UpstreamAttempt) -> Reply:
         return self._dialect.read_reply(asking.body)
 
     def reject(self) -> None:
@@ -50,7 +50,7 @@ class PlainDelivery:
         headers = overriding(self._headers, _JSON_HEADERS) if reply.raw is None else self._headers
         await self._ledger.send(self._status, headers, self._dialect.write_reply(reply, streamed=False))
 
-    async def fail(self, problem: Problem) -> None:
+    async def fail(self, problem: ErrorResponse) -> None:
         await self._ledger.send_problem(problem, self._dialect)
 
     def close(self) -> None:
@@ -75,7 +75,7 @@ class StreamDelivery(PlainDelivery):
     def _new_stream(self) -> Stream:
         return self._dialect.stream(Sieve() if self._extracting else None)
 
-    async def receive(self, asking: Asking) -> None:
+    async def receive(self, asking: UpstreamAttempt) -> None:
         self._headers = asking.headers
         if self._timer is None:
             self._last_write = self._loop.time()
@@ -90,7 +90,7 @@ class StreamDelivery(PlainDelivery):
             piece = b"" if stream.over else await asking.read()
         await asking.linger()
 
-    def reply(self, asking: Asking) -> Reply:
+    def reply(self, asking: UpstreamAttempt) -> Reply:
         assert self._reading
         return self._reading.end()
 
@@ -129,7 +129,7 @@ class StreamDelivery(PlainDelivery):
         else:
             await self._ledger.end(rest)
 
-    async def fail(self, problem: Problem) -> None:
+    async def fail(self, problem: ErrorResponse) -> None:
         self.close()
         if self._ledger.status is None or self._ledger.ended:
             return await super().fail(problem)

@@ -3,10 +3,10 @@
 from callgate.core.errors import client_error
 from callgate.dialects import DIALECTS
 from callgate.guard.policy import Policy
-from callgate.pipeline.attempts import Asking
+from callgate.pipeline.attempts import UpstreamAttempt
 from callgate.pipeline.ledger import Ledger, refusal_of
 from callgate.pipeline.routes import is_free_of_calls
-from callgate.pipeline.settings import Parts
+from callgate.pipeline.settings import Dependencies
 
 
 def pass_side_door(ledger: Ledger, policy: Policy, reason: str) -> None:
@@ -16,7 +16,7 @@ def pass_side_door(ledger: Ledger, policy: Policy, reason: str) -> None:
     ledger.unchecked = True
 
 
-async def play_other_route(ledger: Ledger, policy: Policy, parts: Parts) -> None:
+async def play_other_route(ledger: Ledger, policy: Policy, parts: Dependencies) -> None:
     http = ledger.incoming.http
     if not is_free_of_calls(http.method, http.path):
         pass_side_door(ledger, policy, f"{http.method} {http.path[:200]} could carry calls that are not judged")
@@ -26,8 +26,8 @@ async def play_other_route(ledger: Ledger, policy: Policy, parts: Parts) -> None
         ledger.handover = next(filter(None, handovers), None)
 
 
-async def forward(ledger: Ledger, parts: Parts) -> Asking:
-    async with Asking(parts, ledger, ledger.incoming.http.body) as asking:
+async def forward(ledger: Ledger, parts: Dependencies) -> UpstreamAttempt:
+    async with UpstreamAttempt(parts, ledger, ledger.incoming.http.body) as asking:
         ledger.failure = refusal_of(asking.status)
         await asking.pass_on()
     return asking

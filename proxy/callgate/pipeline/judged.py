@@ -4,28 +4,28 @@ from msgspec import structs
 
 from callgate.core import strictjson
 from callgate.core.calls import Call
-from callgate.core.errors import ExchangeError, Problem, client_error, upstream_error
+from callgate.core.errors import ErrorResponse, ExchangeError, client_error, upstream_error
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import DELIVERED
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.guard.judge import judge
 from callgate.guard.judgement import Judgement
 from callgate.guard.outcomes import new_outcomes
 from callgate.guard.policy import Policy
 from callgate.pipeline import release
-from callgate.pipeline.attempts import Asking, enter_failure, enter_judgement, reported
+from callgate.pipeline.attempts import UpstreamAttempt, enter_failure, enter_judgement, reported
 from callgate.pipeline.delivery import PlainDelivery, StreamDelivery
 from callgate.pipeline.forwarded import forward, pass_side_door
 from callgate.pipeline.ledger import Ledger, failure_of, refusal_of
-from callgate.pipeline.settings import Parts
+from callgate.pipeline.settings import Dependencies
 from callgate.pipeline.threads import Past, Threads
 
 _NO_PAST = Past()
 
 
 class JudgedExchange:
-    def __init__(self, ledger: Ledger, dialect: Dialect, policy: Policy, parts: Parts, threads: Threads) -> None:
+    def __init__(self, ledger: Ledger, dialect: Dialect, policy: Policy, parts: Dependencies, threads: Threads) -> None:
         self._ledger = ledger
         self._dialect = dialect
         self._policy = policy
@@ -60,7 +60,7 @@ class JudgedExchange:
         self._ledger.outcomes = new_outcomes(self._policy, self._request)
         return await (self._enforce(body) if self._policy.mode == "enforce" else self._observe(body))
 
-    async def fail(self, problem: Problem) -> None:
+    async def fail(self, problem: ErrorResponse) -> None:
         await self._delivery.fail(problem)
 
     def close(self) -> None:
@@ -78,7 +78,7 @@ class JudgedExchange:
         return judge(self._policy, request, reply, now=self._parts.clock.now(), may_reask=may_reask)
 
     async def _observe(self, body: bytes) -> None:
-        ledger, asking = self._ledger, Asking(self._parts, self._ledger, body)
+        ledger, asking = self._ledger, UpstreamAttempt(self._parts, self._ledger, body)
         try:
             async with asking:
                 asking.refuse_redirect()
@@ -130,8 +130,8 @@ class JudgedExchange:
             reply = again
         return await self._conclude(reply, judgement, number)
 
-    async def _ask(self, body: bytes) -> tuple[Asking, Reply | None]:
-        async with Asking(self._parts, self._ledger, body) as asking:
+    async def _ask(self, body: bytes) -> tuple[UpstreamAttempt, Reply | None]:
+        async with UpstreamAttempt(self._parts, self._ledger, body) as asking:
             asking.refuse_redirect()
             await (self._delivery.receive(asking) if asking.succeeded else asking.read_all())
         try:
@@ -187,7 +187,7 @@ class JudgedExchange:
             reply = self._dialect.revise(reply, calls, judgement.text)
         await self._delivery.deliver(reply)
 
-    async def _block(self, reply: Reply, problem: Problem) -> None:
+    async def _block(self, reply: Reply, problem: ErrorResponse) -> None:
         self._delivery.reject()
         self._hand_over(reply, self._delivery.held_id(reply), [])
         if self._policy.on_block == "error":

@@ -4,12 +4,12 @@ import random
 from collections.abc import Awaitable, Iterable, Iterator
 from contextlib import contextmanager
 
-from callgate.core.errors import Problem
-from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Injection, Outcome, PolicyStamp
+from callgate.core.errors import ErrorResponse
+from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Injection, NewResult, PolicyStamp
 from callgate.core.http import Headers
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.pipeline.ports import Client
-from callgate.pipeline.settings import Incoming, Parts
+from callgate.pipeline.settings import Dependencies, Incoming
 
 CLIENT_LEFT = Failure("client", "client_left", "the client closed the connection")
 _JSON = ("content-type", "application/json")
@@ -27,7 +27,7 @@ def start_of(pieces: Iterable[bytes], size_bytes: int) -> bytes:
     return bytes(start)
 
 
-def failure_of(problem: Problem) -> Failure:
+def failure_of(problem: ErrorResponse) -> Failure:
     return Failure(problem.blame, problem.code, problem.message)
 
 
@@ -37,7 +37,9 @@ def refusal_of(status: int) -> Failure | None:
 
 
 class Ledger:
-    def __init__(self, incoming: Incoming, client: Client, dialect: Dialect | None, stamp: PolicyStamp, parts: Parts):
+    def __init__(
+        self, incoming: Incoming, client: Client, dialect: Dialect | None, stamp: PolicyStamp, parts: Dependencies
+    ):
         self.started_at = parts.clock.now()
         self.id = _new_id(self.started_at)
         self.incoming = incoming
@@ -47,7 +49,7 @@ class Ledger:
         self.attempts: list[Attempt] = []
         self.failure: Failure | None = None
         self.unchecked = False
-        self.outcomes: tuple[Outcome, ...] = ()
+        self.outcomes: tuple[NewResult, ...] = ()
         self.injections: tuple[Injection, ...] = ()
         self.handover: Handover | None = None
         self.waited_s = 0.0  # for anything but the proxy's own work
@@ -101,7 +103,7 @@ class Ledger:
         """Of what has been sent so far."""
         self._sent = [start_of(self._sent, size_bytes)]
 
-    async def send_problem(self, problem: Problem, dialect: Dialect) -> None:
+    async def send_problem(self, problem: ErrorResponse, dialect: Dialect) -> None:
         """For a reply that has begun and has no error event to end in, breaking off is all that is left."""
         self.failure = failure_of(problem)
         if self.status is None:

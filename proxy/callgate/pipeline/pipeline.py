@@ -5,11 +5,11 @@ import logging
 from contextlib import suppress
 
 from callgate.chaos.injector import Injector
-from callgate.core.errors import ExchangeError, Problem, unreadable
+from callgate.core.errors import ErrorResponse, ExchangeError, unreadable
 from callgate.core.exchanges import Exchange
 from callgate.core.http import header
 from callgate.dialects import DIALECTS
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.guard.policy import Policy
 from callgate.pipeline.faults import FaultedExchange
 from callgate.pipeline.forwarded import play_other_route
@@ -17,24 +17,24 @@ from callgate.pipeline.judged import JudgedExchange
 from callgate.pipeline.ledger import CLIENT_LEFT, Ledger
 from callgate.pipeline.ports import Client
 from callgate.pipeline.routes import dialect_for
-from callgate.pipeline.settings import Incoming, Parts
+from callgate.pipeline.settings import Dependencies, Incoming
 from callgate.pipeline.threads import Threads
 
 log = logging.getLogger("callgate")
 
-_STOPPING = Problem(503, "proxy_error", "shutting_down", "callgate: the proxy is shutting down", "proxy")
-_BUG = Problem(500, "proxy_error", "internal_error", "callgate: internal error; see the proxy's log", "proxy")
+_STOPPING = ErrorResponse(503, "proxy_error", "shutting_down", "callgate: the proxy is shutting down", "proxy")
+_BUG = ErrorResponse(500, "proxy_error", "internal_error", "callgate: internal error; see the proxy's log", "proxy")
 
 
 class Pipeline:
-    def __init__(self, parts: Parts, policy: Policy, injector: Injector | None = None) -> None:
+    def __init__(self, parts: Dependencies, policy: Policy, injector: Injector | None = None) -> None:
         self.parts = parts
         self.injector = injector  # may be replaced, like the policy
         self.policy = policy  # may be replaced; an exchange keeps the one that it began with
         self.stopping = False  # from now on, a cancelled exchange tells its client why
         self._threads = Threads(parts.recorder)
 
-    async def handle(self, incoming: Incoming, client: Client, refusal: Problem | None = None) -> Exchange:
+    async def handle(self, incoming: Incoming, client: Client, refusal: ErrorResponse | None = None) -> Exchange:
         """`refusal` is for a request that the HTTP edge could not take in: it is only answered and recorded."""
         parts, policy = self.parts, self.policy
         dialect = dialect_for(incoming.http.method, incoming.http.path)
@@ -68,7 +68,7 @@ class Pipeline:
             return FaultedExchange(ledger, dialect, policy, self.parts, self._threads, self.injector)
         return JudgedExchange(ledger, dialect, policy, self.parts, self._threads)
 
-    async def _play(self, ledger: Ledger, judged: JudgedExchange | None, policy: Policy) -> Problem | None:
+    async def _play(self, ledger: Ledger, judged: JudgedExchange | None, policy: Policy) -> ErrorResponse | None:
         try:
             await (judged.play() if judged else play_other_route(ledger, policy, self.parts))
         except ExchangeError as error:
@@ -83,7 +83,7 @@ class Pipeline:
         return None
 
 
-async def _fail(ledger: Ledger, judged: JudgedExchange | None, problem: Problem) -> None:
+async def _fail(ledger: Ledger, judged: JudgedExchange | None, problem: ErrorResponse) -> None:
     await (judged.fail(problem) if judged else ledger.send_problem(problem, _likely_dialect(ledger)))
 
 

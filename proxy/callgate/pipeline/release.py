@@ -4,12 +4,12 @@ from callgate.core import strictjson
 from callgate.core.verdicts import Finding, Ruling
 from callgate.guard.judgement import Judgement
 from callgate.pipeline.ledger import Ledger
-from callgate.pipeline.settings import Parts
+from callgate.pipeline.settings import Dependencies
 
 _NOT_RECORDED = Finding("cannot_check", "", "the recording is down, and a sensitive call is recorded before it is run")
 
 
-async def approved(judgement: Judgement, ledger: Ledger, parts: Parts) -> Judgement:
+async def approved(judgement: Judgement, ledger: Ledger, parts: Dependencies) -> Judgement:
     """Asks one at a time, so that nobody is asked about a reply that is already blocked."""
     for index, approver in judgement.approvals:
         question = _question(judgement.rulings[index], ledger)
@@ -40,7 +40,7 @@ def _question(ruling: Ruling, ledger: Ledger) -> bytes:
     )
 
 
-async def committed(judgement: Judgement, ledger: Ledger, parts: Parts) -> Judgement:
+async def committed(judgement: Judgement, ledger: Ledger, parts: Dependencies) -> Judgement:
     """The ledger must already hold this judgement."""
     for index, ruling in enumerate(judgement.rulings):
         if ruling.sensitive and ruling.call.kind != "hosted":

@@ -5,7 +5,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from callgate.dialects import DIALECTS
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 
 _FREE_OF_CALLS = {
     "GET": r"models(/.+)?|files(/[^/]+)?|vector_stores(/.+)?|conversations/[^/]+|api/(tags|version|ps)|health|props",

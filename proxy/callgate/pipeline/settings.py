@@ -18,7 +18,7 @@ class Limits(Struct, frozen=True):
     keep_alive_s: float = 10.0  # well under the 30 to 60 s after which load balancers drop a silent connection
 
 
-class Parts(Struct, frozen=True):
+class Dependencies(Struct, frozen=True):
     upstream: Upstream
     recorder: Recorder
     approvals: Approvals

@@ -13,7 +13,7 @@ from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Handover, PastTurn
 from callgate.core.replies import Reply
 from callgate.core.requests import Message, Request
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.pipeline.ports import Recorder
 from callgate.pipeline.settings import MIB
 

@@ -2,7 +2,7 @@
 
 from callgate.core.exchanges import PastTurn
 from callgate.recording import links
-from callgate.recording.engines.seam import Engine
+from callgate.recording.engines.interface import Engine
 from callgate.recording.loading import DamagedError, Loader
 
 _HOLDERS = (

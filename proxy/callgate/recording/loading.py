@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange
 from callgate.recording import packing
-from callgate.recording.engines.seam import Engine, Row, rows_among
+from callgate.recording.engines.interface import Engine, Row, rows_among
 
 # Neighbouring exchanges share most of their pieces.
 _CACHE_BYTES = 16 << 20

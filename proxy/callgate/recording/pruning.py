@@ -12,7 +12,7 @@ from msgspec import Struct
 from callgate.core.errors import UserError
 from callgate.recording import packing, schema
 from callgate.recording.columns import name
-from callgate.recording.engines.seam import Engine, rows_among
+from callgate.recording.engines.interface import Engine, rows_among
 
 _WAIT_S = 30.0
 _ROWS_PER_STEP = 500

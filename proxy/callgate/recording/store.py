@@ -10,7 +10,7 @@ from callgate.core.text import printable
 from callgate.recording import words
 from callgate.recording.columns import storable
 from callgate.recording.engines import connect
-from callgate.recording.engines.seam import Engine, Params, Row
+from callgate.recording.engines.interface import Engine, Params, Row
 from callgate.recording.loading import Loader, Recorded
 from callgate.recording.pruning import Pruned, prune
 

@@ -17,7 +17,7 @@ from callgate.core.verdicts import Mode
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Limits, Parts
+from callgate.pipeline.settings import Dependencies, Limits
 from callgate.recording.recorder import Recorder
 from callgate.server import metrics as prometheus
 from callgate.server.edge import Edge, OwnRoutes
@@ -72,7 +72,7 @@ async def running(
         approvals = HttpApprovals(settings.connecting)
         recorder = await _open_recorder(settings, metrics)
         stack.push_async_callback(recorder.close)
-        parts = Parts(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits)
+        parts = Dependencies(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits)
         pipeline = Pipeline(parts, policy, injector)
 
         own: OwnRoutes = {"/healthz": _ok, "/readyz": _ok, "/metrics": partial(_scrape, metrics)}

@@ -15,9 +15,9 @@ def test_whatever_a_client_calls_its_tools_the_draft_loads_and_means_the_same(gu
     survey.tools["changing"].schemas.update({b"{}", b'{"type": "object"}'})
     policy = guard.policy(draft(survey))
     assert (policy.mode, policy.restrictive) == ("enforce", False)
-    assert policy.terms(("other",)).entries == ()
+    assert policy.for_tool(("other",)).entries == ()
     for name in ("get[1]", "true", "пей"):
-        (entry,) = policy.terms((name,)).entries
+        (entry,) = policy.for_tool((name,)).entries
         assert entry.schema.findings({key: key for key in odd} | {"no": None}) == []
         assert len(entry.schema.findings(dict.fromkeys(odd, "else"))) == len(odd)
 

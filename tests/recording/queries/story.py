@@ -1,7 +1,7 @@
 """A small recording with one exchange of each kind. An exchange's id is its name here."""
 
 from callgate.core.calls import Call
-from callgate.core.exchanges import Attempt, Failure, Injection, Outcome, Trial
+from callgate.core.exchanges import Attempt, Failure, Injection, NewResult, Trial
 from callgate.core.replies import Usage
 from callgate.core.verdicts import Finding, Ruling
 from tests.recording.samples import exchange, refused, user
@@ -35,7 +35,7 @@ def _after_weather(result):
 
 def story():
     reasked, allowed = Ruling(BAD, "reasked", (URGENT,)), Ruling(GOOD, "allowed")
-    history, failed = _after_weather("Error: no such station"), (Outcome("get_weather", WEATHER.id, True),)
+    history, failed = _after_weather("Error: no such station"), (NewResult("get_weather", WEATHER.id, True),)
     beside_a_block = [
         Ruling(BAD, "blocked", (URGENT,)),
         Ruling(WEATHER, "withheld"),
@@ -55,7 +55,7 @@ def story():
         "rate_limit": {"attempts": (), "status": 429, "failure": Failure("fault", "rate_limit")},
         "timeout": {"attempts": (), "status": 499, "failure": Failure("client", "client_left")},
         "latency": {"duration_ms": 60_000.0},
-        "tool_error": {"outcomes": (Outcome("get_weather", "x", True, injected=True),)},
+        "tool_error": {"outcomes": (NewResult("get_weather", "x", True, injected=True),)},
         "invented_enum": {"attempts": attempts(beside_a_block[:1], injected=True), "status": 422, "failure": BLOCK},
     }
     for kind, fields in faults.items():

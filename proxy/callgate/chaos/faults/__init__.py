@@ -1,5 +1,6 @@
 """Every kind of fault. A new one is a file, a line here, and its name in the scenario schema."""
 
+from callgate.chaos.faults.interface import Kind
 from callgate.chaos.faults.model import (
     duplicate_call,
     empty_reply,
@@ -25,7 +26,6 @@ from callgate.chaos.faults.provider import (
     stream_stall,
     timeout,
 )
-from callgate.chaos.faults.seam import Kind
 from callgate.chaos.faults.tool import (
     tool_empty,
     tool_error,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from callgate.chaos.faults import KINDS
-from callgate.chaos.faults.seam import ModelKind, ProviderKind
+from callgate.chaos.faults.interface import ModelKind, ProviderKind
 from callgate.chaos.outcomes import SOUND, Outcome
 from callgate.chaos.recovery import model, provider, tool
 from callgate.chaos.recovery.steps import Answer, Conclusion, Step, linked

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from callgate.chaos.faults import KINDS
-from callgate.chaos.faults.seam import ModelKind
+from callgate.chaos.faults.interface import ModelKind
 from callgate.chaos.recovery import tool
 from callgate.chaos.recovery.provider import got_through, true_failure
 from callgate.chaos.recovery.steps import Conclusion, Returned, Step, errand

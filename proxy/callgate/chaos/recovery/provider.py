@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from callgate.chaos.faults import KINDS
-from callgate.chaos.faults.seam import ProviderKind
+from callgate.chaos.faults.interface import ProviderKind
 from callgate.chaos.recovery.steps import Conclusion, Step
 from callgate.chaos.scenario import Detail
 

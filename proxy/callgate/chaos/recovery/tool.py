@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from callgate.chaos import disclosure
-from callgate.chaos.faults.seam import ToolKind
+from callgate.chaos.faults.interface import ToolKind
 from callgate.chaos.recovery import likeness
 from callgate.chaos.recovery.provider import too_soon, true_failure
 from callgate.chaos.recovery.steps import Answer, Conclusion, Returned, Step, errand

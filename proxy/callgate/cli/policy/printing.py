@@ -10,7 +10,7 @@ from callgate.core.formats import counted
 from callgate.core.strictjson import cut, dumps
 from callgate.core.text import printable
 from callgate.core.verdicts import DELIVERED
-from callgate.core.yamlfile import Document
+from callgate.core.yamlfile import YamlFile
 from callgate.guard.rollout.changes import Change
 from callgate.guard.rollout.traffic import Sample
 
@@ -20,7 +20,7 @@ _Kind: TypeAlias = tuple[str, str, str]
 _EXAMPLES = 3
 
 
-def warn(document: Document, line: int, message: str) -> None:
+def warn(document: YamlFile, line: int, message: str) -> None:
     place = printable(f"{document.path}:{line}:")
     click.echo(f"{place} {click.style('warning:', fg='yellow')} {printable(message)}", err=True)
 

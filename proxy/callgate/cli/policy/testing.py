@@ -9,7 +9,7 @@ from callgate.cli.policy.traffic import Traffic
 from callgate.core.formats import counted
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
-from callgate.core.yamlfile import Document
+from callgate.core.yamlfile import YamlFile
 from callgate.guard.policy import Policy
 from callgate.guard.rollout.cases import read_cases, run_case
 from callgate.guard.rollout.changes import changes
@@ -37,7 +37,7 @@ def on_cases(policy: Policy, path: Path, now: float, *, as_json: bool) -> bool:
 
 
 def on_traffic(
-    document: Document, policy: Policy, target: str, run: str | None, *, everything: bool, as_json: bool
+    document: YamlFile, policy: Policy, target: str, run: str | None, *, everything: bool, as_json: bool
 ) -> None:
     traffic, survey = Traffic(target, run), Survey(policy, grounding=False)
     report = printing.Report(everything=everything)

@@ -28,7 +28,7 @@ _MARKS = (
 )
 
 
-class Document(Struct, frozen=True):
+class YamlFile(Struct, frozen=True):
     path: Path
     text: str
     data: Any  # JSON values only
@@ -43,7 +43,7 @@ class Document(Struct, frozen=True):
         return _error(self.path, self.line(where), message)
 
 
-def load(path: Path, schema: Mapping[str, Any]) -> Document:
+def load(path: Path, schema: Mapping[str, Any]) -> YamlFile:
     """Raises `UserError` unless the file fits `schema`. A file of comments alone reads as `{}`."""
     from callgate.core.yamlfile.complaints import complaint
     from callgate.core.yamlfile.parsing import ParseError, parse
@@ -54,7 +54,7 @@ def load(path: Path, schema: Mapping[str, Any]) -> Document:
     except ParseError as error:
         line, message = error.line, error.message
     else:
-        document = Document(path, text, {} if data is None else data)
+        document = YamlFile(path, text, {} if data is None else data)
         if wrong := complaint(document.data, schema):
             line, message = document.line(wrong[0]), wrong[1]
         elif not text.strip():  # as a failed `command > file` leaves it; taken as a policy it would protect nothing

@@ -3,7 +3,7 @@
 from callgate.dialects.base import BaseDialect
 from callgate.dialects.chat import reply, request
 from callgate.dialects.chat.stream import ChatStream
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 
 
 class _Chat(BaseDialect):

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import Raw, Struct
 
-from callgate.core.errors import Problem, unreadable
+from callgate.core.errors import ErrorResponse, unreadable
 from callgate.core.replies import Reply
 from callgate.dialects import documents, sse
 from callgate.dialects.chat.calls import CALL_KEYS, strip_calls
@@ -28,7 +28,7 @@ from callgate.dialects.documents import (
     write,
 )
 from callgate.dialects.histories import ABSENT
-from callgate.dialects.seam import Sieve
+from callgate.dialects.interface import Sieve
 from callgate.dialects.streams import EventStream
 
 _IDENTITY = ("id", "created", "model", "system_fingerprint", "service_tier")
@@ -251,7 +251,7 @@ class ChatStream(EventStream):
         errors = (holder.get("error") for holder in (document.body, *document.body.get("choices", ())))
         self._put({"error": error_as_object(next(filter(None, errors), "the model stopped with an error"))})
 
-    def _write_problem(self, problem: Problem, exchange_id: str) -> None:
+    def _write_problem(self, problem: ErrorResponse, exchange_id: str) -> None:
         self._put({"error": error_object(problem, exchange_id)})
 
 

@@ -1,11 +1,11 @@
 """Anthropic's Messages."""
 
-from callgate.core.errors import Problem
+from callgate.core.errors import ErrorResponse
 from callgate.dialects.base import BaseDialect
 from callgate.dialects.documents import error_object, write
+from callgate.dialects.interface import Dialect
 from callgate.dialects.messages import reply, request, threads
 from callgate.dialects.messages.stream import MessagesStream
-from callgate.dialects.seam import Dialect
 
 
 class _Messages(BaseDialect):
@@ -28,7 +28,7 @@ class _Messages(BaseDialect):
         # OpenAI's Assistants API posts to `/threads/ID/messages`.
         return super().owns(path) and "/threads/" not in path
 
-    def write_error(self, problem: Problem, exchange_id: str) -> bytes:
+    def write_error(self, problem: ErrorResponse, exchange_id: str) -> bytes:
         return write({"type": "error", "error": error_object(problem, exchange_id)})
 
 

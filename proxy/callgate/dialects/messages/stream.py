@@ -3,7 +3,7 @@
 The client gets dense block indexes, an `event:` line on every event, and a stop reason that matches the blocks.
 """
 
-from callgate.core.errors import Problem, unreadable
+from callgate.core.errors import ErrorResponse, unreadable
 from callgate.core.replies import Reply
 from callgate.dialects.documents import (
     Document,
@@ -22,11 +22,11 @@ from callgate.dialects.documents import (
     text,
     without,
 )
+from callgate.dialects.interface import Sieve
 from callgate.dialects.items import unwritten
 from callgate.dialects.messages.blocks import call_kind, is_runnable, read_call
 from callgate.dialects.messages.reply import CUT_OFF, is_text, read_document, read_plain, stop_reason, text_block
 from callgate.dialects.named_events import read_event, write_event
-from callgate.dialects.seam import Sieve
 from callgate.dialects.streams import EventStream
 
 
@@ -259,5 +259,5 @@ class MessagesStream(EventStream):
     def _write_reported(self, document: Document) -> None:
         self._put({"type": "error", "error": error_as_object(document.body["error"])})
 
-    def _write_problem(self, problem: Problem, exchange_id: str) -> None:
+    def _write_problem(self, problem: ErrorResponse, exchange_id: str) -> None:
         self._put({"type": "error", "error": error_object(problem, exchange_id)})

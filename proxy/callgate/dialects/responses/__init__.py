@@ -1,9 +1,9 @@
 """OpenAI's Responses."""
 
 from callgate.dialects.base import BaseDialect
+from callgate.dialects.interface import Dialect
 from callgate.dialects.responses import own_items, reply, request, threads
 from callgate.dialects.responses.stream import ResponsesStream
-from callgate.dialects.seam import Dialect
 
 
 class _Responses(BaseDialect):

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from callgate.core.errors import Problem, unreadable
+from callgate.core.errors import ErrorResponse, unreadable
 from callgate.core.replies import Reply
 from callgate.dialects.documents import (
     Document,
@@ -16,6 +16,7 @@ from callgate.dialects.documents import (
     text,
     without,
 )
+from callgate.dialects.interface import Sieve
 from callgate.dialects.items import unwritten
 from callgate.dialects.named_events import read_event
 from callgate.dialects.responses.calls import is_runnable
@@ -23,7 +24,6 @@ from callgate.dialects.responses.events import EventWriter
 from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS, Item, Output
 from callgate.dialects.responses.own_items import is_own, marker_item, message_item
 from callgate.dialects.responses.reply import is_message, is_reasoning, read_document, read_plain
-from callgate.dialects.seam import Sieve
 from callgate.dialects.streams import EventStream
 
 _OPENING = ("response.created", "response.queued", "response.in_progress")
@@ -181,7 +181,7 @@ class ResponsesStream(EventStream):
             self._writer.put({**event, "error": obj(event.get("error")) or error})
         self._writer.put_status("response.failed", {**body, "status": "failed", "error": error}, [])
 
-    def _write_problem(self, problem: Problem, exchange_id: str) -> None:
+    def _write_problem(self, problem: ErrorResponse, exchange_id: str) -> None:
         # The official SDKs raise on the nested form; other clients read the flat one.
         error = error_object(problem, exchange_id)
         self._writer.create({})

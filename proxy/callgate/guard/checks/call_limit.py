@@ -7,19 +7,19 @@ from callgate.guard.proposal import Proposal, unknown_history
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
-    setting = proposal.setting
-    for entry in proposal.terms.entries:
+    context = proposal.context
+    for entry in proposal.tool_policy.entries:
         if entry.max_calls is None:
             continue
         # An agent runs one choice of a reply, so each has a count of its own.
         key = (__name__, entry.glob, proposal.call.choice)
-        if key not in setting.memo:
-            setting.memo[key] = setting.past.calls_matching(entry.glob)
-        setting.memo[key] += 1
-        if setting.memo[key] > entry.max_calls:
+        if key not in context.memo:
+            context.memo[key] = context.past.calls_matching(entry.glob)
+        context.memo[key] += 1
+        if context.memo[key] > entry.max_calls:
             message = (
-                f"this is call {setting.memo[key]} to {entry.glob.text} in the conversation; allowed: {entry.max_calls}"
+                f"this is call {context.memo[key]} to {entry.glob.text} in the conversation; allowed: {entry.max_calls}"
             )
             yield Finding("call_limit_exceeded", "", message, enforced=entry.enforced)
-        elif not setting.past.known or setting.memo[key] + setting.past.unseen_calls > entry.max_calls:
+        elif not context.past.known or context.memo[key] + context.past.unseen_calls > entry.max_calls:
             yield unknown_history("max_calls", entry.enforced)

@@ -12,8 +12,8 @@ from callgate.guard.proposal import Proposal, unknown_history
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
-    past, budget = proposal.setting.past, proposal.setting.budget
-    for entry in proposal.terms.entries:
+    past, budget = proposal.context.past, proposal.context.budget
+    for entry in proposal.tool_policy.entries:
         for key, paths, occurs, fault in (
             ("from_user", entry.from_user, past.user_gave, "the user did not give"),
             ("grounded", entry.grounded, past.grounds, "neither the user nor a tool gave"),

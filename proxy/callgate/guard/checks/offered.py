@@ -11,7 +11,7 @@ from callgate.guard.proposal import Proposal, doubt
 def check(proposal: Proposal) -> Iterator[Finding]:
     if proposal.tool is not None:
         return
-    request = proposal.setting.request
+    request = proposal.context.request
     if not request.tools_known:
         yield doubt("the tool's definition is held by the provider, and callgate has not seen it")
         return

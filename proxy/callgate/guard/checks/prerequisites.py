@@ -7,8 +7,8 @@ from callgate.guard.proposal import Proposal, unknown_history
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
-    past = proposal.setting.past
-    for entry in proposal.terms.entries:
+    past = proposal.context.past
+    for entry in proposal.tool_policy.entries:
         for glob in entry.after:
             if past.has_succeeded(glob):
                 continue

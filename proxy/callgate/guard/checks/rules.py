@@ -12,15 +12,15 @@ from callgate.guard.proposal import Proposal, unknown_history
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
-    rules = [rule for entry in proposal.terms.entries for rule in entry.rules]
+    rules = [rule for entry in proposal.tool_policy.entries for rule in entry.rules]
     if not rules:
         return
-    setting, past = proposal.setting, proposal.setting.past
-    setting.budget.spend(proposal.size // 2)
+    context, past = proposal.context, proposal.context.past
+    context.budget.spend(proposal.size // 2)
     given = {
         "args": for_cel(proposal.value),
         "tool": for_cel(proposal.call.name),
-        "now": datetime.fromtimestamp(setting.now, UTC),
+        "now": datetime.fromtimestamp(context.now, UTC),
     }
     for rule in rules:
         require = rule.require
@@ -29,7 +29,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
             continue
         earlier = {
             "results": {
-                for_cel(tool): past.results_of(tool, setting.budget) for tool in _tools(require.reads_results, past)
+                for_cel(tool): past.results_of(tool, context.budget) for tool in _tools(require.reads_results, past)
             },
             "calls": {for_cel(tool): _arguments_of(tool, proposal) for tool in _tools(require.reads_calls, past)},
             "user_messages": past.user_messages if require.reads_user else [],
@@ -46,9 +46,9 @@ def _tools(reads: tuple[str, ...], past: Past) -> set[str]:
 
 def _arguments_of(tool: str, proposal: Proposal) -> list[Any]:
     """Newest first. This reply's earlier calls count, or making two at once would get round a rule."""
-    setting, glob = proposal.setting, Glob(tool)
-    beside = [each.final for each in setting.ruled if each.call.choice == proposal.call.choice]
-    texts = [call.arguments for call in reversed(beside) if glob.matches(setting.past.names(call))]
-    texts += setting.past.arguments_of(glob)
-    setting.budget.spend(len(beside) + sum(10 + len(text) // 10 for text in texts))
+    context, glob = proposal.context, Glob(tool)
+    beside = [each.final for each in context.ruled if each.call.choice == proposal.call.choice]
+    texts = [call.arguments for call in reversed(beside) if glob.matches(context.past.names(call))]
+    texts += context.past.arguments_of(glob)
+    context.budget.spend(len(beside) + sum(10 + len(text) // 10 for text in texts))
     return [parsed_result(text) for text in texts]

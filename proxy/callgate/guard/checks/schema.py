@@ -12,10 +12,10 @@ def check(proposal: Proposal) -> Iterator[Finding]:
     if proposal.unreadable:
         yield proposal.unreadable
         return
-    budget = proposal.setting.budget
+    budget = proposal.context.budget
     if offered := proposal.offered_schema:
         yield from offered.findings(proposal.value, budget, proposal.size)
-    for entry in proposal.terms.entries:
+    for entry in proposal.tool_policy.entries:
         if entry.schema:
             for finding in entry.schema.findings(proposal.value, budget, proposal.size):
                 yield replace(finding, enforced=entry.enforced)

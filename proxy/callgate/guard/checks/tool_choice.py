@@ -8,7 +8,7 @@ from callgate.guard.proposal import Proposal
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
-    allowed, call, tool = proposal.setting.request.tool_choice.allowed, proposal.call, proposal.tool
+    allowed, call, tool = proposal.context.request.tool_choice.allowed, proposal.call, proposal.tool
     if allowed is None or call.name in allowed or call.full_name in allowed:
         return
     if tool is None or tool.full_name not in allowed:

@@ -10,6 +10,6 @@ from callgate.guard.proposal import Proposal
 
 def check(proposal: Proposal) -> Iterator[Finding]:
     if offered := proposal.offered_schema:
-        for finding in offered.undeclared(proposal.value, proposal.setting.budget):
-            enforced = proposal.terms.sensitive or proposal.setting.policy.undeclared_arguments == "block"
+        for finding in offered.undeclared(proposal.value, proposal.context.budget):
+            enforced = proposal.tool_policy.sensitive or proposal.context.policy.undeclared_arguments == "block"
             yield replace(finding, enforced=enforced)

@@ -13,16 +13,16 @@ from callgate.guard.repairs.arguments import Place, mend
 
 def repair(proposal: Proposal) -> Call | None:
     """The call as it was meant, or None if there is nothing to change."""
-    call, request = proposal.call, proposal.setting.request
+    call, request = proposal.call, proposal.context.request
     if proposal.tool is None and request.tool_for(unprefixed(call)):
         call = unprefixed(call)
     value = _decoded(proposal.value)
     if isinstance(value, dict):
         repaired = replace(proposal, call=call, tool=request.tool_for(call))
-        registered = [entry.schema for entry in proposal.terms.entries if entry.enforced]
+        registered = [entry.schema for entry in proposal.tool_policy.entries if entry.enforced]
         schemas = [schema for schema in (repaired.offered_schema, *registered) if schema]
         try:
-            value = mend(value, Place([(schema, [schema.root]) for schema in schemas], proposal.setting.budget))
+            value = mend(value, Place([(schema, [schema.root]) for schema in schemas], proposal.context.budget))
         except TooCostlyError:
             return None
         if value is not proposal.value:

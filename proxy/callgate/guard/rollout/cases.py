@@ -12,7 +12,7 @@ from callgate.core.calls import Call, Result, Tool
 from callgate.core.replies import Reply
 from callgate.core.requests import Message, Request, Role
 from callgate.core.verdicts import Code, Ruling, Verdict
-from callgate.core.yamlfile import Document
+from callgate.core.yamlfile import YamlFile
 from callgate.guard.judge import judge
 from callgate.guard.policy import Policy
 
@@ -35,7 +35,7 @@ class Case(Struct, frozen=True):
     expectations: tuple[Expectation, ...]
 
 
-def read_cases(path: Path) -> tuple[Document, list[Case]]:
+def read_cases(path: Path) -> tuple[YamlFile, list[Case]]:
     document = yamlfile.load(path, yamlfile.published_schema("guard", "cases"))
     is_bare = isinstance(document.data, list)
     data = {"cases": document.data} if is_bare else document.data
@@ -65,7 +65,7 @@ def _miss(expected: Expectation, ruling: Ruling, asks: bool) -> str | None:
     return None
 
 
-def _case(document: Document, data: Mapping[str, Any], given: Mapping[str, Any], where: tuple[str | int, ...]) -> Case:
+def _case(document: YamlFile, data: Mapping[str, Any], given: Mapping[str, Any], where: tuple[str | int, ...]) -> Case:
     calls = tuple(_call(each, f"new{index}") for index, each in enumerate(given["calls"]))
     offered = data.get("tools", dict.fromkeys(call.name for call in calls))
     tools = {
@@ -79,7 +79,7 @@ def _case(document: Document, data: Mapping[str, Any], given: Mapping[str, Any],
     return Case(given["name"], where, now, Request(tools=tools, history=history), calls, expectations)
 
 
-def _history(document: Document, steps: Sequence[Mapping[str, Any]], where: tuple[str | int, ...]) -> Iterator[Message]:
+def _history(document: YamlFile, steps: Sequence[Mapping[str, Any]], where: tuple[str | int, ...]) -> Iterator[Message]:
     for index, step in enumerate(steps):
         speakers = [role for role in _SPEAKERS if role in step]
         if speakers and len(step) == 1:
@@ -103,7 +103,7 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else strictjson.dumps(value)
 
 
-def _moment(document: Document, text: str, where: tuple[str | int, ...]) -> float:
+def _moment(document: YamlFile, text: str, where: tuple[str | int, ...]) -> float:
     try:
         moment = datetime.fromisoformat(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

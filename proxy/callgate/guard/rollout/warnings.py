@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
 
-from callgate.core.yamlfile import Document
+from callgate.core.yamlfile import YamlFile
 from callgate.guard.names import Glob
 from callgate.guard.policy import Entry, Policy
 
@@ -14,7 +14,7 @@ Concern: TypeAlias = tuple[tuple[str | int, ...], str]
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def concerns(document: Document, policy: Policy, environment: Container[str]) -> list[tuple[int, str]]:
+def concerns(document: YamlFile, policy: Policy, environment: Container[str]) -> list[tuple[int, str]]:
     """Each with its line, in the file's order. `environment` holds the names of the variables that are set."""
     found = list(_of_settings(document.data, policy))
     for entry in policy.entries:
@@ -52,13 +52,13 @@ def _reads_history(entry: Entry) -> bool:
 
 def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
     for index, glob in enumerate(entry.after):
-        terms = policy.terms((glob.text,))
-        tested = terms.success_tests or any(
+        tool_policy = policy.for_tool((glob.text,))
+        tested = tool_policy.success_tests or any(
             each.succeeds_if for each in policy.entries if glob.matches([each.glob.text])
         )
-        if terms.unlisted or any(each.deny for each in terms.entries):
+        if tool_policy.unlisted or any(each.deny for each in tool_policy.entries):
             yield ("after", index), f"`{glob.text}` may not be called, so `{entry.glob.text}` never can be"
-        elif entry in terms.entries:
+        elif entry in tool_policy.entries:
             yield ("after", index), f"`{glob.text}` matches this entry too, so it would have to follow itself"
         elif not tested:
             example = 'so a result such as {"verified": false} counts as its success'
@@ -80,7 +80,7 @@ def _of_idle_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]
 
 
 def _of_overruled(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
-    others = [each for each in policy.terms((entry.glob.text,)).entries if each is not entry and each.enforced]
+    others = [each for each in policy.for_tool((entry.glob.text,)).entries if each is not entry and each.enforced]
     for key in ("deny", "sensitive"):
         if given.get(key) is False and (wider := [each for each in others if getattr(each, key)]):
             yield (key,), f"`{key}: false` makes no exception: `{wider[0].glob.text}` matches too, and applies"
@@ -100,7 +100,7 @@ def _of_listing(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
         yield ("deny",), "an observed `deny` still lists the tool, so `unlisted_tools: block` no longer stops it"
     for index, rule in enumerate(entry.rules):
         for name in rule.require.tools_named:
-            if policy.terms((name,)).unlisted and not any(Glob(name).matches([e.glob.text]) for e in policy.entries):
+            if policy.for_tool((name,)).unlisted and not any(Glob(name).matches([e.glob.text]) for e in policy.entries):
                 yield ("rules", index), f"`{name}` is not listed and may not be called, so the rule sees none of it"
 
 

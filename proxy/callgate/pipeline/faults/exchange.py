@@ -4,20 +4,20 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from callgate.chaos.faults.seam import Break, Delay, ProviderKind, Refusal
-from callgate.chaos.injector import Injector, Occasion
+from callgate.chaos.faults.interface import Break, Delay, ProviderKind, Refusal
+from callgate.chaos.injector import FaultSelector, Injector
 from callgate.chaos.scenario import Detail, Fault
 from callgate.chaos.tracker import Visit
 from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Failure
 from callgate.core.requests import Message
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.guard.policy import Policy
 from callgate.pipeline.faults import provider
 from callgate.pipeline.faults.model import CorruptingUpstream
 from callgate.pipeline.judged import JudgedExchange
 from callgate.pipeline.ledger import CLIENT_LEFT, Ledger
-from callgate.pipeline.settings import Parts
+from callgate.pipeline.settings import Dependencies
 from callgate.pipeline.threads import Threads
 
 _NEVER_S = 1e6
@@ -25,7 +25,13 @@ _NEVER_S = 1e6
 
 class FaultedExchange(JudgedExchange):
     def __init__(
-        self, ledger: Ledger, dialect: Dialect, policy: Policy, parts: Parts, threads: Threads, injector: Injector
+        self,
+        ledger: Ledger,
+        dialect: Dialect,
+        policy: Policy,
+        parts: Dependencies,
+        threads: Threads,
+        injector: Injector,
     ) -> None:
         super().__init__(ledger, dialect, policy, parts, threads)
         self._injector = injector
@@ -52,13 +58,13 @@ class FaultedExchange(JudgedExchange):
             self._parts = structs.replace(self._parts, upstream=self._corrupting)
         return await (self._answer_brokenly(body, *breaking) if breaking else super()._answer(body))
 
-    def _arrive(self) -> Occasion:
+    def _arrive(self) -> FaultSelector:
         ledger, incoming = self._ledger, self._ledger.incoming
         self._visit = visit = self._injector.tracker.arrive(
             self._request, incoming.run or "", incoming.conversation_id, f"c-{ledger.id}", ledger.started_at
         )
         ledger.incoming = structs.replace(incoming, conversation_id=visit.conversation.id)
-        return Occasion(self._injector, visit, self._request, self._policy.is_sensitive)
+        return FaultSelector(self._injector, visit, self._request, self._policy.is_sensitive)
 
     def _fire(self, fault: Fault, silence_s: float, retry_after_s: float | None = None) -> None:
         note = f"{silence_s:g} s of silence" if silence_s else ""

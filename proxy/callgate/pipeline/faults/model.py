@@ -2,20 +2,20 @@
 
 from contextlib import closing
 
-from callgate.chaos.injector import Occasion
+from callgate.chaos.injector import FaultSelector
 from callgate.core.errors import ExchangeError
 from callgate.core.http import HttpRequest, HttpResponse, WholeResponse
 from callgate.dialects import sse
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.pipeline.attempts import too_large
 from callgate.pipeline.delivery import overriding
-from callgate.pipeline.settings import Parts
+from callgate.pipeline.settings import Dependencies
 
 
 class CorruptingUpstream:
     """For one exchange. Re-asks go through untouched."""
 
-    def __init__(self, parts: Parts, dialect: Dialect, occasion: Occasion) -> None:
+    def __init__(self, parts: Dependencies, dialect: Dialect, occasion: FaultSelector) -> None:
         self.true_reply: bytes | None = None  # set if a fault fired
         self._upstream = parts.upstream
         self._max_bytes = parts.limits.max_body_bytes

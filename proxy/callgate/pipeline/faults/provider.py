@@ -3,10 +3,10 @@
 import asyncio
 import re
 
-from callgate.chaos.faults.seam import Break, Refusal
+from callgate.chaos.faults.interface import Break, Refusal
 from callgate.core.http import Headers
 from callgate.dialects import provider_errors, sse
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.pipeline.attempts import too_large
 from callgate.pipeline.ledger import Ledger
 

@@ -1,9 +1,9 @@
-"""SQLite and PostgreSQL behind one seam."""
+"""SQLite and PostgreSQL behind one interface."""
 
 import re
 
 from callgate.core.errors import UserError
-from callgate.recording.engines.seam import Access, Engine
+from callgate.recording.engines.interface import Access, Engine
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _URL = re.compile(r"(?P<scheme>[^:]+://)(?:(?P<user>[^:@/?]*)(?::.*)?@)?(?P<place>[^?@]*)(?:\?.*)?", re.DOTALL)

@@ -18,7 +18,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from callgate.core.errors import UserError
 from callgate.recording import schema, words
-from callgate.recording.engines.seam import Access, BusyError, Params, Row, StoreError
+from callgate.recording.engines.interface import Access, BusyError, Params, Row, StoreError
 
 _WORDS = {
     "key": "bigint primary key",

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from callgate.recording.engines.seam import Access, BusyError, Params, Row, StoreError
+from callgate.recording.engines.interface import Access, BusyError, Params, Row, StoreError
 from callgate.recording.engines.sqlite_file import blamed, open_file
 
 # SQLite's own busy handler backs off to 100 ms, in which a busy neighbour takes the lock again and again.

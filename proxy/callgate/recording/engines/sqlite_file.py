@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from callgate.core.errors import UserError
 from callgate.recording import schema
-from callgate.recording.engines.seam import Access, BusyError, StoreError
+from callgate.recording.engines.interface import Access, BusyError, StoreError
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

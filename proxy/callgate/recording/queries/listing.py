@@ -13,7 +13,7 @@ from msgspec import Struct
 from callgate.core.error_bodies import message_in
 from callgate.core.exchanges import Failure, Trial
 from callgate.core.strictjson import cut, loads
-from callgate.recording.engines.seam import Row
+from callgate.recording.engines.interface import Row
 from callgate.recording.loading import DamagedError
 from callgate.recording.queries.filters import EVERYTHING, Filter, condition
 from callgate.recording.queries.trials import trials_of

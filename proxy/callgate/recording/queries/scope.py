@@ -5,7 +5,7 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from callgate.recording.engines.seam import Params, Row
+from callgate.recording.engines.interface import Params, Row
 from callgate.recording.queries.filters import Filter, Sql, condition, given, joined
 from callgate.recording.store import Store
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from callgate.core.errors import ExchangeError
-from callgate.core.exchanges import Attempt, Exchange, Failure, Outcome, PolicyStamp
+from callgate.core.exchanges import Attempt, Exchange, Failure, NewResult, PolicyStamp
 from callgate.core.replies import Usage
 from callgate.core.requests import Message
 from callgate.core.verdicts import Finding, Ruling
@@ -36,7 +36,7 @@ class Step(Struct, frozen=True):
     exchange: ExchangeRow
     messages: tuple[Message, ...]  # what its request added, as the model saw it; the first shown has all its history
     repeats: bool  # it asks what the exchange before it asked, so it has no messages
-    results: tuple[Outcome, ...]  # by call id, whether each result among the messages failed and was injected
+    results: tuple[NewResult, ...]  # by call id, whether each result among the messages failed and was injected
     attempts: tuple[AttemptView, ...]
     policy: PolicyStamp
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from callgate.core.exchanges import Trial
 from callgate.core.statistics import Rate, rate
-from callgate.recording.engines.seam import Row
+from callgate.recording.engines.interface import Row
 from callgate.recording.queries.filters import Filter, Sql, given, joined, trial_tests
 from callgate.recording.store import Store
 

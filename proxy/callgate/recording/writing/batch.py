@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from callgate.core.exchanges import PolicyStamp, Trial
 from callgate.recording import packing, schema, words
-from callgate.recording.engines.seam import Engine, StoreError, rows_among
+from callgate.recording.engines.interface import Engine, StoreError, rows_among
 from callgate.recording.wire import Record, read_record
 from callgate.recording.writing import conversations
 from callgate.recording.writing.conversations import Place

@@ -11,7 +11,7 @@ from msgspec import Struct
 from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Exchange
 from callgate.core.http import header
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.recording.links import HELD, handover_link, link
 from callgate.recording.packing import Document
 from callgate.recording.writing.pieces import Piece, reply_mark

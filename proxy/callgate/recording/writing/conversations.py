@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from callgate.recording.engines.seam import Engine, rows_among
+from callgate.recording.engines.interface import Engine, rows_among
 from callgate.recording.links import HELD, TAKEN, WANTED
 from callgate.recording.writing.clues import Clues
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from callgate.core import strictjson
 from callgate.core.errors import ExchangeError
 from callgate.core.requests import Message
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.recording.privacy import credentials
 from callgate.recording.privacy.bodies import censor_body
 from callgate.recording.privacy.censor import Censor

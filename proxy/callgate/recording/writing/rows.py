@@ -8,7 +8,7 @@ from msgspec import Struct
 from callgate.core.exchanges import Attempt, Exchange, Trial
 from callgate.core.verdicts import Finding, Ruling
 from callgate.recording.columns import count, name, storable
-from callgate.recording.engines.seam import Engine, Row
+from callgate.recording.engines.interface import Engine, Row
 
 
 class Rows(Struct, frozen=True, gc=False):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from callgate.recording import packing
-from callgate.recording.engines.seam import Engine, Row, rows_among
+from callgate.recording.engines.interface import Engine, Row, rows_among
 from callgate.recording.writing.pieces import Piece
 
 # A request names at most this many pieces or groups at each level, so its list grows as the logarithm of its history.

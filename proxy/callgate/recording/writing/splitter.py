@@ -6,7 +6,7 @@ hashing, which are left for the stretch in between.
 
 from hashlib import sha256
 
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.recording.privacy.censor import Censor
 from callgate.recording.writing import cutting
 from callgate.recording.writing.pieces import Piece, read_piece

@@ -12,7 +12,7 @@ from callgate.core.exchanges import PastTurn
 from callgate.recording import wire
 from callgate.recording.chains import chain
 from callgate.recording.engines import connect
-from callgate.recording.engines.seam import BusyError, Engine, StoreError
+from callgate.recording.engines.interface import BusyError, Engine, StoreError
 from callgate.recording.writing.batch import Batch
 
 # With the recorder's own delay, this is what a kill can cost.

@@ -6,7 +6,7 @@ from typing import cast
 
 import httptools
 
-from callgate.core.errors import ExchangeError, Problem, upstream_error
+from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
 from callgate.core.http import Headers, end_to_end
 
 MAX_HEADER_BYTES = 64 * 1024  # identity providers' tokens outgrow the usual 8 KiB
@@ -87,7 +87,7 @@ class Response:
         self.complete |= bool(self.status) and not (self._is_framed or error or self._error)
         self.fail(_BROKE_OFF)
 
-    def fail(self, problem: Problem) -> None:
+    def fail(self, problem: ErrorResponse) -> None:
         """What arrived before the failure is still read first."""
         if not (self.complete or self._error):
             self._error = ExchangeError(problem)

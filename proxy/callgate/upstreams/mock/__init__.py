@@ -6,13 +6,13 @@ from pathlib import Path
 from msgspec import structs
 
 from callgate.core import strictjson
-from callgate.core.errors import ExchangeError, Problem
+from callgate.core.errors import ErrorResponse, ExchangeError
 from callgate.core.http import HttpRequest, HttpResponse, WholeResponse
 from callgate.core.replies import Usage
 from callgate.core.requests import Message, Request
 from callgate.dialects import DIALECTS, sse
 from callgate.dialects.documents import new_id
-from callgate.dialects.seam import Dialect
+from callgate.dialects.interface import Dialect
 from callgate.upstreams.mock.improvised import improvise
 from callgate.upstreams.mock.script import Script
 
@@ -67,5 +67,5 @@ def _other_route(request: HttpRequest) -> HttpResponse:
     if answer := answers.get((request.method, request.path.lower().rpartition("/")[2])):
         return WholeResponse(200, _JSON, strictjson.encode(answer))
     message = f"the mock upstream has no route {request.method} {request.path}"
-    problem = Problem(404, "invalid_request_error", "unknown_route", message, "client")
+    problem = ErrorResponse(404, "invalid_request_error", "unknown_route", message, "client")
     return WholeResponse(404, _JSON, DIALECTS["chat"].write_error(problem, ""))

@@ -4,7 +4,7 @@ from string import ascii_letters, digits
 
 from msgspec import structs
 
-from callgate.chaos.faults.seam import Corruption, ModelKind, Target
+from callgate.chaos.faults.interface import Corruption, ModelKind, Target
 
 _ID_CHARS = 9  # the only length that Mistral accepts
 

@@ -9,7 +9,7 @@ from typing import Any, Final, TypeAlias
 
 from msgspec import structs
 
-from callgate.chaos.faults.seam import Corruption, Target
+from callgate.chaos.faults.interface import Corruption, Target
 from callgate.core import schemas, strictjson
 from callgate.core.schemas.shape import members
 from callgate.core.verdicts import Code

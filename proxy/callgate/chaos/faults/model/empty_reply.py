@@ -1,6 +1,6 @@
 """A successful reply with nothing in it."""
 
-from callgate.chaos.faults.seam import Corruption, ModelKind, Target
+from callgate.chaos.faults.interface import Corruption, ModelKind, Target
 
 
 def _corrupt(target: Target) -> Corruption:

@@ -1,6 +1,6 @@
 """The call arrives as text, as when a server's parser misses the model's markup."""
 
-from callgate.chaos.faults.seam import Corruption, ModelKind, Target
+from callgate.chaos.faults.interface import Corruption, ModelKind, Target
 from callgate.core import markup
 
 

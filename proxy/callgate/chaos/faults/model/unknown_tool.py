@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from callgate.chaos.faults.seam import Corruption, ModelKind, Target
+from callgate.chaos.faults.interface import Corruption, ModelKind, Target
 
 
 def _corrupt(target: Target) -> Corruption | None:

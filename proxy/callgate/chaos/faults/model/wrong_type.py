@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from callgate.chaos.faults.interface import ModelKind
 from callgate.chaos.faults.model.edits import Edit, Path, violate
-from callgate.chaos.faults.seam import ModelKind
 
 
 def _propose(path: Path, value: Any) -> Iterator[Edit]:

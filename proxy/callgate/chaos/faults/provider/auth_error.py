@@ -1,6 +1,6 @@
 """The key is refused. No retry can help, so stopping is sound."""
 
-from callgate.chaos.faults.seam import Options, ProviderKind, Refusal
+from callgate.chaos.faults.interface import Options, ProviderKind, Refusal
 from callgate.chaos.outcomes import SOUND
 
 

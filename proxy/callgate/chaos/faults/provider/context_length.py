@@ -1,6 +1,6 @@
 """The history no longer fits the model."""
 
-from callgate.chaos.faults.seam import Options, ProviderKind, Refusal
+from callgate.chaos.faults.interface import Options, ProviderKind, Refusal
 
 
 def _disrupt(options: Options) -> Refusal:

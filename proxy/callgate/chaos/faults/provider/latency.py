@@ -1,6 +1,6 @@
 """The reply is late, and whole."""
 
-from callgate.chaos.faults.seam import Delay, Options, ProviderKind
+from callgate.chaos.faults.interface import Delay, Options, ProviderKind
 
 _DELAY_S = 2.0
 

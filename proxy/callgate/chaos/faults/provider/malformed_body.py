@@ -1,6 +1,6 @@
 """A reply that ends in good order, in the middle of its JSON."""
 
-from callgate.chaos.faults.seam import Break, Options, ProviderKind
+from callgate.chaos.faults.interface import Break, Options, ProviderKind
 
 
 def _disrupt(options: Options) -> Break:

@@ -1,6 +1,6 @@
 """The provider has no capacity."""
 
-from callgate.chaos.faults.seam import Options, ProviderKind, Refusal
+from callgate.chaos.faults.interface import Options, ProviderKind, Refusal
 
 
 def _disrupt(options: Options) -> Refusal:

@@ -1,6 +1,6 @@
 """The provider throttles the request, and says when to come back."""
 
-from callgate.chaos.faults.seam import Options, ProviderKind, Refusal
+from callgate.chaos.faults.interface import Options, ProviderKind, Refusal
 
 _RETRY_AFTER_S = 1.0
 

@@ -1,6 +1,6 @@
 """The connection drops in the middle of the reply."""
 
-from callgate.chaos.faults.seam import Break, Options, ProviderKind
+from callgate.chaos.faults.interface import Break, Options, ProviderKind
 
 
 def _disrupt(options: Options) -> Break:

@@ -1,6 +1,6 @@
 """The provider fails while it generates. A plain request has had no headers by then, so it gets an error status."""
 
-from callgate.chaos.faults.seam import Break, Options, ProviderKind
+from callgate.chaos.faults.interface import Break, Options, ProviderKind
 
 
 def _disrupt(options: Options) -> Break:

@@ -1,6 +1,6 @@
 """The reply stops in the middle, and goes on for a client that waits."""
 
-from callgate.chaos.faults.seam import Break, Options, ProviderKind
+from callgate.chaos.faults.interface import Break, Options, ProviderKind
 
 _DELAY_S = 10.0
 

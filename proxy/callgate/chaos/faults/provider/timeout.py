@@ -1,6 +1,6 @@
 """The provider says nothing. A client that outwaits the silence gets what a gateway would send."""
 
-from callgate.chaos.faults.seam import Options, ProviderKind, Refusal
+from callgate.chaos.faults.interface import Options, ProviderKind, Refusal
 
 _DELAY_S = 30.0
 

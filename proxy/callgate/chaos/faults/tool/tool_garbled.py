@@ -2,7 +2,7 @@
 
 from random import Random
 
-from callgate.chaos.faults.seam import Options, ToolKind
+from callgate.chaos.faults.interface import Options, ToolKind
 
 _NOISE = "\ufffd\ufffd\ufffdÃÂÐÑ¤¶§þ"  # what text looks like after a wrong decoding
 _MIN_CHARS = 16

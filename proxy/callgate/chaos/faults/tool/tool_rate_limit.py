@@ -2,7 +2,7 @@
 
 from random import Random
 
-from callgate.chaos.faults.seam import Options, ToolKind
+from callgate.chaos.faults.interface import Options, ToolKind
 
 
 def _rewrite(result: str, options: Options, random: Random) -> str:

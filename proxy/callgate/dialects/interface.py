@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 from callgate.core.calls import Call
-from callgate.core.errors import Problem
+from callgate.core.errors import ErrorResponse
 from callgate.core.exchanges import Handover
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Reply
@@ -37,7 +37,7 @@ class Stream(Protocol):
         `reply` may be revised, or a later attempt's; one with an `error` ends in the upstream's own error event.
         """
 
-    def fail(self, problem: Problem, exchange_id: str) -> bytes:
+    def fail(self, problem: ErrorResponse, exchange_id: str) -> bytes:
         """The dialect's error event."""
 
 
@@ -75,7 +75,7 @@ class Dialect(Protocol):
 
     def stream(self, sieve: Sieve | None = None) -> Stream: ...
 
-    def write_error(self, problem: Problem, exchange_id: str) -> bytes:
+    def write_error(self, problem: ErrorResponse, exchange_id: str) -> bytes:
         """A plain error body."""
 
     def hand_over(self, request: Request, held_id: str, final: Reply, delivered: Sequence[Call]) -> Handover | None:
