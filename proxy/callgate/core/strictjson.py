@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -97,7 +97,7 @@ def loads(text: str, max_depth: int = MAX_DEPTH) -> Any:
 def loads_lenient(data: bytes) -> Any:
     """What a client's parser would read. Objects with duplicate keys come back as `Ambiguous`."""
     try:
-        return _LENIENT.decode(data.decode(errors="replace").removeprefix("\ufeff"))
+        return _LENIENT.decode(data.decode("utf-8-sig", "replace"))
     except RecursionError:
         raise MalformedError("it is nested too deeply") from None
     except ValueError as error:
@@ -125,6 +125,20 @@ def encode(value: object) -> bytes:
 def well_formed(text: str) -> str:
     """Joins surrogate pairs and puts U+FFFD for lone halves, on which SQLite and the validator raise."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def map_scalars(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of a JSON value with `change` applied to every key and scalar. Tuples come back as lists."""
+    if isinstance(value, dict):
+        return {change(key): map_scalars(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_scalars(item, change) for item in value]
+    return change(value)
+
+
+def well_formed_value(value: Any) -> Any:
+    """A copy of a JSON value in which every key and string is `well_formed`."""
+    return map_scalars(value, lambda scalar: well_formed(scalar) if isinstance(scalar, str) else scalar)
 
 
 def cut(text: str, limit: int = QUOTE_CHARS) -> str:
