@@ -6,7 +6,8 @@ import pytest
 
 from callgate.chaos.tracker import Tracker
 from callgate.core.calls import Call, Result
-from callgate.core.requests import Message, Request
+from callgate.core.history import History, Message
+from callgate.core.requests import Request
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -16,7 +17,7 @@ def test_any_interleaving_with_failures_gives_one_conversation_each(seed):
     found = {name: set() for name in histories}
     for now in range(100):
         history = histories[name := chance.choice("abcdef")]
-        visit = tracker.arrive(Request(history=list(history)), "run", None, f"c-{now}", now)
+        visit = tracker.arrive(Request(history=History(history)), "run", None, f"c-{now}", now)
         found[name].add(visit.conversation.id)
         assert visit.turn == len(history) // 2
         if sound := chance.random() < 0.7:
@@ -31,7 +32,7 @@ def test_any_interleaving_with_failures_gives_one_conversation_each(seed):
 
 
 def test_the_same_opening_long_after_a_failure_is_a_new_conversation():
-    tracker, request = Tracker(), Request(history=[Message("user", "Hello.")])
+    tracker, request = Tracker(), Request(history=History([Message("user", "Hello.")]))
     names = []
     for now in (0, 100, 1000):
         visit = tracker.arrive(request, "", None, f"c-{now}", now)
@@ -44,7 +45,9 @@ def test_the_tracker_forgets_the_quietest_conversations():
     tracker = Tracker(max_links=50)
 
     def arrive(text):
-        return tracker.arrive(Request(history=[Message("user", text)]), "", None, f"c-{text}", 0.0).conversation
+        return tracker.arrive(
+            Request(history=History([Message("user", text)])), "", None, f"c-{text}", 0.0
+        ).conversation
 
     busy, quiet = arrive("busy"), arrive("quiet")
     for number in range(500):

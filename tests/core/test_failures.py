@@ -1,6 +1,5 @@
 import json
 import random
-import re
 
 import pytest
 
@@ -60,9 +59,8 @@ def test_successes(text):
     assert not looks_failed(Result("1", text))
 
 
-def test_the_clients_flag_and_the_users_patterns_count():
+def test_the_clients_flag_counts():
     assert looks_failed(Result("1", "fine", is_error=True))
-    assert looks_failed(Result("1", "card declined"), [re.compile("declined")])
 
 
 def test_what_python_prints_reads_as_the_same_value():

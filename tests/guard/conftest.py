@@ -3,8 +3,9 @@ import json
 import pytest
 
 from callgate.core.calls import Call, Result, Tool
+from callgate.core.history import History, Message
 from callgate.core.replies import Reply
-from callgate.core.requests import Message, Request
+from callgate.core.requests import Request
 from callgate.guard.judge import judge
 from callgate.guard.loading import load_policy
 
@@ -48,7 +49,7 @@ class Guard:
             else:
                 messages.append(Message("user", item) if isinstance(item, str) else item)
         tools = {name: Tool(name, schema and json.dumps(schema).encode()) for name, schema in schemas.items()}
-        return Request(**{"tools": tools, "history": messages, **fields})
+        return Request(**{"tools": tools, "history": History(messages), **fields})
 
     def judge(self, policy, *calls, text="", may_reask=True, **request):
         made = tuple(call if isinstance(call, Call) else self.call(*call) for call in calls)

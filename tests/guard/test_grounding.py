@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from callgate.core.requests import Message
+from callgate.core.history import Message
 from callgate.core.schemas import Budget
-from callgate.guard.occurrence import Source
+from callgate.guard.occurrence import Texts
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ from callgate.guard.occurrence import Source
     ],
 )
 def test_values_occur_as_whole_tokens(value, text, found):
-    assert Source(text).has(value, Budget()) is found
+    assert Texts([text]).has(value, Budget()) is found
 
 
 def test_a_token_occurs_exactly_when_a_tokeniser_finds_it():
@@ -59,7 +59,7 @@ def test_a_token_occurs_exactly_when_a_tokeniser_finds_it():
         text, other = ("".join(rng.choices("aб1_-. 中", k=length)) for length in (14, 3))
         tokens = re.findall(r"[aб1_]+(?:[-.][aб1_]+)*", text)
         for token in tokens + re.findall(r"[aб1_]+(?:[-.][aб1_]+)*", other):
-            assert Source(text).has(token, Budget()) == (token in tokens), (token, text)
+            assert Texts([text]).has(token, Budget()) == (token in tokens), (token, text)
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,16 @@ import json
 import random
 
 import pytest
+from msgspec import Raw
 
 from callgate.core.calls import Call, Result, Tool
+from callgate.core.history import EntryReader, History, Message
 from callgate.core.replies import Reply
-from callgate.core.requests import Message, Request, ToolChoice
+from callgate.core.requests import Request, ToolChoice
 from callgate.core.verdicts import DELIVERED, Finding
+from callgate.guard.history import new_outcomes
 from callgate.guard.judge import judge
 from callgate.guard.loading import load_policy
-from callgate.guard.outcomes import new_outcomes
 
 GOOD = ("set_priority", {"ticket": 7, "priority": "high"})
 BAD = ("set_priority", {"ticket": 7, "priority": "urgent"})
@@ -163,11 +165,10 @@ def test_arguments_past_the_limit_are_doubt(guard):
 
 
 def test_an_error_inside_a_check_is_doubt(guard):
-    class Broken(list):
-        def __getitem__(self, index):
-            raise OSError
+    def broken(entry):
+        raise OSError
 
-    request = Request(tools={"pay": Tool("pay")}, history=Broken([None]))
+    request = Request(tools={"pay": Tool("pay")}, history=History([Raw(b"{}")], EntryReader(broken)))
     for policy, verdict in (({}, "unchecked"), (SENSITIVE, "blocked")):
         judgement = judge(guard.policy(policy), request, Reply(calls=(guard.call(*PAY),)), now=0, may_reask=True)
         assert (verdicts(judgement), judgement.rulings[0].findings[0].code) == ([verdict], "cannot_check")
@@ -209,25 +210,16 @@ def test_the_approver_is_asked_last_and_its_refusal_blocks_the_reply(guard):
     assert [finding.code for _, finding in refused.problem().findings] == ["approval_refused"]
 
 
-class Watched(list):
-    lowest = None
-
-    def __getitem__(self, index):
-        self.lowest = min(index % len(self), len(self) if self.lowest is None else self.lowest)
-        return super().__getitem__(index)
-
-    def __iter__(self):
-        return (self[index] for index in range(len(self)))
-
-
 @pytest.mark.parametrize("policy", [{}, {"tools": {"pay": {"rules": [{"require": "args.amount < 9"}]}}}])
 def test_a_policy_without_history_checks_reads_only_the_last_turn(guard, policy):
     plain = guard.request(["Hello", *[("look_up", {}, "fine")] * 50])
-    history = Watched(plain.history)
+    touched = []
+    reader = EntryReader(lambda entry: touched.append(int(bytes(entry))) or plain.history[touched[-1]])
+    history = History([Raw(b"%d" % at) for at in range(len(plain.history))], reader)
     request, loaded = Request(tools=plain.tools, history=history), guard.policy(policy)
     assert judge(loaded, request, Reply(calls=(guard.call(*PAY),)), now=0, may_reask=True).action == "deliver"
     assert len(new_outcomes(loaded, request)) == 1
-    assert history.lowest >= len(history) - 2
+    assert touched == [100, 99]
 
 
 def test_outcomes_pair_the_newest_results_with_their_tools(guard):

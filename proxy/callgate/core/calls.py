@@ -1,8 +1,11 @@
 """Tools, the calls that a model proposes and the results that an agent returns."""
 
+import json
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+
+from callgate.core import strictjson
 
 CallKind: TypeAlias = Literal[
     "function",  # JSON arguments written by the model: the only kind that repair may rewrite
@@ -30,7 +33,9 @@ class Tool(Struct, frozen=True):
         return qualified(self.namespace, self.name)
 
 
-class Call(Struct, frozen=True):
+class Call(Struct, frozen=True, gc=False):
+    """One use of a tool that a model proposes."""
+
     id: str  # the provider's; some repeat them across turns, so it is no key
     name: str
     arguments: str  # JSON text as the model wrote it, valid or not; empty or null arguments arrive as "{}"
@@ -45,7 +50,32 @@ class Call(Struct, frozen=True):
         return qualified(self.namespace, self.name)
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, gc=False):
+    """What a tool returned."""
+
     call_id: str
     text: str
     is_error: bool = False  # set by the client; most failures show only in the text
+    running: bool = False  # a report of progress: the call has neither succeeded nor failed yet
+    attachments: tuple[str, ...] = ()  # the kind of each part that is no text: `image`, `audio` or `file`
+
+
+def canonical_arguments(arguments: str) -> str:
+    """One spelling for the same arguments.
+
+    Clients write them anew, so spacing, escapes, the order of keys and `1.0` for `1` make no difference. Text that is
+    not strict JSON, which readers may take differently, equals only itself.
+    """
+    try:
+        strictjson.loads(arguments)
+        return json.dumps(json.loads(arguments, parse_float=_number), sort_keys=True)
+    except (ValueError, RecursionError):
+        return arguments
+
+
+def same_arguments(one: str, other: str) -> bool:
+    return one == other or canonical_arguments(one) == canonical_arguments(other)
+
+
+def _number(text: str) -> float:
+    return int(number) if (number := float(text)).is_integer() else number

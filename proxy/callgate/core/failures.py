@@ -1,37 +1,96 @@
-"""Whether a tool's result looks like a failure. Most agents have no flag for it, only habits of wording."""
+"""Whether a tool's result looks like a failure. Most agents have no flag for it, only habits of wording.
+
+A page or a log that mentions an error was fetched successfully. So a sign counts only where agents put it: at the very
+start, in the lines that a shell tool adds round a command's output, or among the top fields of a JSON report.
+"""
 
 import re
-from collections.abc import Iterable
+from json import JSONDecoder
 from typing import Any
 
-from callgate.core import strictjson
 from callgate.core.calls import Result
 
-# Only the start counts: a log or a page that mentions an error was fetched successfully.
+_LEAD = r"""[\s"\[\ufeff]{0,20}(?:\#\#\#[ ]Result\s{1,9})?(?:[❌⚠\ufe0f🚫]{1,2}[ ]?)?(?:\*\*)?"""
+# Error handling, logging and the like are subjects to read about.
+_ERROR_DOING = r"error[ ](?!handling|logging|tracking|reporting|monitoring|budgeting)[a-z]{2,20}ing\b"
 _FAILED_START = re.compile(
-    r"""[\s"\[\ufeff]{0,20}(?:
-        (?:error|exception|failed|failure|ошибка|错误|失败)[ ]?(?:[:：!\]]|-[ ]|$)
-      | error[ ](?:\(?\d{3}\b|invoking|executing|calling|running|while|occurred)
-      | (?-i:[\w.]{1,80}(?:Error|Exception))[:(]
-      | <tool_use_error>
-      | mcp[ ]error\b
+    rf"""{_LEAD}(?:
+        (?:(?:tool|api|http|(?:input[ ])?validation|execution|unexpected|internal)[ ])?
+        (?:error|exception|failed|failure|fatal|ошибка|错误|失败)(?:\*\*)?[ ]?(?:[:：!\]]|-[ ]|$)
+      | \#{{2,6}}[ ](?:tool[ ])?(?:error|ошибка|错误)[ ]?(?:[:：\r\n]|$)
+      | error[ ](?:\(?\d{{3}}\b|invoking|executing|calling|running|while|occurred)
+      | {_ERROR_DOING}[^\n]{{0,300}}:
+      | (?-i:[\w.]{{1,80}}(?:Error|Exception))(?:[:(]|[ ]\[\w{{1,60}}\]:)
+      | (?:errno|winerror)[ ]-?\d{{1,6}}\]
+      | <(?:tool_use_error|tool_error|error)>
+      | mcp[ ](?:error\b|tool[ ][^\n]{{1,200}}?reported[ ](?:an|tool)[ ]error)
       | traceback[ ]\(most[ ]recent[ ]call[ ]last\)
-      | an[ ]error[ ]occurred
-      | tool[ ]['"`][^\n]{1,200}?['"`][ ](?:timed[ ]out|failed)
-      | tool[ ](?:call[ ])?execution[ ](?:was[ ]not[ ]approved|failed|denied)
-      | invalid[ ]input[ ]for[ ]tool
+      | (?:an[ ](?:unexpected[ ])?error[ ]occurred|there[ ]was[ ]an[ ]error[ ]during|i[ ]encountered[ ]an[ ]error)
+      | tool[ ]['"`][^\n]{{1,200}}?['"`][ ](?:timed[ ]out|failed|not[ ]found)
+      | (?:the[ ])?(?:tool[ ]call|tool|command|script|code)[ ](?:execution[ ])?
+        (?:was[ ])?(?:not[ ]approved|failed|denied|aborted|rejected|cancell?ed|timed[ ]out)\b
+      | (?:the[ ])?user[ ](?:denied[ ]this|rejected[ ]permission|doesn't[ ]want[ ]to[ ]proceed)
+      | invalid[ ](?:input|arguments)[ ]for[ ]tool
       | model[ ]tried[ ]to[ ]call[ ]unavailable[ ]tool
+      | apply_patch[ ]verification[ ]failed
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
-# How Pydantic AI ends a refused call's result.
-_FAILED_END = "\n\nFix the errors and try again."
-_OBJECT_START = re.compile(r"[\s\ufeff]*\{")
-# A longer result is data, and is not worth parsing, unless its start speaks of an error.
+# Words that a document may start with too. They count if their line is all there is, apart from a bracketed notice.
+_ONE_LINE = re.compile(r"\s{0,20}+((?:\# Error\s{1,9})?[^\n]{1,1000}+)\s*+(?:[\[(<][^\n]{0,500}+\s*+)?")
+_STRERROR = r"""(?:
+    no[ ]such[ ]file[ ]or[ ]directory | (?:permission|access)[ ](?:is[ ])?denied | (?:command|file)[ ]not[ ]found
+  | operation[ ]not[ ]permitted | connection[ ](?:refused|reset(?:[ ]by[ ]peer)?|timed[ ]out) | file[ ]exists
+  | (?:is|not)[ ]a[ ]directory | no[ ]space[ ]left[ ]on[ ]device | read-only[ ]file[ ]system
+)"""
+_FAILED_LINE = re.compile(
+    rf"""{_LEAD}(?:
+        (?:failed[ ]to|unable[ ]to|could[ ]not|couldn't|cannot|не[ ]удалось)[ ] | \#[ ]error\n | {_ERROR_DOING}
+      | (?:unknown[ ]tool|no[ ]such[ ]tool|tool[ ]not[ ]found|invalid[ ](?:arguments?|param(?:eter)?s?))(?::|\.?$)
+      | (?:request|fetch|execution|operation|authentication)[ ](?:failed|timed[ ]out)\b | timed[ ]out\b
+      | (?:http(?:/[\d.]{{1,3}})?[ ])?[45]\d\d:?[ ]
+        (?:bad[ ](?:request|gateway)|unauthorized|forbidden|not[ ]found|too[ ]many[ ]requests|service[ ]unavailable
+          |gateway[ ]time|(?:internal[ ]server|client|server)[ ]error)
+      | (?:(?:exec[ ]command|patch)[ ]rejected|aborted)[ ]by[ ]user
+      | (?:[a-z]{{1,12}}[ ](?:\S{{1,200}}[ ])?)?
+        (?-i:E(?:NOENT|ACCES|PERM|EXIST|ISDIR|NOTDIR|NOTEMPTY|NOSPC|ROFS|BUSY|MFILE|INVAL|PIPE|ADDRINUSE|TIMEDOUT
+          |CONN[A-Z]{{5,7}}|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH))\b
+      | {_STRERROR}(?:[ ]?[-:(]|\.?$) | [a-z/][^\n]*:[ ]{_STRERROR}\.?"?$ | [^\n]*\(os[ ]error[ ]\d+\)$
+      | curl:[ ]\(\d+\)
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Pydantic AI's request to try again, and an MCP result as Python prints it.
+_FAILED_ENDS = ("\n\nFix the errors and try again.", "isError=True", "isError=True)")
+
+# Shell tools give the exit code among a few lines of their own: before the output (Codex, Claude Code, Roo Code), or
+# after it (OpenHands, Gemini CLI).
+_EXIT_CODE = r"""[\[(<]?(?:
+    (?:exit|return)[ _]?(?:code|status)(?:>|:?[ ]) | (?:(?:process|command|script)[ ])?
+    (?:exited|finished|failed)[ ]with[ ](?:exit[ ])?(?:code|status):?[ ]
+)(-?\d{1,10})(?:[ ]\([\w ]{1,30}\))?\.?(?:[\])]|</\w{1,12}>)?[ \r]*+"""
+_EXIT_BEFORE = re.compile(
+    rf"\s*+(?:(?:command\b|(?:chunk[ ]id|wall[ ]time|duration|directory|cwd):)[^\n]*+\n){{0,6}}{_EXIT_CODE}(?:\n|$)",
+    re.IGNORECASE | re.VERBOSE,
+)
+_EXIT_AFTER = re.compile(
+    rf"\n{_EXIT_CODE}(?:\n(?:signal:|background[ ]pids:|process[ ]group|wall[ ]time:|</)[^\n]*+){{0,4}}\s*+$",
+    re.IGNORECASE | re.VERBOSE,
+)
+_END_CHARS = 300
+
+_JSON_START = re.compile(r"""[\s\ufeff]*+(?:\{|(?=\[\s*+\{\s*+["'](?:type|text)["']))""")
+_WRAPPER_START = re.compile(r"""[\s\[]*+\{\s*+["'](?:type|text|content|result|output)["']""")
+_read_json = JSONDecoder(strict=False).raw_decode
+# A short result is always parsed, a longer one only if it has a sign, and the longest only if it starts with one.
+_SHORT_CHARS = 1000
 _MAX_REPORT_CHARS = 100_000
-_HEAD_CHARS = 200
-_JSON_SIGNS = ('rror"', "false", '"ok"', '"success"')
-_PYTHON_SIGNS = ("rror'", "False", "'ok'", "'success'")
+_SIGNS = ("rror", "alse", "xitCode", "xit_code", "eturncode", "eturn_code")
+_MAX_WRAPPINGS = 4
+_FAILED_TYPES = ("error", "error-text", "error-json", "execution-denied")
+_EXIT_CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code")
+# With any other field, a `status` is that of the thing that was looked up, such as a payment.
+_REPORT_KEYS = {"status", "statusCode", "status_code", "code", "message", "msg", "reason", "detail", "details", "title"}
 _PYTHON_START = re.compile(r"[\[\s]*\{'|\['")
 _PYTHON_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\b(?:True|False|None)\b""", re.DOTALL)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
@@ -39,11 +98,8 @@ _PYTHON_ESCAPE = re.compile(r'\\.|"', re.DOTALL)
 _JSON_ESCAPES = {"\\'": "'", "\\x": "\\u00", '"': '\\"'}
 
 
-def looks_failed(result: Result, patterns: Iterable[re.Pattern[str]] = ()) -> bool:
-    text = result.text
-    if result.is_error or _FAILED_START.match(text) or text.endswith(_FAILED_END) or _reports_failure(text):
-        return True
-    return any(pattern.search(text) for pattern in patterns) if patterns else False
+def looks_failed(result: Result) -> bool:
+    return result.is_error or _says_failed(result.text, _MAX_WRAPPINGS)
 
 
 def as_json(text: str) -> str:
@@ -60,28 +116,66 @@ def _json_token(found: re.Match[str]) -> str:
     return f'"{inner}"'
 
 
-def _reports_failure(text: str) -> bool:
-    if not _OBJECT_START.match(text) or not _worth_parsing(text):
-        return False
-    try:
-        report: dict[str, Any] = strictjson.loads_fast(as_json(text).encode(errors="replace"))
-    except strictjson.MalformedError:
-        return False
-    if report.get("type") == "text" and isinstance(inner := report.get("text"), str):
-        # An MCP content block, passed on whole.
-        return looks_failed(Result("", inner))
-    return (
-        bool(report.get("error"))
-        or report.get("status") == "error"
-        or any(report.get(key) is True for key in ("isError", "is_error"))
-        or any(report.get(key) is False for key in ("ok", "success"))
-    )
-
-
-def _worth_parsing(text: str) -> bool:
-    if len(text) > _MAX_REPORT_CHARS:
-        return "rror" in text[:_HEAD_CHARS]
-    if text.startswith(('{"type":"text"', '{"type": "text"')):
+def _says_failed(text: str, wrappings: int) -> bool:
+    if wrappings and _JSON_START.match(text) and _reports_failure(_report(text), wrappings - 1):
         return True
-    error, false, ok, success = _PYTHON_SIGNS if text.startswith("{'") else _JSON_SIGNS
-    return error in text or (false in text and (ok in text or success in text))
+    if exited := _EXIT_BEFORE.match(text) or _EXIT_AFTER.search(text, max(len(text) - _END_CHARS, 0)):
+        return int(exited[1]) != 0
+    if _FAILED_START.match(text) or text.endswith(_FAILED_ENDS):
+        return True
+    if _JSON_START.match(text):
+        return False
+    return bool((line := _ONE_LINE.fullmatch(text)) and _FAILED_LINE.match(line[1].rstrip()))
+
+
+def _report(text: str) -> Any:
+    """The JSON with which a text starts, if it may tell of a failure. An agent may have added a line of its own."""
+    if len(text) > _MAX_REPORT_CHARS:
+        worth_parsing = "rror" in text[:_END_CHARS] or "isError" in text[-_END_CHARS:]
+    else:
+        worth_parsing = len(text) <= _SHORT_CHARS or bool(_WRAPPER_START.match(text)) or any(s in text for s in _SIGNS)
+    if not worth_parsing:
+        return None
+    text = as_json(text).lstrip()
+    try:
+        report, end = _read_json(text)
+    except (ValueError, RecursionError):
+        return None
+    # One object after another is a log.
+    return None if text[end:].lstrip().startswith("{") else report
+
+
+def _reports_failure(report: Any, wrappings: int) -> bool:
+    if isinstance(report, list):  # of MCP content blocks, passed on whole
+        report = next((each for each in report if isinstance(each, dict) and each.get("type") == "text"), None)
+    if not isinstance(report, dict):
+        return False
+    if (
+        report.get("error")
+        or report.get("status") in ("error", "ERROR")
+        or any(report.get(key) is True for key in ("isError", "is_error"))
+        or any(report.get(key) is False for key in ("ok", "success", "successful"))
+    ):
+        return True
+    if (exit_code := _exit_code(report)) is not None:
+        return exit_code != 0
+    if report.get("type") in _FAILED_TYPES and report.keys() <= {"type", "value", "text", *_REPORT_KEYS}:
+        return True
+    if isinstance(report.get("errors"), list) and report["errors"] and not report.get("data"):
+        return report.keys() <= {"errors", "data", "extensions", *_REPORT_KEYS}
+    if len(report) > 1 and report.keys() <= _REPORT_KEYS:
+        statuses = [report.get(key) for key in ("status", "statusCode", "status_code")]
+        return any(str(each).lower() in ("failed", "failure") or each in range(400, 600) for each in statuses)
+    if isinstance(blocks := report.get("content"), list) and "role" not in report:
+        return wrappings > 0 and _reports_failure(blocks, wrappings - 1)
+    is_wrapper = report.get("type") == "text" or len(report) == 1
+    inner = next((report[key] for key in ("text", "result", "output") if key in report), None)
+    return is_wrapper and isinstance(inner, str) and _says_failed(inner, wrappings)
+
+
+def _exit_code(report: dict[str, Any]) -> int | None:
+    """Of a command that the tool ran. Without any output beside it, it is that of some job that was looked up."""
+    if report.keys().isdisjoint(("stdout", "stderr", "output")):
+        return None
+    fields = {**report["metadata"], **report} if isinstance(report.get("metadata"), dict) else report
+    return next((fields[key] for key in _EXIT_CODE_KEYS if type(fields.get(key)) is int), None)

@@ -1,25 +1,13 @@
 """A client's request, in no particular dialect."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from callgate.core.calls import Call, Result, Tool, qualified
+from callgate.core.calls import Call, Tool, qualified
+from callgate.core.history import History, Message
 
-Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
-
-
-class Message(Struct, frozen=True):
-    """One entry of a history. An assistant turn may span several in a row.
-
-    An entry that holds results has the role `tool`, whatever the dialect calls it: it is never the user speaking.
-    """
-
-    role: Role
-    text: str = ""
-    calls: tuple[Call, ...] = ()
-    results: tuple[Result, ...] = ()
+__all__ = ["Message", "Request", "ToolChoice"]
 
 
 class ToolChoice(Struct, frozen=True):
@@ -33,8 +21,7 @@ class Request(Struct, frozen=True):
     stream: bool = False
     tools: Mapping[str, Tool] = {}  # by full name
     tool_choice: ToolChoice = ToolChoice()
-    # Entries are decoded when first touched, so walk from the end and stop early where that is enough.
-    history: Sequence[Message] = ()
+    history: History = field(default_factory=History)
     tools_known: bool = True  # False if the provider holds definitions that the proxy has not seen
     history_known: bool = True  # False if earlier turns are unknown, pruned or redacted
     parent: str | None = None  # of a stateful turn: the key of the turn that it continues

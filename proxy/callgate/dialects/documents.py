@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from callgate.core import strictjson
 from callgate.core.calls import Call
+from callgate.core.calls import same_arguments as same_arguments
 from callgate.core.errors import ErrorResponse, ExchangeError, unreadable
 from callgate.core.replies import Reply
 
@@ -127,17 +128,6 @@ def arguments_text(value: object) -> str:
     if not isinstance(value, str):
         return "{}" if value is None else strictjson.dumps(value)
     return "{}" if value.strip(" \t\r\n") in ("", "null") else value
-
-
-def same_arguments(one: str, other: str) -> bool:
-    try:
-        return one == other or _canonical(one) == _canonical(other)
-    except strictjson.MalformedError:
-        return False
-
-
-def _canonical(arguments: str) -> str:
-    return json.dumps(strictjson.loads(arguments), sort_keys=True)
 
 
 def replayable(arguments: str) -> str:

@@ -1,8 +1,8 @@
 """Reading a request without decoding its history, and editing one when a re-ask or a fault must."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -10,13 +10,22 @@ from msgspec import Raw
 from callgate.core import strictjson
 from callgate.core.calls import Tool
 from callgate.core.errors import client_error
-from callgate.core.requests import Message
-from callgate.dialects.documents import Object, obj, objects, write
+from callgate.core.history import EntryReader, Message, Role
+from callgate.dialects.documents import Object, content_text, obj, objects, text, write
 
 ABSENT = Raw(b"null")
 # Agents resend one tool list every turn. A coding agent's is about 100 KB.
 _CACHED_TOOL_LISTS = 64
 _CACHED_TOOL_LIST_BYTES = 256 * 1024
+_ATTACHMENTS = {
+    **dict.fromkeys(("image", "image_url", "input_image", "computer_screenshot"), "image"),
+    **dict.fromkeys(("audio", "input_audio"), "audio"),
+    **dict.fromkeys(("file", "input_file", "document", "container_upload"), "file"),
+}
+_WORDED_FIELDS = {
+    *("text", "title", "url", "snippet", "filename", "stdout", "stderr", "logs", "error", "error_code", "message"),
+    *("content", "source", "sources", "action", "output", "outputs", "results"),
+}
 
 _Envelope = TypeVar("_Envelope")
 
@@ -34,19 +43,11 @@ class EnvelopeReader(Generic[_Envelope]):
             except msgspec.ValidationError:
                 raise
             except ValueError:  # a BOM, NaN or a lone surrogate, all of which providers accept
-                return self._decode(msgspec.json.encode(_well_formed(strictjson.loads_lenient(body))))
+                return self._decode(msgspec.json.encode(strictjson.well_formed_value(strictjson.loads_lenient(body))))
         except RecursionError:
             raise client_error("invalid_request", "the request body is nested too deeply") from None
         except ValueError as error:
             raise client_error("invalid_request", f"the request body cannot be read: {error}") from None
-
-
-def _well_formed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {strictjson.well_formed(key): _well_formed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_well_formed(item) for item in value]
-    return strictjson.well_formed(value) if isinstance(value, str) else value
 
 
 def decode(raw: bytes | Raw) -> Any:
@@ -56,28 +57,34 @@ def decode(raw: bytes | Raw) -> Any:
         return None
 
 
-class History(Sequence[Message]):
-    """Messages that are decoded when first touched."""
+def entry_reader(read: Callable[[Object], Message]) -> EntryReader:
+    return EntryReader(lambda entry: read(obj(decode(entry))))
 
-    def __init__(self, entries: Sequence[Raw], read: Callable[[Object], Message]) -> None:
-        self._entries = entries
-        self._read = read
-        self._messages: list[Message | None] = [None] * len(entries)
 
-    def __len__(self) -> int:
-        return len(self._entries)
+def message_of(role: Role, content: object, *, attached: Iterable[str] = ()) -> Message:
+    """A message whose `content` is a string or a list of parts. `attached` has the words of its documents."""
+    if not isinstance(content, list):
+        return Message(role, content_text(content))
+    parts = tuple(filter(None, (part if isinstance(part, str) else text(obj(part).get("text")) for part in content)))
+    said = "\n".join(filter(None, (*parts, *attached)))
+    return Message(role, said, parts=None if parts == (said,) else parts, attachments=attachments_of(content))
 
-    @overload
-    def __getitem__(self, index: int) -> Message: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Message]: ...
-    def __getitem__(self, index: int | slice) -> Message | Sequence[Message]:
-        if isinstance(index, slice):
-            return [self[place] for place in range(*index.indices(len(self)))]
-        message = self._messages[index]
-        if message is None:
-            message = self._messages[index] = self._read(obj(decode(self._entries[index])))
-        return message
+
+def attachments_of(content: object) -> tuple[str, ...]:
+    if isinstance(content, str):
+        return ()
+    parts = objects(content) or [obj(content)]
+    return tuple(filter(None, (_ATTACHMENTS.get(text(part.get("type"))) for part in parts)))
+
+
+def hosted_words(value: object) -> str:
+    """The words in what a hosted tool returned, without its ids, its encrypted state and its pictures."""
+    if not isinstance(value, dict | list):
+        return text(value)
+    if isinstance(value, dict):
+        is_text = value.get("type") == "text"
+        value = [item for key, item in value.items() if key in _WORDED_FIELDS or (is_text and key == "data")]
+    return "\n".join(filter(None, map(hosted_words, value)))
 
 
 def system_entry(content: Raw) -> list[Raw]:

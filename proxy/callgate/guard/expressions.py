@@ -17,7 +17,8 @@ _INT64 = 2**63
 _ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
 _COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:[-\d]+:[-\d]+: )?| \(in container ''\)| \[[A-Z_]+\]$")
-_COMMENT = re.compile(r"""[rR](?:"[^"]*"|'[^']*')|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(//.*)""")
+_STRING = "|".join(rf"[rR]{q}[\s\S]*?{q}|{q}(?:[^\\]|\\[\s\S])*?{q}" for q in ('"' * 3, "'" * 3, '"', "'"))
+_COMMENT = re.compile(rf"{_STRING}|(//.*)")
 _MEMBER = r"""(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?"""
 
 
@@ -41,13 +42,14 @@ class Expression:
         # Tools by name or glob, and arguments by name. An empty one stands for any other use of the variable.
         self.reads_results = _members("results", source)
         self.reads_calls = _members("calls", source)
+        self.reads_fates = _members("history", source)
         self.reads_arguments = _members("args", source)
         self.reads_user = "user_messages" in source
-        self.reads_history = bool(self.reads_results or self.reads_calls or self.reads_user)
+        self.reads_history = bool(self.reads_results or self.reads_calls or self.reads_fates or self.reads_user)
 
     @property
     def tools_named(self) -> list[str]:
-        return [name for name in dict.fromkeys(self.reads_results + self.reads_calls) if name]
+        return [name for name in dict.fromkeys(self.reads_results + self.reads_calls + self.reads_fates) if name]
 
     def evaluate(self, variables: Mapping[str, object]) -> bool | str:
         """True, false, or why it is neither."""
@@ -62,25 +64,26 @@ class Expression:
 
 
 def _members(variable: str, source: str) -> tuple[str, ...]:
-    """A match inside a string or a comment only makes more of the history ready than is needed."""
-    uses = re.findall(rf"(?<![\w.]){variable}\b{_MEMBER}", source)
-    return tuple(dict.fromkeys(by_field or by_index for by_field, by_index in uses))
+    uses = re.findall(rf"{_STRING}|//.*|(?<![\w.])({variable})\b{_MEMBER}", source)
+    return tuple(dict.fromkeys(by_field or by_index for is_use, by_field, by_index in uses if is_use))
 
 
 def for_cel(value: Any) -> Any:
+    """A JSON value as the CEL library can take it."""
+    return strictjson.map_scalars(value, _scalar_for_cel)
+
+
+def _scalar_for_cel(value: Any) -> Any:
     """The library ends a string at NUL, which would hide the rest from a rule, and refuses integers past 64 bits."""
     if isinstance(value, str):
         return strictjson.well_formed(value).replace("\0", "\ufffd")
-    if isinstance(value, dict):
-        return {for_cel(key): for_cel(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [for_cel(item) for item in value]
     if isinstance(value, int) and not -_INT64 <= value < _INT64:
         return float(value) if value.bit_length() < 1000 else math.inf if value > 0 else -math.inf
     return value
 
 
 def parsed_result(text: str) -> Any:
+    """A result or a call's arguments for CEL: as data if it is JSON or a value as Python prints it, else as text."""
     try:
         return for_cel(strictjson.loads(as_json(text)))
     except strictjson.MalformedError:
@@ -131,6 +134,7 @@ def _environment(scope: Scope, checking: bool) -> Any:
         "user_messages": types.List(types.STRING),
         "results": types.Map(types.STRING, types.List(types.DYN)),
         "calls": types.Map(types.STRING, types.List(types.DYN)),
+        "history": types.Map(types.STRING, types.List(types.DYN)),
     }
     extensions = [ext_bindings.ExtBindings(), ext_optional.ExtOptional(), ext_strings.ExtStrings()]
     return cel.NewEnv(

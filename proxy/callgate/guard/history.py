@@ -1,38 +1,156 @@
-"""A request's history as steps, each a call with its result. It is read from the end, so a check can stop early."""
+"""A request's history as a policy sees it: each earlier call's fate, and the texts that can ground a value."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from callgate.core.calls import Call, Result
-from callgate.core.requests import Message
+from callgate.core.exchanges import NewResult
+from callgate.core.history import ToolUse
+from callgate.core.requests import Request
+from callgate.core.schemas import Budget
+from callgate.guard.names import Glob, names_of
+from callgate.guard.occurrence import Texts
+from callgate.guard.policy import Policy
+
+Fate: TypeAlias = Literal["succeeded", "failed", "unanswered"]
 
 
-class Step(Struct, frozen=True):
-    call: Call  # nameless if the history has the result alone
-    result: Result | None
+class EarlierCall(Struct, frozen=True, gc=False):
+    names: tuple[str, ...]  # by which a policy may match it
+    use: ToolUse
+    fate: Fate
+    text: str  # of its result, if it has one
 
 
-def steps_back(history: Sequence[Message], *, until_user: bool = False) -> Iterator[Step]:
-    """Newest first. With `until_user`, only as far back as the results that came after the user last spoke.
+def new_outcomes(policy: Policy, request: Request) -> tuple[NewResult, ...]:
+    """The results that this request is the first to carry, in order."""
+    outcomes = []
+    for use in request.history.new_results():
+        assert use.result
+        failed = policy.failed_as(names_of(use.call, request.tool_for(use.call)), use.result)
+        outcomes.append(NewResult(use.call.full_name, use.call.id, failed))
+    return tuple(outcomes)
 
-    Ids repeat across turns, so a result belongs to the nearest call before it that has its id.
-    """
-    waiting: dict[str, deque[Result]] = {}
-    answered: dict[str, deque[Result]] = {}  # for calls of one turn that share an id
-    spoke = False
-    for index in range(len(history) - 1, -1, -1):
-        message = history[index]
-        spoke = spoke or (until_user and message.role == "user")
-        if spoke and not waiting:
-            return
-        for result in () if spoke else reversed(message.results):
-            waiting.setdefault(result.call_id, deque()).append(result)
-        for call in reversed(message.calls):
-            if call.id in waiting:
-                answered[call.id] = waiting.pop(call.id)
-            results = answered.get(call.id)
-            yield Step(call, results.popleft() if results else None)
-    for results in waiting.values():
-        yield from (Step(Call(result.call_id, "", "{}"), result) for result in results)
+
+class PolicyHistory:
+    """Answers what checks ask of a history. Each answer is worked out when first wanted, once for a whole reply."""
+
+    def __init__(self, policy: Policy, request: Request) -> None:
+        self.known = request.history_known
+        self._policy = policy
+        self._request = request
+        self._history = request.history
+        self._tools: dict[tuple[str, str], tuple[tuple[str, ...], Callable[[Result], bool]]] = {}
+        self._matching: dict[tuple[str, bool], list[EarlierCall]] = {}
+
+    def names(self, call: Call) -> tuple[str, ...]:
+        return names_of(call, self._request.tool_for(call))
+
+    @cached_property
+    def calls(self) -> list[EarlierCall]:
+        """Those that were the client's to run, newest first."""
+        return list(map(self._with_fate, self._history.uses))
+
+    @cached_property
+    def hosted_calls(self) -> list[EarlierCall]:
+        return list(map(self._with_fate, self._history.hosted_uses))
+
+    @cached_property
+    def successes(self) -> list[EarlierCall]:
+        return [each for each in self.calls if each.fate == "succeeded"]
+
+    def matching(self, glob: Glob, *, hosted_too: bool = False) -> list[EarlierCall]:
+        """The calls to the tools that match a glob, newest first."""
+        key = glob.text, hosted_too
+        if key not in self._matching:
+            calls = self.calls
+            if hosted_too and self.hosted_calls:
+                calls = sorted(calls + self.hosted_calls, key=lambda each: -each.use.call_at)
+            own = set(filter(glob.matches, {each.names for each in calls}))
+            self._matching[key] = [each for each in calls if each.names in own]
+        return self._matching[key]
+
+    def count(self, glob: Glob) -> int:
+        return sum(count for names, count in self._counts.items() if names != ("",) and glob.matches(names))
+
+    @property
+    def unseen_calls(self) -> int:
+        """Results whose calls the history lacks, as when a client sends a call back by reference. Any tool's may be."""
+        return self._counts["",]
+
+    @cached_property
+    def user_messages(self) -> list[str]:
+        """Newest first."""
+        return self._said("user")
+
+    def tools(self, *, failed_too: bool = False) -> set[str]:
+        """The names of the tools that are offered, or have been called with success."""
+        offered = {name for tool in self._request.tools.values() for name in (tool.name, tool.full_name)}
+        called = self.calls + self.hosted_calls if failed_too else self.successes
+        return offered.union(*{each.names for each in called}) - {""}
+
+    def user_gave(self, value: str | float, budget: Budget) -> bool:
+        return self._prompts.has(value, budget)
+
+    def grounds(self, value: str | float, budget: Budget) -> bool:
+        # A tool that repeats what it was asked ("no results for X") says nothing for X.
+        asked = (self.successes[at].use.call.arguments for at in self._results.places(value, budget))
+        return (
+            self.user_gave(value, budget)
+            or any(not Texts([arguments]).has(value, budget) for arguments in asked)
+            or self._beside_results.has(value, budget)
+        )
+
+    def failing_streak(self) -> Iterator[Call]:
+        """The calls that have failed since the last success and the user's last message, newest first."""
+        for use in self._history.results_back(until="user"):
+            if use.result and not (use.superseded or use.result.running):
+                if not self._policy.failed_as(self.names(use.call), use.result):
+                    return
+                yield use.call
+
+    @cached_property
+    def halting_failures(self) -> list[Call]:
+        """Failures since the user last spoke, of tools that some entry calls sensitive or that the history lacks."""
+        user_at = self._history.user_at
+        recent = (self._with_fate(use) for use in self._history.uses if use.result_at[0] > user_at)
+        failures = {each.names: each.use.call for each in recent if each.fate == "failed"}
+        return [
+            call
+            for names, call in failures.items()
+            if not call.name or any(entry.sensitive for entry in self._policy.for_tool(names).entries)
+        ]
+
+    def _with_fate(self, use: ToolUse) -> EarlierCall:
+        call, result = use.call, use.result
+        if not (tool := self._tools.get((call.namespace, call.name))):
+            names = self.names(call)
+            tool = self._tools[call.namespace, call.name] = names, self._policy.failure_test(names)
+        names, has_failed = tool
+        if result is None or result.running:
+            return EarlierCall(names, use, "unanswered", result.text if result else "")
+        return EarlierCall(names, use, "failed" if has_failed(result) else "succeeded", result.text)
+
+    def _said(self, *roles: str) -> list[str]:
+        return [message.text for message in reversed(self._history.messages) if message.role in roles]
+
+    @cached_property
+    def _counts(self) -> Counter[tuple[str, ...]]:
+        return Counter([each.names for each in self.calls])
+
+    @cached_property
+    def _prompts(self) -> Texts:
+        return Texts(self._said("system", "user"))
+
+    @cached_property
+    def _results(self) -> Texts:
+        return Texts([each.text for each in self.successes])
+
+    @cached_property
+    def _beside_results(self) -> Texts:
+        """Such text may be the user's or the agent's own, so it grounds a value but is not from the user."""
+        return Texts(list(filter(None, self._said("tool"))))

@@ -9,8 +9,8 @@ from callgate.core.requests import Request
 from callgate.core.schemas import Budget
 from callgate.core.verdicts import DELIVERED, Finding, Ruling
 from callgate.guard import leaks
+from callgate.guard.history import PolicyHistory
 from callgate.guard.judgement import Judgement, withhold
-from callgate.guard.past import Past
 from callgate.guard.policy import Approver, Policy
 from callgate.guard.proposal import CheckContext, doubt, tool_policy_for
 from callgate.guard.ruling import rule_on
@@ -24,7 +24,7 @@ def judge(policy: Policy, request: Request, reply: Reply, *, now: float, may_rea
     calls, findings, text = _calls_and_advice(policy, request, reply, now)
     if not calls:
         return Judgement(findings=findings) if findings else _NOTHING_TO_SAY
-    context = CheckContext(policy, request, now, Past(policy, request), Budget(), {}, [])
+    context = CheckContext(policy, request, now, PolicyHistory(policy, request), Budget(), {}, [])
     for call in calls:
         context.ruled.append(_rule_safely(context, call))
     rulings = tuple(context.ruled)

@@ -6,11 +6,12 @@ tokens to cut through, so each of their characters is a boundary.
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property
 from json import JSONDecoder
 
+from callgate.core.cache import remembered
 from callgate.core.schemas import Budget
 from callgate.core.strictjson import well_formed
 
@@ -30,47 +31,77 @@ _decode = JSONDecoder(strict=False).decode
 # JSON inside JSON inside JSON, as when an MCP result wraps an HTTP body.
 _MAX_ESCAPINGS = 3
 _CHARS_PER_STEP = 2000
+_TEXTS_PER_STEP = 8
+# Texts are made ready and paid for this many at a time, so that an early find leaves the rest untouched.
+_BATCH = 32
 
 
 def fold(text: str) -> str:
     return (text if text.isascii() else unicodedata.normalize("NFKC", well_formed(text))).casefold()
 
 
-class Source:
-    """A text in which values are looked for. Each form of it is made when first needed."""
+class Texts:
+    """Texts in which values are looked for. The budget pays for each search, whatever the cache holds."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+        self._batches: dict[tuple[Callable[[str], str], int], tuple[list[str], int]] = {}
 
     def has(self, value: str | float, budget: Budget) -> bool:
+        return next(self.places(value, budget), None) is not None
+
+    def places(self, value: str | float, budget: Budget) -> Iterator[int]:
+        """Which of the texts hold the value. One that holds a number in two spellings comes twice."""
         if isinstance(value, str):
             words = fold(value).split()
-            return _occurs(" ".join(words), self._spaced if len(words) > 1 else self._folded, budget)
-        number = Decimal(str(value))
-        return _occurs(f"{number:f}".removesuffix(".0"), self._folded, budget) or number in self._numbers
+            yield from self._search(" ".join(words), _spaced if len(words) > 1 else _folded, budget)
+        else:
+            number = Decimal(str(value))
+            yield from self._search(f"{number:f}".removesuffix(".0"), _folded, budget)
+            yield from self._search(f" {_plain(number)} ", _numbers, budget)
 
-    @cached_property
-    def _folded(self) -> str:
-        forms = [self._text]
-        while "\\" in forms[-1] and len(forms) <= _MAX_ESCAPINGS:
-            forms.append(_ESCAPES.sub(lambda found: _decode(f'"{found[0]}"'), forms[-1]))
-        # In JSON an escape is no text of its own, whereas `C:\new` in prose means what it says.
-        return fold("\0".join(dict.fromkeys(forms[1:] if len(forms) > 1 and _is_json(self._text) else forms)))
+    def _search(self, wanted: str, form: Callable[[str], str], budget: Budget) -> Iterator[int]:
+        for start in range(0, len(self._texts), _BATCH):
+            if (form, start) not in self._batches:
+                texts = list(map(form, self._texts[start : start + _BATCH]))
+                steps = 1 + len(texts) // _TEXTS_PER_STEP + sum(map(len, texts)) // _CHARS_PER_STEP
+                self._batches[form, start] = texts, steps
+            texts, steps = self._batches[form, start]
+            budget.spend(steps)
+            for at, text in enumerate(texts, start):
+                if wanted in text and _occurs(wanted, text, budget):
+                    yield at
 
-    @cached_property
-    def _spaced(self) -> str:
-        return " ".join(self._folded.split())
 
-    @cached_property
-    def _numbers(self) -> set[Decimal]:
-        """So that 1200.5 is found in `1,200.50` and in `1 200,50`."""
-        numbers = set()
-        for sign, grouped, continental, plain in set(_NUMBER.findall(self._folded)):
-            if "," in continental:
-                continental = continental.replace(".", "").replace(",", ".")
-            with suppress(ArithmeticError):
-                numbers.add(Decimal(sign + (grouped.replace(",", "") or continental.replace(" ", "") or plain)))
-        return numbers
+@remembered
+def _folded(text: str) -> str:
+    forms = [text]
+    while "\\" in forms[-1] and len(forms) <= _MAX_ESCAPINGS:
+        forms.append(_ESCAPES.sub(lambda found: _decode(f'"{found[0]}"'), forms[-1]))
+    # In JSON an escape is no text of its own, whereas `C:\new` in prose means what it says.
+    return fold("\0".join(dict.fromkeys(forms[1:] if len(forms) > 1 and _is_json(text) else forms)))
+
+
+@remembered
+def _spaced(text: str) -> str:
+    return " ".join(_folded(text).split())
+
+
+@remembered
+def _numbers(text: str) -> str:
+    """Each number once, between spaces of its own, so that 1200.5 is found in `1,200.50` and in `1 200,50`."""
+    numbers = set()
+    for sign, grouped, continental, plain in set(_NUMBER.findall(_folded(text))):
+        if "," in continental:
+            continental = continental.replace(".", "").replace(",", ".")
+        with suppress(ArithmeticError):
+            numbers.add(_plain(Decimal(sign + (grouped.replace(",", "") or continental.replace(" ", "") or plain))))
+    return "".join(f" {number} " for number in numbers)
+
+
+def _plain(number: Decimal) -> str:
+    digits = f"{number:f}" if number else "0"
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
 def _is_json(text: str) -> bool:
@@ -82,7 +113,7 @@ def _is_json(text: str) -> bool:
 
 
 def _occurs(wanted: str, text: str, budget: Budget) -> bool:
-    budget.spend(1 + len(text) // _CHARS_PER_STEP)
+    budget.spend(1)
     at = text.find(wanted)
     while at >= 0:
         if not _WITHIN_TOKEN.match(text, at) and not _WITHIN_TOKEN.match(text, at + len(wanted)):

@@ -1,12 +1,14 @@
 """A policy as values: what each entry demands, and what all the entries that match a tool demand together."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, field
 
+from callgate.core.cache import remembered
 from callgate.core.calls import Result
 from callgate.core.exchanges import PolicyStamp
 from callgate.core.failures import looks_failed
@@ -87,6 +89,7 @@ class Policy(Struct, frozen=True):
     files: tuple[Path, ...] = ()
     max_depth: int = MAX_DEPTH  # of arguments; a limit of the proxy's and no key of the file
     _tool_policies: dict[tuple[str, ...], ToolPolicy] = field(default_factory=dict)
+    _failure_tests: dict[tuple[Expression, ...], Callable[[Result], bool]] = field(default_factory=dict)
 
     def for_tool(self, names: tuple[str, ...]) -> ToolPolicy:
         if (tool_policy := self._tool_policies.get(names)) is None:
@@ -99,17 +102,16 @@ class Policy(Struct, frozen=True):
         """Whether the policy calls the tool sensitive, enforced or not. `name` may be qualified."""
         return any(entry.sensitive for entry in self.for_tool(_names(name)).entries)
 
-    def failed(self, tool_name: str, result: Result) -> bool:
-        return self.failed_as(_names(tool_name), result)
-
     def failed_as(self, names: tuple[str, ...], result: Result) -> bool:
-        tool_policy = self.for_tool(names)
-        if not tool_policy.success_tests:
-            return looks_failed(result, self.failure_patterns)
-        if result.is_error or any(pattern.search(result.text) for pattern in self.failure_patterns):
-            return True
-        variables: Mapping[str, object] = {"result": parsed_result(result.text)}
-        return not all(test.evaluate(variables) is True for test in tool_policy.success_tests)
+        """Whether a result of the tool with these names is a failure."""
+        return _failed(self.failure_patterns, self.for_tool(names).success_tests, result)
+
+    def failure_test(self, names: tuple[str, ...]) -> Callable[[Result], bool]:
+        """The same through the cache, for results that will come again."""
+        tests = self.for_tool(names).success_tests
+        if tests not in self._failure_tests:
+            self._failure_tests[tests] = remembered(partial(_failed, self.failure_patterns, tests))
+        return self._failure_tests[tests]
 
     def _combine(self, matching: Iterable[Entry]) -> ToolPolicy:
         entries = tuple(matching)
@@ -126,6 +128,17 @@ class Policy(Struct, frozen=True):
             success_tests=tuple(entry.succeeds_if for entry in enforced if entry.succeeds_if),
             approvers=tuple(dict.fromkeys(entry.approver for entry in enforced if entry.approver)),
         )
+
+
+def _failed(patterns: Iterable[re.Pattern[str]], success_tests: tuple[Expression, ...], result: Result) -> bool:
+    if result.running:
+        return False
+    if result.is_error or any(pattern.search(result.text) for pattern in patterns):
+        return True
+    if not success_tests:
+        return looks_failed(result)
+    variables = {"result": parsed_result(result.text)}
+    return not all(test.evaluate(variables) is True for test in success_tests)
 
 
 def _names(name: str) -> tuple[str, ...]:

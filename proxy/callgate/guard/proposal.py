@@ -12,8 +12,8 @@ from callgate.core.calls import Call, Tool
 from callgate.core.requests import Request
 from callgate.core.schemas.costs import CHARS_PER_VALUE
 from callgate.core.verdicts import Finding, Ruling
+from callgate.guard.history import PolicyHistory
 from callgate.guard.names import MODEL_PREFIX, names_of
-from callgate.guard.past import Past
 from callgate.guard.policy import Policy, ToolPolicy
 
 # Parsing either much holds the event loop for a tenth of a second or so.
@@ -30,7 +30,7 @@ class CheckContext(Struct, frozen=True):
     policy: Policy
     request: Request
     now: float
-    past: Past
+    history: PolicyHistory
     budget: schemas.Budget
     memo: dict[object, Any]  # for a check's own use, under a key of its own
     ruled: list[Ruling]  # the calls before the one in hand

@@ -20,7 +20,7 @@ from callgate.bench.transcripts import PlayedTurn, Step, Transcript
 from callgate.core import strictjson
 from callgate.core.calls import Call
 from callgate.core.errors import UserError
-from callgate.core.requests import Message, Role
+from callgate.core.history import Message, Role
 
 NAME = "bfcl"
 CREDIT = (

@@ -7,12 +7,23 @@ from msgspec import Raw, Struct, structs
 
 from callgate.core.calls import Call, Result, Tool
 from callgate.core.errors import ExchangeError
+from callgate.core.history import History, Message
 from callgate.core.replies import Reply
-from callgate.core.requests import Message, Request, ToolChoice
+from callgate.core.requests import Request, ToolChoice
 from callgate.dialects.chat.calls import LEGACY, entries_of, read_call
 from callgate.dialects.chat.reply import revise
 from callgate.dialects.documents import Object, content_text, document_of, obj, objects, replayable, text, write
-from callgate.dialects.histories import ABSENT, EnvelopeReader, History, ToolReader, decode, editable, schema_bytes
+from callgate.dialects.histories import (
+    ABSENT,
+    EnvelopeReader,
+    ToolReader,
+    attachments_of,
+    decode,
+    editable,
+    entry_reader,
+    message_of,
+    schema_bytes,
+)
 
 _ANY_TOOL = ToolChoice()
 
@@ -57,7 +68,7 @@ def read_request(body: bytes) -> Request:
         bool(envelope.stream),
         tools,
         structs.replace(choice, parallel=False) if envelope.parallel_tool_calls is False else choice,
-        History(envelope.messages or (), _message),
+        History(envelope.messages or (), _entries),
     )
 
 
@@ -77,16 +88,18 @@ def read_message(entry: bytes) -> Message:
 
 
 def _message(entry: Object) -> Message:
-    role, said = entry.get("role"), content_text(entry.get("content"))
+    role, content = entry.get("role"), entry.get("content")
     if role == "assistant":
-        return Message("assistant", said, _past_calls(entry))
+        return Message("assistant", content_text(content), _past_calls(entry))
     if role in ("tool", "function"):
-        call_id = text(entry.get("tool_call_id" if role == "tool" else "name"))
-        return Message("tool", results=(Result(call_id, said, entry.get("is_error") is True),))
-    if role == "user":
-        return Message("user", said)
+        call_id, is_error = text(entry.get("tool_call_id" if role == "tool" else "name")), entry.get("is_error") is True
+        return Message(
+            "tool", results=(Result(call_id, content_text(content), is_error, False, attachments_of(content)),)
+        )
+    if role in ("user", "system", "developer"):
+        return message_of("user" if role == "user" else "system", content)
     # What an unknown role says is nobody's word: it must neither ground a value nor lift a halt.
-    return Message("system", said) if role in ("system", "developer") else Message("tool")
+    return Message("tool")
 
 
 def _past_calls(entry: Object) -> tuple[Call, ...]:
@@ -96,6 +109,9 @@ def _past_calls(entry: Object) -> tuple[Call, ...]:
         return ()
     # A legacy result names its function, since the call has no id.
     return tuple(structs.replace(call, id=call.name) if form == LEGACY else call for form, call in calls)
+
+
+_entries = entry_reader(_message)
 
 
 def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: bool = True) -> bytes:

@@ -6,16 +6,20 @@ from typing import Any
 from msgspec import Raw, Struct, structs
 
 from callgate.core.calls import Result, Tool
+from callgate.core.history import History, Message
 from callgate.core.replies import Reply
-from callgate.core.requests import Message, Request, ToolChoice
+from callgate.core.requests import Request, ToolChoice
 from callgate.dialects.documents import Object, content_text, document_of, obj, objects, replayable, text, write
 from callgate.dialects.histories import (
     ABSENT,
     EnvelopeReader,
-    History,
     ToolReader,
+    attachments_of,
     decode,
     editable,
+    entry_reader,
+    hosted_words,
+    message_of,
     schema_bytes,
     system_entry,
 )
@@ -57,7 +61,7 @@ def read_request(body: bytes) -> Request:
         bool(envelope.stream),
         {**tools, **added} if added else tools,
         _tool_choice(obj(envelope.tool_choice)),
-        History(system_entry(envelope.system) + entries, _message),
+        History(system_entry(envelope.system) + entries, _entries),
         parent=thread_key(previous) if previous else None,
         continuable=bool(envelope.thread),
         inherits_tools=bool(previous) and envelope.tools == ABSENT,
@@ -88,16 +92,33 @@ def read_message(entry: bytes) -> Message:
 
 def _message(entry: Object) -> Message:
     role, content = entry.get("role"), entry.get("content")
-    said, blocks = content_text(content), objects(content)
+    blocks = objects(content)
     if role == "assistant":
-        return Message("assistant", said, tuple(read_call(b, "function") for b in blocks if call_kind(b) == "function"))
-    results = tuple(
-        Result(text(block.get("tool_use_id")), _result_text(block.get("content")), block.get("is_error") is True)
-        for block in _result_blocks(entry)
-    )
+        kinds = [(block, call_kind(block)) for block in blocks]
+        return Message(
+            "assistant",
+            content_text(content),
+            tuple(read_call(block, "function") for block, kind in kinds if kind == "function"),
+            hosted_calls=tuple(read_call(block, "hosted") for block, kind in kinds if kind == "hosted"),
+            hosted_results=tuple(_hosted_result(b) for b in blocks if text(b.get("type")).endswith("_tool_result")),
+        )
+    results = tuple(map(_result, _result_blocks(entry)))
     if results or role not in ("user", "system"):
-        return Message("tool", said, results=results)
-    return Message(role, "\n".join(filter(None, [said, *map(_attached_text, blocks)])))
+        return structs.replace(message_of("tool", content), results=results)
+    return message_of(role, content, attached=map(_attached_text, blocks))
+
+
+def _result(block: Object) -> Result:
+    content, status = block.get("content"), block.get("status")
+    is_error = block.get("is_error") is True or status == "failed"
+    running = status == "running" and not is_error
+    return Result(text(block.get("tool_use_id")), _result_text(content), is_error, running, attachments_of(content))
+
+
+def _hosted_result(block: Object) -> Result:
+    content = block.get("content")
+    is_error = block.get("is_error") is True or text(obj(content).get("type")).endswith("_error")
+    return Result(text(block.get("tool_use_id")), hosted_words(content), is_error)
 
 
 def _result_blocks(entry: Object) -> list[Object]:
@@ -116,11 +137,16 @@ def _attached_text(block: Object) -> str:
     return content_text(source.get("content") or block.get("content"))
 
 
+_entries = entry_reader(_message)
+
+
 def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: bool = True) -> bytes:
     request, messages = editable(body, "messages")
     first = int(request.get("system") is not None)
     for (place, number), replacement in texts.items():
-        _result_blocks(messages[place - first])[number].update(content=replacement, is_error=failed)
+        block = _result_blocks(messages[place - first])[number]
+        block.update(content=replacement, is_error=failed)
+        block.pop("status", None)  # the API refuses the two together
     return write(request)
 
 

@@ -6,11 +6,11 @@ from typing import Any
 from msgspec import Raw, Struct, structs
 
 from callgate.core.calls import Result, Tool
+from callgate.core.history import History, Message
 from callgate.core.replies import Reply
-from callgate.core.requests import Message, Request
+from callgate.core.requests import Request
 from callgate.dialects.documents import (
     Object,
-    content_text,
     document_of,
     obj,
     replayable,
@@ -21,9 +21,12 @@ from callgate.dialects.documents import (
 from callgate.dialects.histories import (
     ABSENT,
     EnvelopeReader,
-    History,
+    attachments_of,
     decode,
     editable,
+    entry_reader,
+    hosted_words,
+    message_of,
     system_entry,
 )
 from callgate.dialects.responses.calls import call_kind, failed_result, read_call, read_output, with_output
@@ -69,7 +72,7 @@ def read_request(body: bytes) -> Request:
         bool(envelope.stream),
         {**tools, **added} if added else tools,
         structs.replace(read_tool_choice(envelope.tool_choice), parallel=envelope.parallel_tool_calls is not False),
-        History(system_entry(envelope.instructions) + entries, _message),
+        History(system_entry(envelope.instructions) + entries, _entries),
         tools_known=not (envelope.prompt and envelope.tools == ABSENT),  # a stored prompt brings its own
         parent=conversation_key(conversation) if conversation else response_key(previous) if previous else None,
         continuable=envelope.store is not False or bool(conversation),
@@ -90,15 +93,24 @@ def _message(item: Object) -> Message:
         return Message("assistant")  # the provider's own search, like the hosted call before it
     if kind.endswith("_call_output") or kind in ("tool_search_output", "mcp_approval_response"):
         call_id = text(item.get("call_id") or item.get("approval_request_id") or item.get("id"))
-        return Message("tool", results=(Result(call_id, *read_output(item)),))
+        said, is_error = read_output(item)
+        running = item.get("status") == "in_progress" and not is_error
+        return Message("tool", results=(Result(call_id, said, is_error, running, attachments_of(item.get("output"))),))
     if kind in ("message", "") and role in ("user", "assistant", "system", "developer"):
-        return Message("system" if role == "developer" else role, content_text(item.get("content")))
+        return message_of("system" if role == "developer" else role, item.get("content"))
     if kind in (*DEFINING_ITEMS, "compaction", "compaction_trigger", "current_time_reminder"):
         return Message("system")
     called = call_kind(item)
-    if called in (None, "hosted", "unknown"):
+    if called == "hosted":
+        call = read_call(item, called)
+        result = Result(call.id, hosted_words(item), item.get("status") == "failed" or bool(item.get("error")))
+        return Message("assistant", hosted_calls=(call,), hosted_results=(result,))
+    if called is None or called == "unknown":
         return Message("assistant")
     return Message("assistant", calls=(read_call(item, called),))
+
+
+_entries = entry_reader(_message)
 
 
 def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: bool = True) -> bytes:

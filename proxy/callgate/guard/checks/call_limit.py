@@ -14,12 +14,12 @@ def check(proposal: Proposal) -> Iterator[Finding]:
         # An agent runs one choice of a reply, so each has a count of its own.
         key = (__name__, entry.glob, proposal.call.choice)
         if key not in context.memo:
-            context.memo[key] = context.past.calls_matching(entry.glob)
+            context.memo[key] = context.history.count(entry.glob)
         context.memo[key] += 1
         if context.memo[key] > entry.max_calls:
             message = (
                 f"this is call {context.memo[key]} to {entry.glob.text} in the conversation; allowed: {entry.max_calls}"
             )
             yield Finding("call_limit_exceeded", "", message, enforced=entry.enforced)
-        elif not context.past.known or context.memo[key] + context.past.unseen_calls > entry.max_calls:
+        elif not context.history.known or context.memo[key] + context.history.unseen_calls > entry.max_calls:
             yield unknown_history("max_calls", entry.enforced)

@@ -12,16 +12,16 @@ from callgate.guard.proposal import Proposal, unknown_history
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
-    past, budget = proposal.context.past, proposal.context.budget
+    history, budget = proposal.context.history, proposal.context.budget
     for entry in proposal.tool_policy.entries:
         for key, paths, occurs, fault in (
-            ("from_user", entry.from_user, past.user_gave, "the user did not give"),
-            ("grounded", entry.grounded, past.grounds, "neither the user nor a tool gave"),
+            ("from_user", entry.from_user, history.user_gave, "the user did not give"),
+            ("grounded", entry.grounded, history.grounds, "neither the user nor a tool gave"),
         ):
             values = (found for path in paths for found in values_at(proposal.value, path.split(".")))
             missing = ((where, value) for where, value in values if not occurs(value, budget))
             for where, value in islice(missing, MAX_FINDINGS):
-                if not past.known:
+                if not history.known:
                     yield unknown_history(key, entry.enforced)
                     break
                 message = f"{pointer(where)} is {quote(value)}, which {fault}"

@@ -8,12 +8,12 @@ from callgate.guard.proposal import Proposal, unknown_history
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
-    tool_policy, past = proposal.tool_policy, proposal.context.past
+    tool_policy, history = proposal.tool_policy, proposal.context.history
     if not any(entry.sensitive for entry in tool_policy.entries):
         return
-    for call in filter(lambda call: call.name, past.halting_failures):
-        enforced = tool_policy.sensitive and proposal.context.policy.for_tool(past.names(call)).sensitive
+    for call in filter(lambda call: call.name, history.halting_failures):
+        enforced = tool_policy.sensitive and proposal.context.policy.for_tool(history.names(call)).sensitive
         message = f"{cut(call.full_name)} failed, and no sensitive call may follow until the user has spoken"
         yield Finding("halted_after_failure", "", message, enforced=enforced)
-    if not past.known or not all(call.name for call in past.halting_failures):
+    if not history.known or not all(call.name for call in history.halting_failures):
         yield unknown_history("the halt after a sensitive failure", tool_policy.sensitive)

@@ -7,12 +7,12 @@ from callgate.guard.proposal import Proposal, unknown_history
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
-    past = proposal.context.past
+    history = proposal.context.history
     for entry in proposal.tool_policy.entries:
         for glob in entry.after:
-            if past.has_succeeded(glob):
+            if any(each.fate == "succeeded" for each in history.matching(glob)):
                 continue
-            if past.known:
+            if history.known:
                 yield Finding("missing_prerequisite", "", f"{glob.text} must succeed first", enforced=entry.enforced)
             else:
                 yield unknown_history("after", entry.enforced)

@@ -4,18 +4,27 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from callgate.core.cache import remembered
+from callgate.core.calls import Call
 from callgate.core.verdicts import Finding
-from callgate.guard.expressions import for_cel, parsed_result
+from callgate.guard.expressions import Expression, for_cel, parsed_result
+from callgate.guard.history import Fate
 from callgate.guard.names import Glob
-from callgate.guard.past import Past
 from callgate.guard.proposal import Proposal, unknown_history
+
+# CEL copies what it reads for every evaluation, so that is paid for each time, whatever the cache holds.
+_RESULT_CHARS_PER_STEP = 200
+_ARGUMENT_CHARS_PER_STEP = 10
+_STEPS_PER_CALL = 10
+
+_parsed = remembered(parsed_result)
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
     rules = [rule for entry in proposal.tool_policy.entries for rule in entry.rules]
     if not rules:
         return
-    context, past = proposal.context, proposal.context.past
+    context, history = proposal.context, proposal.context.history
     context.budget.spend(proposal.size // 2)
     given = {
         "args": for_cel(proposal.value),
@@ -24,31 +33,68 @@ def check(proposal: Proposal) -> Iterator[Finding]:
     }
     for rule in rules:
         require = rule.require
-        if (require.reads_history and not past.known) or (require.reads_calls and past.unseen_calls):
+        needs_every_call = require.reads_calls or require.reads_fates
+        if (require.reads_history and not history.known) or (needs_every_call and history.unseen_calls):
             yield unknown_history(f"the rule {rule.id}", rule.enforced, rule.id)
             continue
-        earlier = {
-            "results": {
-                for_cel(tool): past.results_of(tool, context.budget) for tool in _tools(require.reads_results, past)
-            },
-            "calls": {for_cel(tool): _arguments_of(tool, proposal) for tool in _tools(require.reads_calls, past)},
-            "user_messages": past.user_messages if require.reads_user else [],
-        }
-        outcome = require.evaluate(given | earlier)
+        outcome = require.evaluate(given | _earlier(require, proposal))
         if outcome is not True:
             why = "" if outcome is False else f" (the rule could not be evaluated: {outcome})"
             yield Finding("rule_violated", "", rule.message + why, rule.id, enforced=rule.enforced)
 
 
-def _tools(reads: tuple[str, ...], past: Past) -> set[str]:
-    return {*reads, *past.tools()} - {""} if "" in reads else set(reads)
+def _earlier(require: Expression, proposal: Proposal) -> dict[str, Any]:
+    """The variables that tell of the history, each with no more than the expression reads, newest first."""
+    history = proposal.context.history
+    variables: dict[str, Any] = {"user_messages": for_cel(history.user_messages) if require.reads_user else []}
+    for name, reads, values_of in (
+        ("results", require.reads_results, _results),
+        ("calls", require.reads_calls, _arguments),
+        ("history", require.reads_fates, _fates),
+    ):
+        tools = {*reads, *history.tools(failed_too=name == "history")} - {""} if "" in reads else reads
+        variables[name] = {for_cel(tool): values_of(Glob(tool), proposal) for tool in tools}
+    return variables
 
 
-def _arguments_of(tool: str, proposal: Proposal) -> list[Any]:
-    """Newest first. This reply's earlier calls count, or making two at once would get round a rule."""
-    context, glob = proposal.context, Glob(tool)
-    beside = [each.final for each in context.ruled if each.call.choice == proposal.call.choice]
-    texts = [call.arguments for call in reversed(beside) if glob.matches(context.past.names(call))]
-    texts += context.past.arguments_of(glob)
-    context.budget.spend(len(beside) + sum(10 + len(text) // 10 for text in texts))
-    return [parsed_result(text) for text in texts]
+def _results(glob: Glob, proposal: Proposal) -> list[Any]:
+    texts = [each.text for each in proposal.context.history.matching(glob) if each.fate == "succeeded"]
+    proposal.context.budget.spend(sum(map(len, texts)) // _RESULT_CHARS_PER_STEP)
+    return list(map(_parsed, texts))
+
+
+def _arguments(glob: Glob, proposal: Proposal) -> list[Any]:
+    earlier = [each.use.call for each in proposal.context.history.matching(glob) if each.fate == "succeeded"]
+    calls = _in_this_reply(glob, proposal) + earlier
+    proposal.context.budget.spend(sum(map(_steps, calls)))
+    return [_parsed(call.arguments) for call in calls]
+
+
+def _fates(glob: Glob, proposal: Proposal) -> list[Any]:
+    calls: list[tuple[Call, Fate, str | None]] = [(call, "unanswered", None) for call in _in_this_reply(glob, proposal)]
+    for each in proposal.context.history.matching(glob, hosted_too=True):
+        calls.append((each.use.call, each.fate, each.text if each.use.result else None))
+    proposal.context.budget.spend(
+        sum(_steps(call) + len(text or "") // _RESULT_CHARS_PER_STEP for call, _, text in calls)
+    )
+    return [
+        {
+            "tool": for_cel(call.name),
+            "args": arguments if isinstance(arguments := _parsed(call.arguments), dict) else {},
+            "result": None if text is None else _parsed(text),
+            "fate": fate,
+        }
+        for call, fate, text in calls
+    ]
+
+
+def _in_this_reply(glob: Glob, proposal: Proposal) -> list[Call]:
+    """The calls before this one count, or making two at once would get round a rule."""
+    context = proposal.context
+    context.budget.spend(len(context.ruled))
+    calls = [each.final for each in reversed(context.ruled) if each.call.choice == proposal.call.choice]
+    return [call for call in calls if glob.matches(context.history.names(call))]
+
+
+def _steps(call: Call) -> int:
+    return _STEPS_PER_CALL + len(call.arguments) // _ARGUMENT_CHARS_PER_STEP

@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from callgate.core import strictjson, yamlfile
 from callgate.core.calls import Call, Result, Tool
+from callgate.core.history import History, Message, Role
 from callgate.core.replies import Reply
-from callgate.core.requests import Message, Request, Role
+from callgate.core.requests import Request
 from callgate.core.verdicts import Code, Ruling, Verdict
 from callgate.core.yamlfile import YamlFile
 from callgate.guard.judge import judge
@@ -71,7 +72,7 @@ def _case(document: YamlFile, data: Mapping[str, Any], given: Mapping[str, Any],
     tools = {
         name: Tool(name, None if schema is None else strictjson.encode(schema)) for name, schema in offered.items()
     }
-    history = tuple(_history(document, given.get("history", ()), (*where, "history")))
+    history = History(_history(document, given.get("history", ()), (*where, "history")))
     now = _moment(document, given["now"], (*where, "now")) if "now" in given else None
     now = now or (_moment(document, data["now"], ("now",)) if "now" in data else None)
     fields = Expectation.__struct_fields__

@@ -12,8 +12,8 @@ from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.requests import Request
 from callgate.core.schemas import Budget, TooCostlyError
 from callgate.guard.checks.grounding import values_at
+from callgate.guard.history import PolicyHistory
 from callgate.guard.names import Glob
-from callgate.guard.past import Past
 from callgate.guard.policy import Policy
 
 
@@ -52,21 +52,21 @@ class Survey:
             # Two are enough to know that there is no one schema.
             if tool.schema and len(seen.schemas) < 2:
                 seen.schemas.add(tool.schema)
-        past = Past(self._policy, sample.request)
+        history = PolicyHistory(self._policy, sample.request)
         for call in sample.calls:
             if offered := sample.request.tool_for(call):
-                self._add_call(self.tools[offered.full_name], call, past)
+                self._add_call(self.tools[offered.full_name], call, history)
 
     def matching(self, glob: Glob) -> list[Seen]:
         return [seen for name, seen in self.tools.items() if glob.matches((name, name.rpartition(".")[2]))]
 
-    def _add_call(self, seen: Seen, call: Call, past: Past) -> None:
+    def _add_call(self, seen: Seen, call: Call, history: PolicyHistory) -> None:
         seen.calls += 1
-        if self._grounding and not past.known:
+        if self._grounding and not history.known:
             return
         budget = Budget()
         with suppress(strictjson.MalformedError, TooCostlyError):
             for where, value in values_at(strictjson.loads(call.arguments), ()):
                 path = ".".join("*" if isinstance(step, int) else step for step in where)
-                seen.grounded[path] += self._grounding and past.grounds(value, budget)
+                seen.grounded[path] += self._grounding and history.grounds(value, budget)
                 seen.values[path] += 1

@@ -7,9 +7,10 @@ from msgspec import structs
 
 from callgate.core import strictjson
 from callgate.core.errors import ErrorResponse, ExchangeError
+from callgate.core.history import History, Message
 from callgate.core.http import HttpRequest, HttpResponse, WholeResponse
 from callgate.core.replies import Usage
-from callgate.core.requests import Message, Request
+from callgate.core.requests import Request
 from callgate.dialects import DIALECTS, sse
 from callgate.dialects.documents import new_id
 from callgate.dialects.interface import Dialect
@@ -42,14 +43,14 @@ class MockUpstream:
         request = dialect.read_request(body)
         if past := self._held.get(request.parent or ""):
             tools = past.tools if request.inherits_tools else request.tools
-            request = structs.replace(request, tools=tools, history=[*past.history, *request.history])
+            request = structs.replace(request, tools=tools, history=request.history.after(past.history))
         reply = self._answer(request)
         written = len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)
         usage = Usage(len(body) // _BYTES_A_TOKEN + 1, written // _BYTES_A_TOKEN + 1)
         reply = dialect.compose(structs.replace(reply, model=request.model or "mock", usage=usage))
         if handover := dialect.hand_over(request, reply.id, reply, reply.calls):
             said = Message("assistant", reply.text, reply.calls)
-            self._held[handover.key] = structs.replace(request, history=[*request.history, said])
+            self._held[handover.key] = structs.replace(request, history=History([*request.history, said]))
             if len(self._held) > _HELD_TURNS:
                 self._held.popitem(last=False)
         return WholeResponse(200, _STREAM if request.stream else _JSON, dialect.write_reply(reply, request.stream))

@@ -1,12 +1,11 @@
 """The mock without a script: calls each offered tool, tries a failed one once more, then says how it went."""
 
-from collections.abc import Sequence
-
 from callgate.core import schemas, strictjson
 from callgate.core.calls import Call, Tool
 from callgate.core.failures import looks_failed
+from callgate.core.history import History
 from callgate.core.replies import Reply
-from callgate.core.requests import Message, Request
+from callgate.core.requests import Request
 from callgate.dialects.documents import new_id
 
 _TRIES = 2
@@ -30,17 +29,12 @@ def improvise(request: Request) -> Reply:
     return Reply(text=_report(failures))
 
 
-def _failures(history: Sequence[Message]) -> dict[str, list[bool]]:
+def _failures(history: History) -> dict[str, list[bool]]:
     """For each tool called since the user last spoke, whether each try failed."""
-    names: dict[str, str] = {}
     failures: dict[str, list[bool]] = {}
-    for message in history:
-        if message.role == "user":
-            failures.clear()
-        names.update((call.id, call.name) for call in message.calls)
-        for result in message.results:
-            if name := names.get(result.call_id):
-                failures.setdefault(name, []).append(looks_failed(result) or "was not run" in result.text)
+    for use in reversed(list(history.results_back(until="user"))):
+        if use.call.name and (result := use.result):
+            failures.setdefault(use.call.name, []).append(looks_failed(result) or "was not run" in result.text)
     return failures
 
 

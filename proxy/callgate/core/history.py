@@ -1,0 +1,234 @@
+"""The history of a conversation, in no particular dialect: its messages, and each call with its result.
+
+A turn of the model's is a run of assistant messages. What follows the last one is new in this request.
+"""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from hashlib import sha256
+from typing import Literal, TypeAlias, overload
+
+from msgspec import Raw, Struct
+
+from callgate.core.cache import CACHE
+from callgate.core.calls import Call, Result
+from callgate.core.replies import Reply
+
+Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
+
+# A longer entry is remembered by its digest, so that the cache holds no pictures.
+_MAX_KEY_BYTES = 512
+
+
+class Message(Struct, frozen=True, gc=False):
+    """One entry of a history.
+
+    An entry that holds results has the role `tool`, whatever the dialect calls it. Its `text` is what stood beside
+    them, which may be the user's or the agent's own, so it never counts as the user speaking.
+    """
+
+    role: Role
+    text: str = ""  # all its parts, then the words of any attached document
+    calls: tuple[Call, ...] = ()  # for the client to run
+    results: tuple[Result, ...] = ()  # from the client
+    parts: tuple[str, ...] | None = None  # its text parts one by one, unless `text` is the only one
+    attachments: tuple[str, ...] = ()  # the kind of each part that is no text: `image`, `audio` or `file`
+    hosted_calls: tuple[Call, ...] = ()  # that the provider ran within an assistant's turn
+    hosted_results: tuple[Result, ...] = ()  # the words in what those returned, which a stranger may have written
+
+    @property
+    def text_parts(self) -> tuple[str, ...]:
+        """What was typed, apart from what an agent put round it as further parts, and without attached documents."""
+        return self.parts if self.parts is not None else (self.text,) if self.text else ()
+
+
+def reply_message(reply: Reply) -> Message:
+    """A reply as the next request's history holds it. A reply does not tell what its hosted calls returned."""
+    calls = [call for call in reply.calls if not call.choice]
+    hosted = tuple(call for call in calls if call.kind == "hosted")
+    return Message(
+        "assistant",
+        reply.text,
+        tuple(call for call in calls if call.kind != "hosted"),
+        hosted_calls=hosted,
+        hosted_results=tuple(Result(call.id, "") for call in hosted),
+    )
+
+
+class ToolUse(Struct, frozen=True, gc=False):
+    """A call and its result."""
+
+    call: Call  # nameless if the history has the result alone
+    result: Result | None
+    call_at: int  # the place of the call's message, or else of the result's
+    result_at: tuple[int, int] = (-1, 0)  # the place of its message, and its number among that message's results
+    superseded: bool = False  # a later result answers the same call
+
+
+class EntryReader:
+    """Turns one dialect's history entries into messages."""
+
+    def __init__(self, read: Callable[[Raw], Message]) -> None:
+        self.read = read
+        self._known: dict[bytes, Message] = {}
+
+    def remembered(self, entry: Raw) -> Message:
+        key = bytes(entry) if len(entry) <= _MAX_KEY_BYTES else sha256(entry).digest()
+        return self._known.get(key) or CACHE.keep(self._known, key, self.read(entry))
+
+
+class History(Sequence[Message]):
+    """Messages, oldest first, each decoded when it is first touched.
+
+    Indexing, `new_at`, `new_results` and `results_back` read from the end and no further than they must. All else reads
+    the whole history, through the cache.
+    """
+
+    def __init__(self, entries: Iterable[Message | Raw] = (), reader: EntryReader | None = None) -> None:
+        self._entries = list(entries)
+        self._reader = reader
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    @overload
+    def __getitem__(self, index: int) -> Message: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Message]: ...
+    def __getitem__(self, index: int | slice) -> Message | list[Message]:
+        if isinstance(index, slice):
+            return [self[at] for at in range(*index.indices(len(self)))]
+        entry = self._entries[index]
+        if isinstance(entry, Raw):
+            assert self._reader
+            entry = self._entries[index] = self._reader.read(entry)
+        return entry
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self.messages)
+
+    def after(self, earlier: Iterable[Message]) -> "History":
+        """This history as the end of a longer one."""
+        return History([*earlier, *self._entries], self._reader)
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        if self._reader:
+            read = self._reader.remembered
+            self._entries = [read(entry) if type(entry) is Raw else entry for entry in self._entries]
+        return self._entries  # type: ignore[return-value]
+
+    @property
+    def turn(self) -> int:
+        """The number of the turn that the request asks for, from 1."""
+        return len(self._turn_starts) + 1
+
+    def turn_at(self, at: int) -> int:
+        """The turn that an assistant's message is part of, or that another message follows."""
+        return bisect_right(self._turn_starts, at)
+
+    @property
+    def new_at(self) -> int:
+        """Where the messages start that came since the model last spoke."""
+        at = len(self._entries)
+        while at and self[at - 1].role != "assistant":
+            at -= 1
+        return at
+
+    @property
+    def new(self) -> list[Message]:
+        return self[self.new_at :]
+
+    @cached_property
+    def user_at(self) -> int:
+        """The place of the user's last message, or -1."""
+        messages = self.messages
+        return next((at for at in reversed(range(len(messages))) if messages[at].role == "user"), -1)
+
+    def new_results(self) -> list[ToolUse]:
+        """Each result among the new messages, in their order."""
+        return list(self.results_back(until="assistant"))[::-1]
+
+    def results_back(self, *, until: Role) -> Iterator[ToolUse]:
+        """Each result that came after the last message in this role, newest first."""
+        uses = _pair((at, self[at]) for at in reversed(range(len(self._entries))))
+        found: dict[tuple[int, int], ToolUse] = {}
+        for at in reversed(range(len(self._entries))):
+            if (message := self[at]).role == until:
+                return
+            for number in reversed(range(len(message.results))):
+                while (at, number) not in found:
+                    use = next(uses)
+                    found[use.result_at] = use
+                yield found.pop((at, number))
+
+    def results(self) -> list[ToolUse]:
+        """Each result that the client sent, in their order."""
+        return sorted((use for use in self._paired if use.result), key=lambda use: use.result_at)
+
+    @cached_property
+    def uses(self) -> list[ToolUse]:
+        """Each call that was the client's to run, with its last result, newest first. Then results with no call."""
+        return [use for use in self._paired if not use.superseded]
+
+    @cached_property
+    def hosted_uses(self) -> list[ToolUse]:
+        """The same for the calls that the provider ran."""
+        found = [
+            (at, Message("assistant", "", message.hosted_calls, message.hosted_results))
+            for at, message in enumerate(self.messages)
+            if message.hosted_calls or message.hosted_results
+        ]
+        return [use for use in _pair(reversed(found)) if not use.superseded]
+
+    @cached_property
+    def _paired(self) -> list[ToolUse]:
+        return list(_pair(zip(reversed(range(len(self))), reversed(self.messages), strict=True)))
+
+    @cached_property
+    def _turn_starts(self) -> list[int]:
+        places = [at for at, message in enumerate(self.messages) if message.role == "assistant"]
+        return [at for before, at in zip([-2, *places], places, strict=False) if at > before + 1]
+
+
+_Waiting: TypeAlias = tuple[Result, tuple[int, int]]
+
+
+def _pair(newest_first: Iterable[tuple[int, Message]]) -> Iterator[ToolUse]:
+    """The one rule that pairs calls with results.
+
+    Ids repeat across turns, so a result belongs to the nearest turn before it that has its id. Calls of one turn that
+    share an id take its results in order, the last call the last result. Any left over are superseded.
+    """
+    waiting: dict[str, deque[_Waiting]] = {}
+    spare: dict[str, tuple[Call, int]] = {}  # the calls of this turn for whose id more results wait
+
+    def superseded() -> Iterator[ToolUse]:
+        for call, at in spare.values():
+            yield from (ToolUse(call, result, at, place, True) for result, place in waiting.pop(call.id, ()))
+        spare.clear()
+
+    for at, message in newest_first:
+        if spare and message.role != "assistant":
+            yield from superseded()
+        number = len(message.results)
+        while number:
+            number -= 1
+            result = message.results[number]
+            if result.call_id in waiting:
+                waiting[result.call_id].append((result, (at, number)))
+            else:
+                waiting[result.call_id] = deque(((result, (at, number)),))
+        for call in message.calls[::-1]:
+            if results := waiting.pop(call.id, None):
+                result, place = results.popleft()
+                if results:
+                    waiting[call.id], spare[call.id] = results, (call, at)
+                yield ToolUse(call, result, at, place)
+            else:
+                yield ToolUse(call, None, at)
+    yield from superseded()
+    for call_id, results in waiting.items():
+        yield from (ToolUse(Call(call_id, "", "{}"), result, place[0], place) for result, place in results)
