@@ -20,7 +20,6 @@ from callgate.server.edge import Edge
 from callgate.server.listening import listen
 from callgate.server.metrics import Metrics
 from callgate.upstreams import open_upstream
-from callgate.upstreams.connections import Connecting
 from tests.support import wire
 from tests.support.proxy import eventually
 
@@ -52,7 +51,7 @@ class Rig:
 
     def start(self, upstream, policy, injector):
         async def start():
-            self._upstream = open_upstream(upstream, Connecting())
+            self._upstream = open_upstream(upstream)
             parts = Dependencies(self._upstream, self, None, [self.metrics.observe], Limits(keep_alive_s=0.02))
             self.pipeline = Pipeline(parts, policy, injector)
             self._edge = Edge(self.pipeline, {})

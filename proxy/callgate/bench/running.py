@@ -20,7 +20,6 @@ from callgate.recording.recorder import Recorder
 from callgate.recording.store import open_store
 from callgate.upstreams import open_upstream
 from callgate.upstreams.approvers import HttpApprovals
-from callgate.upstreams.connections import Connecting
 
 # More than a few awkward cases can explain.
 _MAX_ERRORS_IN_A_ROW = 10
@@ -49,7 +48,7 @@ async def open_parts(
         stack.push_async_callback(upstream.close)
         recorder = await Recorder.open(db, on_state=on_state)
         stack.push_async_callback(recorder.close)
-        yield Dependencies(upstream, recorder, HttpApprovals(Connecting())), recoveries
+        yield Dependencies(upstream, recorder, HttpApprovals()), recoveries
 
 
 def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:

@@ -12,7 +12,7 @@ from callgate.server.listening import listen, tls_context
 from callgate.server.logs import log_notices
 from callgate.server.proxy import Settings
 from callgate.server.service import Service
-from callgate.upstreams.connections import Connecting
+from callgate.upstreams import ConnectionSettings
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _PORT = click.IntRange(0, 65535)
@@ -72,5 +72,5 @@ def _settings(flags: dict[str, Any]) -> Settings:
         keep_s=flags["keep"],
         grace_s=flags["grace_s"],
         limits=Limits(int(flags["max_body_mib"] * MIB), flags["max_json_depth"], flags["keep_alive_s"]),
-        connecting=Connecting(flags["connect_timeout_s"], flags["silence_timeout_s"], flags["upstream_ca"]),
+        connection=ConnectionSettings(flags["connect_timeout_s"], flags["silence_timeout_s"], flags["upstream_ca"]),
     )

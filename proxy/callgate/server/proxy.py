@@ -23,9 +23,9 @@ from callgate.server import metrics as prometheus
 from callgate.server.edge import Edge, OwnRoutes
 from callgate.server.listening import BACKLOG
 from callgate.server.metrics import Metrics
-from callgate.upstreams import open_upstream
+from callgate.upstreams import ConnectionSettings, open_upstream
 from callgate.upstreams.approvers import HttpApprovals
-from callgate.upstreams.connections import MAX_HEADER_BYTES, Connecting
+from callgate.upstreams.http import MAX_HEADER_BYTES
 
 log = logging.getLogger("callgate")
 
@@ -40,7 +40,7 @@ class Settings(Struct, frozen=True):
     keep_s: float | None = None
     grace_s: float = 10.0
     limits: Limits = Limits()
-    connecting: Connecting = Connecting()
+    connection: ConnectionSettings = ConnectionSettings()
     scenario: str | None = None
 
     def load_policy(self) -> Policy:
@@ -67,9 +67,9 @@ async def running(
     policy, metrics = policy or settings.load_policy(), metrics or Metrics()
     injector = Injector(load_scenario(settings.scenario)) if settings.scenario else None
     async with AsyncExitStack() as stack:
-        upstream = open_upstream(settings.upstream, settings.connecting)
+        upstream = open_upstream(settings.upstream, settings.connection)
         stack.push_async_callback(upstream.close)
-        approvals = HttpApprovals(settings.connecting)
+        approvals = HttpApprovals(settings.connection)
         recorder = await _open_recorder(settings, metrics)
         stack.push_async_callback(recorder.close)
         parts = Dependencies(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits)

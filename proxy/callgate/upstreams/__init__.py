@@ -3,13 +3,22 @@
 import os
 from pathlib import Path
 
+from msgspec import Struct
+
 from callgate.core.errors import UserError
 from callgate.core.http import Upstream
-from callgate.upstreams.connections import Connecting
 
 
-def open_upstream(target: str, connecting: Connecting | None = None) -> Upstream:
-    """Call it inside the event loop. Raises `UserError` if the target is wrong."""
+class ConnectionSettings(Struct, frozen=True):
+    """The timeouts and the trust for a real endpoint or an approver."""
+
+    connect_timeout_s: float = 10.0
+    silence_timeout_s: float = 600.0  # the official SDKs' own timeout; a reasoning model may be silent for minutes
+    ca_file: Path | None = None  # trusted beside the system's authorities
+
+
+def open_upstream(target: str, settings: ConnectionSettings | None = None) -> Upstream:
+    """The upstream that `--upstream` names. Call it inside the event loop. Raises `UserError`."""
     kind, colon, file = target.partition(":")
     if (kind == "replay" or (kind == "mock" and colon)) and not file:
         raise UserError(f"--upstream {target}: name the file, as in {kind}:FILE")
@@ -23,4 +32,4 @@ def open_upstream(target: str, connecting: Connecting | None = None) -> Upstream
         return ReplayUpstream(file)
     from callgate.upstreams.http import HttpUpstream
 
-    return HttpUpstream(target, connecting or Connecting())
+    return HttpUpstream(target, settings or ConnectionSettings())

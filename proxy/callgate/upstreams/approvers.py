@@ -10,14 +10,15 @@ from yarl import URL
 from callgate.core import strictjson
 from callgate.core.errors import ExchangeError, UserError
 from callgate.core.http import Headers
-from callgate.upstreams.connections import Connecting, Pool
+from callgate.upstreams import ConnectionSettings
+from callgate.upstreams.http import HttpClient
 
 _MAX_ANSWER_BYTES = 64 * 1024
 
 
 class HttpApprovals:
-    def __init__(self, connecting: Connecting | None = None) -> None:
-        self._connecting = connecting or Connecting()
+    def __init__(self, settings: ConnectionSettings | None = None) -> None:
+        self._settings = settings or ConnectionSettings()
 
     async def ask(self, url: str, body: bytes, timeout_s: float, token_env: str | None) -> str | None:
         headers = [("content-type", "application/json"), ("user-agent", "callgate")]
@@ -38,12 +39,15 @@ class HttpApprovals:
 
     async def _post(self, url: URL, headers: Headers, body: bytes, timeout_s: float) -> tuple[int, bytes]:
         """On a new connection: a stale one would block a call that nobody refused."""
-        pool = Pool(url.origin(), structs.replace(self._connecting, silence_timeout_s=timeout_s * 2))
-        with closing(pool), closing(await pool.ask("POST", url.raw_path_qs, headers, body)) as response:
-            answer = b""
-            while len(answer) <= _MAX_ANSWER_BYTES and (piece := await response.read()):
-                answer += piece
-            return response.status, answer
+        client = HttpClient(url.origin(), structs.replace(self._settings, silence_timeout_s=timeout_s * 2))
+        try:
+            with closing(await client.request("POST", url.with_user(None), headers, body)) as response:
+                answer = b""
+                while len(answer) <= _MAX_ANSWER_BYTES and (piece := await response.read()):
+                    answer += piece
+                return response.status, answer
+        finally:
+            await client.close()
 
 
 def _refusal(answer: bytes) -> str | None:

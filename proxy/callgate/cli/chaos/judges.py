@@ -14,7 +14,6 @@ from callgate.core.errors import ExchangeError, upstream_error
 from callgate.core.http import HttpRequest, Upstream
 from callgate.dialects import DIALECTS
 from callgate.upstreams import open_upstream
-from callgate.upstreams.connections import Connecting
 
 # Never OPENAI_API_KEY, which would go to whatever host was named.
 _KEY_VARIABLE = "CALLGATE_JUDGE_API_KEY"
@@ -49,7 +48,7 @@ class ModelJudge:
         if key := os.environ.get(_KEY_VARIABLE, "").strip():
             headers.append(("authorization", f"Bearer {key}"))
         body = strictjson.encode({"model": self._model, "messages": messages})
-        upstream = open_upstream(self._url, Connecting())
+        upstream = open_upstream(self._url)
         try:
             async with asyncio.timeout(_TIMEOUT_S):
                 return await _reply_text(upstream, HttpRequest("POST", f"/v1{_CHAT.path}", "", headers, body))
