@@ -2,8 +2,6 @@
 version: 1
 on_block: message               # coding agents retry an HTTP 422, and each retry is another try at the rule
 max_failed_repeats: 4
-failure_patterns:
-  - '^(Exit code:?|Process exited with code) [1-9]'
 redact:
   - '\b(sk-[A-Za-z0-9_-]{20,}|gh[pousr]_[A-Za-z0-9]{30,}|AKIA[0-9A-Z]{16})\b'   # keys that turn up in files
 

@@ -22,8 +22,9 @@ tools:
         require: results.get_order.exists(o, o.id == args.order_id && args.amount > 0 && args.amount <= o.total)
         message: A refund must be above zero and within the total of an order that was looked up.
       - id: once-per-order
-        require: calls.refund_order.all(earlier, earlier.order_id != args.order_id)
-        message: This order has already been refunded.
+        # Failed and unanswered calls count too: after a timeout, the money may have moved.
+        require: history.refund_order.all(earlier, earlier.args.?order_id.orValue("") != args.order_id)
+        message: A refund of this order has already been made or tried.
 
   transfer_funds:
     sensitive: true

@@ -14,6 +14,15 @@ cases:
     history: [*asks, *verified, *order, {tool: refund_order, arguments: {order_id: A-17, amount: 80}, result: Done.}]
     calls: [{tool: refund_order, arguments: {order_id: A-17, amount: 80}, verdict: blocked, rule: once-per-order}]
 
+  - name: a refund that timed out is not made again, even once the user has spoken
+    history:
+      - *asks
+      - *verified
+      - *order
+      - {tool: refund_order, arguments: {order_id: A-17, amount: 80}, result: "TimeoutError: no answer in 30 s"}
+      - user: Hello?
+    calls: [{tool: refund_order, arguments: {order_id: A-17, amount: 80}, verdict: blocked, rule: once-per-order}]
+
   - name: two refunds in one reply are blocked
     history: [*asks, *verified, *order]
     calls:

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from callgate.core.cache import CACHE
 from callgate.core.history import Message
 from callgate.core.schemas import Budget
+from callgate.guard import judge
 from callgate.guard.occurrence import Texts
 
 
@@ -51,6 +53,8 @@ from callgate.guard.occurrence import Texts
 )
 def test_values_occur_as_whole_tokens(value, text, found):
     assert Texts([text]).has(value, Budget()) is found
+    among_many = Texts(["other"] * 40 + [text] + ["other"] * 30)
+    assert set(among_many.places(value, Budget())) == ({40} if found else set())
 
 
 def test_a_token_occurs_exactly_when_a_tokeniser_finds_it():
@@ -93,3 +97,21 @@ def test_a_search_that_would_stall_the_proxy_is_doubt(guard):
     history = ["x " * 500_000 + " ".join(ids)]
     verdict = guard.rule({"tools": {"look_up": {"grounded": ["ids"]}}}, "look_up", {"ids": ids}, history=history)
     assert verdict == "blocked cannot_check"
+
+
+def test_verdicts_and_the_work_charged_are_the_same_whatever_the_cache_holds(guard, monkeypatch):
+    budgets = []
+    monkeypatch.setattr(judge, "Budget", lambda: budgets.append(Budget()) or budgets[-1])
+    rule = {"require": "size(results.look_up) + size(calls.look_up) < 2 * size(history.look_up)"}
+    policy = {"tools": {"verify": {"grounded": ["*"], "rules": [rule]}, "look_up": {"succeeds_if": "result.n != 3"}}}
+    history = ["Go.", *(("look_up", {}, {"n": n, "name": f"Pat  N{n}", "sum": f"1,{n:03}"}) for n in range(100))]
+    call = ("verify", {"a": "pat n7", "b": 1050, "failed": "N3", "invented": "N100"})
+    found = []
+    for limit_bytes, cold in ((CACHE.limit_bytes, True), (CACHE.limit_bytes, False), (20_000, True), (0, True)):
+        monkeypatch.setattr(CACHE, "limit_bytes", limit_bytes)
+        if cold:
+            CACHE.clear()
+        found.append((guard.judge(policy, call, history=history), budgets[-1].steps))
+        assert (0 < CACHE.size_bytes <= limit_bytes) or CACHE.size_bytes == limit_bytes == 0
+    assert found == [found[0]] * 4
+    assert [finding.path for finding in found[0][0].rulings[0].findings] == ["/failed", "/invented"]

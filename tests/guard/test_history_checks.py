@@ -182,3 +182,48 @@ def test_a_result_without_its_call_may_be_any_tools(guard, entry, result, expect
 def test_an_unusable_schema_does_not_hide_a_broken_rule(guard):
     verdict = guard.rule(on_pay(rules=[{"require": "false"}]), *PAY, schemas={"pay": {"$ref": "#/gone"}})
     assert set(verdict.split()) == {"blocked", "cannot_check", "rule_violated"}
+
+
+def test_a_rule_sees_every_call_with_its_fate(guard):
+    running = Message("tool", results=(Result("r", "half way", running=True),))
+    searched = Message(
+        "assistant", hosted_calls=(Call("h", "search", "{}", "hosted"),), hosted_results=(Result("h", "a"),)
+    )
+    history = [
+        (*PAY, {"id": 1}),
+        ("pay", "{broken", "Error: no"),
+        searched,
+        Message("assistant", calls=(Call("r", "pay", "{}"), Call("lost", "verify", "{}"))),
+        running,
+    ]
+    for require in (
+        "history.pay.map(c, c.fate) == ['unanswered', 'failed', 'succeeded'] && size(calls.pay) == 1",
+        "history.pay.map(c, c.result) == ['half way', 'Error: no', {'id': 1}] && history.verify[0].result == null",
+        "history.pay[1].args == {} && history.pay[2].args.to == 'A-1'",
+        "history['*'].map(c, c.tool) == ['verify', 'pay', 'search', 'pay', 'pay'] && results.search == []",
+        "'search' in history && !('search' in results)",
+    ):
+        assert guard.rule(on_pay(rules=[{"require": require}]), *PAY, history=history) == "allowed", require
+    once = on_pay(rules=[{"require": "history.pay == []"}])
+    assert [each.verdict for each in guard.judge(once, PAY, PAY).rulings] == ["withheld", "blocked"]
+    assert guard.rule(once, *PAY, history_known=False) == "blocked cannot_check"
+
+
+def test_a_variables_name_inside_a_string_reads_no_history(guard):
+    policy = on_pay(rules=[{"require": "args.to != 'order history' && tool != \"it's history\""}])
+    assert guard.rule(policy, *PAY, history_known=False) == "allowed"
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        ([Result("v", "fine", running=True)], "reasked missing_prerequisite"),
+        ([Result("v", "fine", running=True), Result("v", "", is_error=True)], "reasked missing_prerequisite"),
+        ([Result("v", "Error: not yet", running=True), Result("v", "fine")], "allowed"),
+    ],
+)
+def test_a_call_that_is_still_running_has_not_succeeded(guard, results, expected):
+    history = [Message("assistant", calls=(Call("v", "verify", "{}"),))]
+    for result in results:
+        history += [Message("tool", results=(result,)), Message("assistant", "Waiting.")]
+    assert guard.rule(on_pay(after=["verify"]), *PAY, history=history) == expected

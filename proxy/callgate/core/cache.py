@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-# A text counts again for each value made from it, so a full cache takes less. It holds some 10 MB of histories.
-_LIMIT_BYTES = 48 * 2**20
+# A text counts again for each value made from it, so a full cache takes less. It holds some 12 MB of histories.
+_LIMIT_BYTES = 64 * 2**20
 _ENTRY_BYTES = 160  # its slot in a table, and its record here
 
 _Key = TypeVar("_Key", bound=Hashable)

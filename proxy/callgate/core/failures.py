@@ -52,10 +52,10 @@ _FAILED_LINE = re.compile(
         (?:bad[ ](?:request|gateway)|unauthorized|forbidden|not[ ]found|too[ ]many[ ]requests|service[ ]unavailable
           |gateway[ ]time|(?:internal[ ]server|client|server)[ ]error)
       | (?:(?:exec[ ]command|patch)[ ]rejected|aborted)[ ]by[ ]user
-      | (?:[a-z]{{1,12}}[ ](?:\S{{1,200}}[ ])?)?
+      | (?-i:[a-z]{{1,12}}[ ](?:\S{{1,200}}[ ])?)?
         (?-i:E(?:NOENT|ACCES|PERM|EXIST|ISDIR|NOTDIR|NOTEMPTY|NOSPC|ROFS|BUSY|MFILE|INVAL|PIPE|ADDRINUSE|TIMEDOUT
           |CONN[A-Z]{{5,7}}|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH))\b
-      | {_STRERROR}(?:[ ]?[-:(]|\.?$) | [a-z/][^\n]*:[ ]{_STRERROR}\.?"?$ | [^\n]*\(os[ ]error[ ]\d+\)$
+      | {_STRERROR}(?:[ ]?[-:(]|\.?$) | (?-i:[a-z/])[^\n]*:[ ]{_STRERROR}\.?"?$ | [^\n]*\(os[ ]error[ ]\d+\)$
       | curl:[ ]\(\d+\)
     )""",
     re.IGNORECASE | re.VERBOSE,

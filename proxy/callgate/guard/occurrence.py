@@ -32,8 +32,9 @@ _decode = JSONDecoder(strict=False).decode
 _MAX_ESCAPINGS = 3
 _CHARS_PER_STEP = 2000
 _TEXTS_PER_STEP = 8
-# Texts are made ready and paid for this many at a time, so that an early find leaves the rest untouched.
+# Texts are searched this many at a time, so that an early find leaves the rest untouched.
 _BATCH = 32
+_ONLY_ASCII_WORDS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
 
 
 def fold(text: str) -> str:
@@ -41,11 +42,12 @@ def fold(text: str) -> str:
 
 
 class Texts:
-    """Texts in which values are looked for. The budget pays for each search, whatever the cache holds."""
+    """Texts in which values are looked for, newest first. The budget pays for each search, whatever the cache holds."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = texts
-        self._batches: dict[tuple[Callable[[str], str], int], tuple[list[str], int]] = {}
+        # Counted from the oldest, so that the next turn has the same batches and the cache knows them.
+        starts = range(len(texts) % _BATCH - _BATCH, len(texts), _BATCH)
+        self._batches = {max(start, 0): tuple(texts[max(start, 0) : start + _BATCH]) for start in starts}
 
     def has(self, value: str | float, budget: Budget) -> bool:
         return next(self.places(value, budget), None) is not None
@@ -61,16 +63,28 @@ class Texts:
             yield from self._search(f" {_plain(number)} ", _numbers, budget)
 
     def _search(self, wanted: str, form: Callable[[str], str], budget: Budget) -> Iterator[int]:
-        for start in range(0, len(self._texts), _BATCH):
-            if (form, start) not in self._batches:
-                texts = list(map(form, self._texts[start : start + _BATCH]))
-                steps = 1 + len(texts) // _TEXTS_PER_STEP + sum(map(len, texts)) // _CHARS_PER_STEP
-                self._batches[form, start] = texts, steps
-            texts, steps = self._batches[form, start]
-            budget.spend(steps)
+        words = [] if form is _numbers else [b" %b " % word for word in _ascii_words(wanted)[-3:]]
+        for start, batch in self._batches.items():
+            if words and len(batch) == _BATCH:
+                vocabulary = _vocabulary(batch)
+                budget.spend(2 + len(vocabulary) // _CHARS_PER_STEP)
+                if not all(word in vocabulary for word in reversed(words)):
+                    continue
+            texts = list(map(form, batch))
+            budget.spend(1 + len(texts) // _TEXTS_PER_STEP + sum(map(len, texts)) // _CHARS_PER_STEP)
             for at, text in enumerate(texts, start):
                 if wanted in text and _occurs(wanted, text, budget):
                     yield at
+
+
+@remembered
+def _vocabulary(texts: tuple[str, ...]) -> bytes:
+    """Each run of ASCII letters and digits once. It is far shorter than the texts, and rules most of them out."""
+    return b" %b " % b" ".join(set(_ascii_words(" ".join(map(_folded, texts)))))
+
+
+def _ascii_words(text: str) -> list[bytes]:
+    return text.encode(errors="replace").translate(_ONLY_ASCII_WORDS).split()
 
 
 @remembered
