@@ -1,12 +1,36 @@
 """What the three dialects' streams share: the gate before the first text, and the ways that a stream can end."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from msgspec import structs
 
 from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
-from callgate.core.replies import Reply
+from callgate.core.replies import Reply, Usage
 from callgate.dialects import sse
-from callgate.dialects.documents import Document, document_of, join, runnable
+from callgate.dialects.documents import Document, Verbatim, document_of, join, runnable, same_arguments
 from callgate.dialects.interface import Sieve
+from callgate.dialects.usage import updated
+
+
+def join_arguments(deltas: Iterable[str]) -> str:
+    """Streamed arguments as one text, less a `{}` that only held their place and any repetition of them."""
+    pieces = list(deltas)
+    said = [place for place, piece in enumerate(pieces) if piece.strip()]
+    if len(said) > 1 and pieces[said[0]].strip() in ("{}", "null"):
+        pieces[said.pop(0)] = ""
+    whole = join(pieces)
+    if len(said) < 2 or not is_object(last := pieces[said[-1]]) or is_object(whole):
+        return whole
+    before = join(pieces[: said[-1]])
+    if is_object(before) and (last.strip() == "{}" or same_arguments(before, last)):
+        return before
+    # Some servers send all that they have so far in each delta.
+    return last if all(last.startswith(pieces[place]) for place in said) else whole
+
+
+def is_object(arguments: str) -> bool:
+    return arguments.lstrip().startswith("{") and isinstance(Verbatim(arguments).value(), dict)
 
 
 class Outbox:
@@ -65,6 +89,7 @@ class EventStream(ABC):
         self._unsplit: bytearray | None = bytearray()  # until it shows to be a stream; for good if it is plain JSON
         self._is_plain = False
         self._error: ExchangeError | None = None
+        self._counted = Usage()  # the tokens that events have reported so far
 
     def feed(self, data: bytes) -> bytes:
         if self._unsplit is not None:
@@ -100,7 +125,7 @@ class EventStream(ABC):
         reply = self._assemble()
         if reply is None:
             raise upstream_error("stream_broken", "the upstream's stream ended before its reply did")
-        return reply
+        return structs.replace(reply, usage=updated(self._counted, reply.usage))
 
     def keep_alive(self) -> bytes:
         self._write_keep_alive()

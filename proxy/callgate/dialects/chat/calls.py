@@ -18,8 +18,17 @@ def entries_of(message: Object) -> list[tuple[str, Object]]:
     return entries
 
 
-def _form(entry: Object) -> str:
+def forms_in(entry: Object) -> list[str]:
+    """Which of `function` and `custom` an entry or a delta has. Servers written in Go send the other one, empty."""
     forms = [form for form in ("function", "custom") if entry.get(form) is not None]
+    if len(forms) < 2:
+        return forms
+    filled = [form for form in forms if entry[form] and any(as_object(entry[form], "a call").values())]
+    return filled or [form for form in forms if form == entry.get("type")]
+
+
+def _form(entry: Object) -> str:
+    forms = forms_in(entry)
     declared = entry.get("type")
     if len(forms) > 1 or (forms and declared in ("function", "custom") and declared != forms[0]):
         raise unreadable("a call is both a function and a custom call")

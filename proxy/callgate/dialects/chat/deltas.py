@@ -2,10 +2,9 @@
 
 from callgate.core import strictjson
 from callgate.core.errors import unreadable
-from callgate.dialects.chat.calls import entries_of, read_call
+from callgate.dialects.chat.calls import entries_of, forms_in, read_call
 from callgate.dialects.documents import (
     Object,
-    Verbatim,
     as_object,
     as_objects,
     content_text,
@@ -16,6 +15,7 @@ from callgate.dialects.documents import (
     text,
     without,
 )
+from callgate.dialects.streams import is_object, join_arguments
 
 TEXT_KEYS = ("content", "reasoning_content", "reasoning", "reasoning_text", "refusal")
 
@@ -37,18 +37,23 @@ class PartialCall:
         if call_id and self.id and call_id != self.id:
             return True
         if name == self.name:
+            if self.id and self.pieces == ["{}"]:  # it only held the place
+                return False
             # Where every delta repeats the name, parsing the arguments at each would take quadratic time.
             opens = piece.lstrip().startswith("{") if isinstance(piece, str) else bool(piece)
             if not (opens or (call_id and not self.id)):
                 return False
-        return self.looks_whole() and isinstance(Verbatim(join(self.pieces)).value(), dict)
+        return self.looks_whole() and is_object(self._arguments())
 
     def is_echo(self) -> bool:
         """Some gateways sum a call up in a last delta. Delivered as a second call, it would be run twice."""
         first = self.after
         if not (first and self.id and (self.id, self.name) == (first.id, first.name)):
             return False
-        return same_arguments(join(self.pieces), join(first.pieces))
+        return same_arguments(self._arguments(), first._arguments())
+
+    def _arguments(self) -> str:
+        return join(self.pieces) if self._form == "custom" else join_arguments(self.pieces)
 
     def looks_whole(self) -> bool:
         return next((piece for piece in reversed(self.pieces) if piece.strip()), "").rstrip().endswith("}")
@@ -61,9 +66,7 @@ class PartialCall:
         if (name := text(inner.get("name"))) != self.name:
             self.name += name
         piece = inner.get("input" if form == "custom" else "arguments")
-        if piece and self.pieces == ["{}"] and form == "function" and str(piece).strip():
-            self.pieces.clear()  # it only held the place, as in a Messages stream that a gateway translated
-        if piece is not None:
+        if piece not in (None, ""):
             self.pieces.append(piece if isinstance(piece, str) else strictjson.dumps(piece))
         self._fields.update(_given(without(delta, "index", "id", "function", "custom")))
         self._inner_fields.update(_given(without(inner, "name", "arguments", "input")))
@@ -72,7 +75,7 @@ class PartialCall:
         entry = {"id": self.id, "type": self._form, **self._fields}
         if self._form:
             key = "input" if self._form == "custom" else "arguments"
-            entry[self._form] = {"name": self.name, key: join(self.pieces), **self._inner_fields}
+            entry[self._form] = {"name": self.name, key: self._arguments(), **self._inner_fields}
         return entry
 
 
@@ -112,9 +115,10 @@ class PartialChoice:
                 self._message_fields[key] = value
 
     def _add_call(self, delta: Object) -> None:
-        if delta.get("function") and delta.get("custom"):
+        forms = [form for form in forms_in(delta) if delta[form]]
+        if len(forms) > 1:
             raise unreadable("a call is both a function and a custom call")
-        form = next((form for form in ("function", "custom") if delta.get(form)), "")
+        form = forms[0] if forms else ""
         inner = as_object(delta[form], "a call") if form else {}
         call_id, name, index = text(delta.get("id")), text(inner.get("name")), delta.get("index")
         if not isinstance(index, int | str):

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from callgate.core.calls import Call
 from callgate.core.errors import unreadable
-from callgate.core.replies import Reply, Usage
+from callgate.core.replies import Reply
 from callgate.dialects import documents
 from callgate.dialects.chat.calls import CALL_KEYS, LEGACY, entries_of, read_call, write_call
 from callgate.dialects.documents import (
@@ -15,7 +15,6 @@ from callgate.dialects.documents import (
     as_object,
     as_objects,
     content_text,
-    count,
     document_of,
     error_text,
     give_ids,
@@ -24,6 +23,7 @@ from callgate.dialects.documents import (
     obj,
     without,
 )
+from callgate.dialects.usage import read_usage
 
 # OpenAI's two reasons, and other servers' words for a token cap, a filter or giving up.
 _CUT_OFF = frozenset(
@@ -64,7 +64,7 @@ def read_document(document: Document, raw: bytes | None = None) -> Reply:
         content_text(first.get("content")),
         documents.text(first.get("reasoning_content") or first.get("reasoning")),
         tuple(calls),
-        _usage(obj(body.get("usage"))),
+        read_usage(body, *choices),
         bool(choices) and is_cut_off(choices[0].get("finish_reason")),
         error_text(error) if error else None,
         document,
@@ -96,11 +96,6 @@ def _read_calls(choice: Object, number: int, calls: list[Call]) -> bool:
         if call.kind == "function" and entry["function"].get("arguments") != call.arguments:
             entry["function"]["arguments"], changed = call.arguments, True
     return changed
-
-
-def _usage(usage: Object) -> Usage:
-    reasoning = obj(usage.get("completion_tokens_details")).get("reasoning_tokens")
-    return Usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")), count(reasoning))
 
 
 def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:

@@ -11,7 +11,7 @@ from msgspec import Raw, Struct
 from callgate.core.errors import ErrorResponse, unreadable
 from callgate.core.replies import Reply
 from callgate.dialects import documents, sse
-from callgate.dialects.chat.calls import CALL_KEYS, strip_calls
+from callgate.dialects.chat.calls import CALL_KEYS, forms_in, strip_calls
 from callgate.dialects.chat.deltas import TEXT_KEYS, PartialChoice
 from callgate.dialects.chat.reply import finish_reason, is_cut_off, read_document, read_plain
 from callgate.dialects.documents import (
@@ -23,6 +23,7 @@ from callgate.dialects.documents import (
     error_as_object,
     error_object,
     obj,
+    objects,
     text,
     without,
     write,
@@ -30,6 +31,7 @@ from callgate.dialects.documents import (
 from callgate.dialects.histories import ABSENT
 from callgate.dialects.interface import Sieve
 from callgate.dialects.streams import EventStream
+from callgate.dialects.usage import read_usage, updated
 
 _IDENTITY = ("id", "created", "model", "system_fingerprint", "service_tier")
 
@@ -127,6 +129,7 @@ class ChatStream(EventStream):
             self.over = True
             return
         chunk = documents.read_error(data) if name == "error" else documents.read(data)
+        self._counted = updated(self._counted, read_usage(chunk, *objects(chunk.get("choices"))))
         if chunk.get("error") or "error" in (name, chunk.get("object"), chunk.get("type")):
             strip_calls(chunk)
             self._reported, self.over = {"error": chunk.get("error") or chunk}, True
@@ -216,7 +219,8 @@ class ChatStream(EventStream):
         self.reply_id = text(self._identity.get("id"))
         endings: dict[int, Object] = {index: {"finish_reason": "stop"} for index in self._written}
         for number, choice in enumerate(body.get("choices") or ()):
-            index = choice["index"] if type(choice.get("index")) is int else number
+            # A plain reply may give two choices one index, and a client would join their calls.
+            index = number if document.origin is None else choice.get("index", number)
             message = obj(choice.get("message"))
             self._write_message(reply, index, message)
             given = choice.get("finish_reason")
@@ -242,7 +246,7 @@ class ChatStream(EventStream):
         if index == 0 and (unshown := self._outbox.unshown(reply)):
             self._put_delta(index, {"content": unshown})
         for position, entry in enumerate(message.get("tool_calls") or ()):
-            kind = next((form for form in ("function", "custom") if entry.get(form)), entry.get("type"))
+            kind = next(iter(forms_in(entry)), entry.get("type"))
             self._put_delta(index, {"tool_calls": [{**entry, "index": position, "type": kind}]})
         if message.get("function_call"):
             self._put_delta(index, {"function_call": message["function_call"]})

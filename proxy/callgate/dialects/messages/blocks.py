@@ -14,6 +14,7 @@ _INERT = (
     "compaction",
     "fallback",
     "mcp_tool_listing",
+    "tool_result",  # how some gateways give the result of a hosted call
 )
 
 
@@ -37,7 +38,7 @@ def read_call(block: Object, kind: CallKind, truncated: bool = False, slot: int 
         return Call(call_id, text(block.get("type")), strictjson.dumps(fields), kind, slot=slot)
     # A string where the object belongs is a value like any other, for repair to unwrap.
     arguments = strictjson.dumps(given) if given and isinstance(given, str) else arguments_text(given)
-    namespace = text(block.get("toolset_name") or block.get("server_name"))
+    namespace = text(block.get("server_name" if block.get("type") == "mcp_tool_use" else "toolset_name"))
     return Call(call_id, text(block.get("name")), arguments, kind, namespace, truncated and kind != "hosted", slot=slot)
 
 

@@ -6,23 +6,22 @@ from msgspec import structs
 
 from callgate.core.calls import Call
 from callgate.core.errors import unreadable
-from callgate.core.replies import Reply, Usage
+from callgate.core.replies import Reply
 from callgate.dialects import documents
 from callgate.dialects.documents import (
     Document,
     Object,
     as_objects,
-    count,
     document_of,
     error_text,
     give_ids,
     nested,
     new_id,
-    obj,
     runnable,
 )
 from callgate.dialects.items import with_calls, with_text
 from callgate.dialects.messages.blocks import call_kind, is_runnable, read_call, write_call
+from callgate.dialects.usage import read_usage
 
 CUT_OFF = ("max_tokens", "refusal", "model_context_window_exceeded", "server_timeout", "schema_enforcement_failed")
 
@@ -51,7 +50,7 @@ def read_document(document: Document, raw: bytes | None = None) -> Reply:
         "".join(documents.text(block.get("text")) for block in blocks if is_text(block)),
         "".join(documents.text(block.get("thinking")) for block in blocks),
         tuple(read_call(block, kind, truncated, slot) for slot, (block, kind) in enumerate(kinds)),
-        _usage(obj(body.get("usage"))),
+        read_usage(body),
         truncated,
         error_text(error) if error else None,
         document,
@@ -65,14 +64,6 @@ def is_text(block: Object) -> bool:
 
 def text_block(text: str) -> Object:
     return {"type": "text", "text": text}
-
-
-def _usage(usage: Object) -> Usage:
-    read = sum(
-        count(usage.get(key)) for key in ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    )
-    thinking = obj(usage.get("output_tokens_details")).get("thinking_tokens")
-    return Usage(read, count(usage.get("output_tokens")), count(thinking))
 
 
 def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:

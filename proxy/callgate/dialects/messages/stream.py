@@ -27,7 +27,8 @@ from callgate.dialects.items import unwritten
 from callgate.dialects.messages.blocks import call_kind, is_runnable, read_call
 from callgate.dialects.messages.reply import CUT_OFF, is_text, read_document, read_plain, stop_reason, text_block
 from callgate.dialects.named_events import read_event, write_event
-from callgate.dialects.streams import EventStream
+from callgate.dialects.streams import EventStream, join_arguments
+from callgate.dialects.usage import read_usage, updated
 
 
 class _Block:
@@ -52,7 +53,7 @@ class _Block:
     def settle(self) -> Object:
         """The whole block."""
         fields, pieces = self.fields, self._pieces
-        if (streamed := join(pieces.pop("partial_json", ()))).strip():
+        if (streamed := join_arguments(pieces.pop("partial_json", ()))).strip():
             if fields.get("input") and not same_arguments(arguments_text(fields["input"]), streamed):
                 raise unreadable("its copies of a call disagree")
             fields["input"] = Verbatim(arguments_text(streamed))
@@ -82,6 +83,8 @@ class MessagesStream(EventStream):
                 self._read_event(event["type"], event)
 
     def _read_event(self, kind: str, event: Object) -> None:
+        if not kind.startswith("content_block"):
+            self._counted = updated(self._counted, read_usage(event, obj(event.get("message"))))
         if kind == "error":
             self._reported, self.over = {"type": "error", "error": event.get("error") or without(event, "type")}, True
         elif kind == "message_start":

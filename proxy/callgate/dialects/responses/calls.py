@@ -14,12 +14,12 @@ from callgate.dialects.documents import (
     without,
 )
 
-# Run by the client, with the field that holds what to do. Each goes by its type less `_call`.
+# Run by the client, with the fields from which clients take what to do. Each goes by its type less `_call`.
 _ACTIONS = {
-    "shell_call": "action",
-    "local_shell_call": "action",
-    "apply_patch_call": "operation",
-    "computer_call": None,
+    "shell_call": ("action",),
+    "local_shell_call": ("action",),
+    "apply_patch_call": ("operation", "operations"),
+    "computer_call": ("action", "actions"),
 }
 # Run by the provider, unless the item says `execution: client`.
 _HOSTED = (
@@ -33,6 +33,12 @@ _HOSTED = (
     "video_metadata_call",
     "video_read_call",
     "program",
+    "multi_agent_call",
+    *("x_search_call", "code_execution_call", "view_image_call", "view_x_video_call"),  # xAI
+    *("web_extractor_call", "web_search_image_call", "image_search_call"),  # Alibaba
+    *("search_results", "fetch_url_results", "finance_results", "people_search_results"),  # Perplexity
+    "sandbox_results",
+    *("openrouter:web_search", "openrouter:web_fetch", "openrouter:datetime", "openrouter:image_generation"),
 )
 _INERT = (
     "message",
@@ -46,8 +52,10 @@ _INERT = (
     "mcp_approval_response",
     "tool_search_output",
     "program_output",
+    "agent_message",
 )
-_BOOKKEEPING = ("type", "id", "call_id", "status", "execution", "caller", "created_by", "pending_safety_checks")
+_BOOKKEEPING = ("type", "id", "call_id", "status", "execution", "caller", "created_by", "agent")
+_OUTPUTS = ("result", "results", "output", "outputs", "contents")  # of a hosted call
 # A computer call can only be answered with a picture. This one is a blank pixel.
 _NO_SCREENSHOT = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
@@ -77,22 +85,29 @@ def is_runnable(item: Object) -> bool:
 def read_call(item: Object, kind: CallKind, truncated: bool = False, slot: int | None = None) -> Call:
     item_type = text(item.get("type"))
     name, namespace = item_type.removesuffix("_call"), ""
-    if kind in ("function", "custom") or item_type.startswith("mcp_"):
-        name, namespace = text(item.get("name")), text(item.get("namespace") or item.get("server_label"))
+    if kind in ("function", "custom"):
+        name, namespace = text(item.get("name")), text(item.get("namespace"))
+    elif item_type.startswith("mcp_"):
+        name, namespace = text(item.get("name")), text(item.get("server_label"))
     truncated = kind != "hosted" and (truncated or item.get("status") == "incomplete")
     call_id = text(item.get("call_id") or item.get("id"))
     return Call(call_id, name, _arguments(item, kind), kind, namespace, truncated, slot=slot)
 
 
 def _arguments(item: Object, kind: CallKind) -> str:
+    """What the client will run, as JSON. The item's type says where that stands, whatever other keys it has."""
+    item_type = text(item.get("type"))
     if kind == "custom":
         return strictjson.dumps({"input": item.get("input") or ""})
-    if kind == "function" or (kind != "unknown" and "arguments" in item):
+    if item_type in ("function_call", "mcp_approval_request", "mcp_call", "tool_search_call"):
         return arguments_text(item.get("arguments"))
-    if field := _ACTIONS.get(text(item.get("type"))):
-        return strictjson.dumps(item.get(field) or {})
-    outputs = ("result", "results", "outputs") if kind == "hosted" else ()
-    return strictjson.dumps({k: v for k, v in without(item, *_BOOKKEEPING, *outputs).items() if v is not None})
+    keys = _ACTIONS.get(item_type) or without(item, *_BOOKKEEPING, *(_OUTPUTS if kind == "hosted" else ()))
+    fields = {key: item[key] for key in keys if item.get(key) is not None}
+    if kind != "unknown" and list(fields) == ["arguments"]:
+        return arguments_text(fields["arguments"])
+    if item_type in _ACTIONS and item_type != "computer_call" and list(fields) == [_ACTIONS[item_type][0]]:
+        return strictjson.dumps(fields.popitem()[1] or {})
+    return strictjson.dumps(fields)
 
 
 def write_call(call: Call, item: Object) -> Object:
@@ -101,8 +116,8 @@ def write_call(call: Call, item: Object) -> Object:
     if not item:
         kind, prefix = ("function_call", "fc_") if call.kind == "function" else ("custom_tool_call", "ctc_")
         item = {"type": kind, "id": new_id(prefix, 24), "status": "completed"}
-        if call.namespace:
-            item["namespace"] = call.namespace
+    if call.namespace:
+        item = {**item, "namespace": call.namespace}
     if call.kind == "custom":
         return {
             **item,

@@ -1,5 +1,7 @@
 """Writes a Responses stream: one response id, dense output indexes and sequence numbers, and every item finished."""
 
+from itertools import accumulate, chain, repeat
+
 from callgate.dialects.documents import Object, join, new_id, objects, text
 from callgate.dialects.named_events import write_event
 from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS, Item
@@ -94,19 +96,32 @@ class EventWriter:
     def close(self, item: Item) -> None:
         """Writes whatever the client still lacks of an item."""
         if is_message(item.fields):
-            for index, part in enumerate(objects(item.fields.get("content"))):
-                if index >= item.parts_closed:
-                    self._close_part(item, index, part)
+            parts = objects(item.fields.get("content"))
+            for index, (part, rest) in enumerate(zip(parts, _unshown(parts, item.shown), strict=True)):
+                self._close_part(item, index, part, rest)
         self.put({"type": "response.output_item.done", "output_index": item.index, "item": item.fields})
         item.closed = True
 
-    def _close_part(self, item: Item, index: int, part: Object) -> None:
+    def _close_part(self, item: Item, index: int, part: Object, rest: str) -> None:
         while index >= len(item.shown):
             self.open_part(item, part)
         kind, key = ("refusal", "refusal") if part.get("type") == "refusal" else ("output_text", "text")
-        said, shown = text(part.get(key)), join(item.shown[index])
         where = {"content_index": index, **({"logprobs": []} if key == "text" else {})}
-        if said != shown and said.startswith(shown):
-            self.put_about(item, {"type": f"response.{kind}.delta", **where, "delta": said[len(shown) :]})
-        self.put_about(item, {"type": f"response.{kind}.done", **where, key: said})
+        if rest:
+            self.put_about(item, {"type": f"response.{kind}.delta", **where, "delta": rest})
+        self.put_about(item, {"type": f"response.{kind}.done", **where, key: _said(part)})
         self.put_about(item, {"type": "response.content_part.done", "content_index": index, "part": part})
+
+
+def _said(part: Object) -> str:
+    return text(part.get("refusal" if part.get("type") == "refusal" else "text"))
+
+
+def _unshown(parts: list[Object], shown: list[list[str]]) -> list[str]:
+    """For each part, the text that the client lacks. The deltas need not have been divided as the parts are."""
+    said, had = [_said(part) for part in parts], [join(pieces) for pieces in shown]
+    if "".join(said).startswith(whole := "".join(had)):
+        starts = accumulate(map(len, said), initial=0)
+        return [one[max(len(whole) - start, 0) :] for one, start in zip(said, starts, strict=False)]
+    pairs = zip(said, chain(had, repeat("")), strict=False)
+    return [one[len(start) :] if one.startswith(start) else "" for one, start in pairs]

@@ -8,6 +8,7 @@ from callgate.core.errors import unreadable
 from callgate.dialects.documents import Object, arguments_text, join, objects, same_arguments, text
 from callgate.dialects.responses.calls import call_kind, is_runnable, read_call
 from callgate.dialects.responses.reply import is_message, is_reasoning
+from callgate.dialects.streams import join_arguments
 
 # The events that stream a call's arguments, and the item's field that they fill.
 ARGUMENT_EVENTS = {
@@ -15,6 +16,7 @@ ARGUMENT_EVENTS = {
     "custom_tool_call": "response.custom_tool_call_input",
 }
 ARGUMENT_FIELDS = {"function_call": "arguments", "custom_tool_call": "input"}
+_LATEST = object()  # the key of the newest item of a type
 
 
 class Item:
@@ -26,8 +28,20 @@ class Item:
         self.paused = False  # the sieve keeps some of its text back, so the rest waits for the end
         self.pieces: dict[int, list[str]] = {}  # text by content part, or arguments
         self.shown: list[list[str]] = []  # by content part: the text that the client has
-        self.parts_closed = 0
+        self.announced = True  # False if only its deltas showed that it is there
+        self._parts: dict[int | None, int] = {}  # by the upstream's `content_index`
+        self._last_part = -1
+        self._part_ended = True
         self.copies: list[str] = []  # of the whole arguments
+
+    def part_for(self, kind: str, event: Object) -> int:
+        """The content part that an event is about, counted from 0. Servers start anywhere, or count the deltas."""
+        index = event["content_index"] if type(event.get("content_index")) is int else None
+        if index not in self._parts:
+            self._last_part += self._part_ended or kind == "response.content_part.added"
+            self._parts[index] = self._last_part
+        self._part_ended = kind.endswith(".done")
+        return self._parts[index]
 
     def finish(self, fields: Object) -> None:
         """Takes the upstream's final word on the item. `fields` stays the same object, by which it is recognised."""
@@ -57,11 +71,12 @@ class Item:
         if field := ARGUMENT_FIELDS.get(text(fields.get("type"))):
             self._keep_copy()
             last = fields.get(field) if self.done else None
-            given = filter(None, [*self.copies, join(self.pieces.get(0, ())), last])
+            streamed = (join if field == "input" else join_arguments)(self.pieces.get(0, ()))
+            given = filter(None, [*self.copies, "" if (field, streamed) == ("arguments", "{}") else streamed, last])
             copies = [copy if field == "input" and isinstance(copy, str) else arguments_text(copy) for copy in given]
             if any(not same_arguments(copies[0], copy) for copy in copies):
                 raise unreadable("its copies of a call disagree")
-            fields[field] = copies[-1] if copies else ""
+            fields[field] = copies[-1] if copies else streamed
         elif is_message(fields) and not objects(fields.get("content")):
             parts = (join(pieces) for _, pieces in sorted(self.pieces.items()))
             fields["content"] = [{"type": "output_text", "text": part, "annotations": []} for part in parts]
@@ -78,18 +93,36 @@ class Output:
     def __init__(self) -> None:
         self.items: list[Item] = []
         self._by_key: dict[object, Item] = {}
+        self._by_type: dict[str, dict[object, Item]] = {}
 
     def add(self, item: Item, event: Object) -> None:
         self.items.append(item)
-        self._by_key.update(dict.fromkeys(_keys(event, item.fields), item))
+        self.link(item, event, item.fields)
+
+    def link(self, item: Item, event: Object, fields: Object) -> None:
+        """Makes the item known by this event's index and ids."""
+        keys = _keys(event, fields)
+        self._by_key.update(dict.fromkeys(keys, item))
+        self._by_type.setdefault(text(item.fields.get("type")), {}).update(dict.fromkeys([*keys, _LATEST], item))
 
     def find(self, event: Object, fields: Object) -> Item | None:
         keys = _keys(event, fields)
-        for key in keys:
-            if found := self._by_key.get(key):
-                return found
+        if found := _first(self._by_type.get(text(fields.get("type")), {}), keys) or _first(self._by_key, keys):
+            return found
         last = self.items[-1] if self.items else None
         return last if last and not last.done and not (fields and keys) and "output_index" not in event else None
+
+    def find_message(self, event: Object, fields: Object) -> Item | None:
+        """The same for text, which gateways may send under the index or the id of the reasoning before it."""
+        messages = self._by_type.get("message", {})
+        return _first(messages, _keys(event, fields)) or self.open_message()
+
+    def open_message(self) -> Item | None:
+        latest = self._by_type.get("message", {}).get(_LATEST)
+        return latest if latest and not latest.done else None
+
+    def has_id(self, item_id: str) -> bool:
+        return item_id in self._by_key
 
     def reconcile(self, final: Sequence[Object]) -> list[Object]:
         """The whole output, given the list in the closing event, which some servers leave without its calls."""
@@ -106,6 +139,10 @@ class Output:
         kinds = {text(fields.get("type")) for fields in streamed}
         rest = [fields for fields in final if text(fields.get("type")) not in kinds]
         return [*filter(is_reasoning, rest), *streamed, *filterfalse(is_reasoning, rest)]
+
+
+def _first(items: dict[object, Item], keys: list[object]) -> Item | None:
+    return next(filter(None, map(items.get, keys)), None)
 
 
 def _keys(event: Object, fields: Object) -> list[object]:

@@ -6,26 +6,25 @@ from msgspec import structs
 
 from callgate.core.calls import Call
 from callgate.core.errors import unreadable
-from callgate.core.replies import Reply, Usage
+from callgate.core.replies import Reply
 from callgate.dialects import documents
 from callgate.dialects.documents import (
     Document,
     Object,
     arguments_text,
     as_objects,
-    count,
     document_of,
     error_text,
     give_ids,
     nested,
     new_id,
-    obj,
     objects,
 )
 from callgate.dialects.items import with_calls, with_text
 from callgate.dialects.responses.calls import call_kind, is_runnable, read_call, write_call
 from callgate.dialects.responses.own_items import message_item
 from callgate.dialects.responses.tools import defined_tools
+from callgate.dialects.usage import read_usage
 
 
 def read_plain(body: bytes) -> Reply:
@@ -50,7 +49,7 @@ def read_document(document: Document, raw: bytes | None = None) -> Reply:
         "".join(_texts(item.get("content")) for item in items if is_message(item)),
         "".join(_texts(item.get("content") or item.get("summary")) for item in items if is_reasoning(item)),
         tuple(read_call(item, kind, truncated or pending, slot) for slot, (item, kind) in enumerate(kinds)),
-        _usage(obj(body.get("usage"))),
+        read_usage(body),
         truncated,
         error_text(error) if error else None,
         document,
@@ -70,11 +69,6 @@ def _normalise(functions: Sequence[Object]) -> bool:
 
 def _texts(parts: object) -> str:
     return "".join(documents.text(part.get("text")) for part in objects(parts))
-
-
-def _usage(usage: Object) -> Usage:
-    reasoning = obj(usage.get("output_tokens_details")).get("reasoning_tokens")
-    return Usage(count(usage.get("input_tokens")), count(usage.get("output_tokens")), count(reasoning))
 
 
 def is_message(item: Object) -> bool:

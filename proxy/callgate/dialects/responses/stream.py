@@ -12,6 +12,7 @@ from callgate.dialects.documents import (
     error_object,
     join,
     nested,
+    new_id,
     obj,
     text,
     without,
@@ -25,11 +26,13 @@ from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS,
 from callgate.dialects.responses.own_items import is_own, marker_item, message_item
 from callgate.dialects.responses.reply import is_message, is_reasoning, read_document, read_plain
 from callgate.dialects.streams import EventStream
+from callgate.dialects.usage import read_usage
 
 _OPENING = ("response.created", "response.queued", "response.in_progress")
 _CLOSING = {"response.completed": "completed", "response.incomplete": "incomplete", "response.failed": "failed"}
 _OF_CALLS = (*ARGUMENT_EVENTS.values(), "response.shell_call_command", "response.apply_patch_call")
 _OF_ITEMS = (*_OF_CALLS, "response.output_text", "response.content_part", "response.refusal", "response.reasoning")
+_OF_TEXT = ("response.output_text", "response.refusal")
 _BLANK_PART = {"type": "output_text", "text": "", "annotations": []}
 
 
@@ -50,6 +53,8 @@ class ResponsesStream(EventStream):
         self.reply_id = text(self._writer.response.get("id"))
 
     def _read_event(self, kind: str, event: Object) -> None:
+        if kind in _CLOSING or kind == "error":
+            self._counted = read_usage(event)
         if kind in _OPENING:
             self._opening = as_object(event.get("response"), "`response`")
             if kind == "response.created":
@@ -64,13 +69,20 @@ class ResponsesStream(EventStream):
             self._reported, self.over = without(event, "item", "response"), True
         elif kind == "response.output_item.added":
             if event.get("item") is not None:
-                self._add(as_object(event["item"], "`item`"), event)
+                self._announce(as_object(event["item"], "`item`"), event)
         elif kind == "response.output_item.done":
             self._finish(as_object(event.get("item"), "`item`"), event)
         elif "item_id" in event or "output_index" in event or kind.startswith(_OF_ITEMS):
             self._read_part(kind, event)
         elif self._writer.response and not _may_hold_a_call(event):
             self._writer.put(event)
+
+    def _announce(self, fields: Object, event: Object) -> None:
+        if is_message(fields) and (begun := self._output.open_message()) and not begun.announced:
+            begun.announced = True
+            self._output.link(begun, event, fields)
+        else:
+            self._add(fields, event)
 
     def _add(self, fields: Object, event: Object) -> Item:
         self._holding = self._holding or is_runnable(fields) or self._outbox.kept_back > 0
@@ -79,7 +91,8 @@ class ResponsesStream(EventStream):
         return item
 
     def _finish(self, fields: Object, event: Object) -> None:
-        item = self._output.find(event, fields) or self._add(fields, event)
+        find = self._output.find_message if is_message(fields) else self._output.find
+        item = find(event, fields) or self._add(fields, event)
         item.finish(fields)
         if item.index is None or item.closed:
             return
@@ -91,9 +104,12 @@ class ResponsesStream(EventStream):
             self._writer.close(item)
 
     def _read_part(self, kind: str, event: Object) -> None:
-        item = self._output.find(event, {})
+        item = (self._output.find_message if kind.startswith(_OF_TEXT) else self._output.find)(event, {})
         if item is None and (fields := _unannounced(kind, event)):
+            if self._output.has_id(text(fields.get("id"))):
+                fields["id"] = new_id("msg_", 24)
             item = self._add(fields, event)
+            item.announced = False
         if kind.startswith(_OF_CALLS):
             _read_arguments(item, kind, event)
         elif item is None:
@@ -106,8 +122,7 @@ class ResponsesStream(EventStream):
 
     def _read_text(self, item: Item, kind: str, event: Object) -> None:
         """Parts are closed along with their item, so that all copies of the text agree."""
-        given = event.get("content_index")
-        part = given if type(given) is int and 0 <= given <= len(item.pieces) + len(item.shown) else 0
+        part = item.part_for(kind, event)
         piece = text(event.get("delta"))
         if kind == "response.output_text.delta":
             item.pieces.setdefault(part, []).append(piece)
