@@ -103,10 +103,22 @@ class ToolReader:
         return (self._cached if len(raw) <= _CACHED_TOOL_LIST_BYTES else self._from_bytes)(bytes(raw))
 
     def among(self, definitions: object) -> dict[str, Tool]:
-        return {tool.full_name: tool for entry in objects(definitions) for tool in self._read(entry) if tool.name}
+        tools: dict[str, Tool] = {}
+        for tool in (tool for entry in objects(definitions) for tool in self._read(entry) if tool.name):
+            # A provider's tool never hides the client's own of the same name, which has the schema.
+            if tool.kind in ("function", "custom") or tool.full_name not in tools:
+                tools[tool.full_name] = tool
+        return tools
 
     def _from_bytes(self, data: bytes) -> Mapping[str, Tool]:
         return self.among(decode(data))
+
+
+def entries_with(words: Iterable[str], entries: Iterable[Raw], body: bytes) -> list[Object]:
+    """Those entries of a history that hold one of these words, decoded. Most requests have none."""
+    present = [encoded for word in words if (encoded := word.encode()) in body]
+    texts = map(bytes, entries) if present else ()
+    return [obj(decode(entry)) for entry in texts if any(word in entry for word in present)]
 
 
 def schema_bytes(schema: object) -> bytes | None:

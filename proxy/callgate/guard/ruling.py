@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from callgate.core.calls import Call
+from callgate.core.calls import Call, Tool
 from callgate.core.schemas import MAX_FINDINGS, TooCostlyError
 from callgate.core.verdicts import MISTAKES, Finding, Ruling, Verdict
 from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, SENSE
@@ -14,7 +14,7 @@ from callgate.guard.repairs import repair
 
 def rule_on(context: CheckContext, call: Call) -> Ruling:
     """Its verdict is `reasked` if the model may correct the call, and `blocked` if not."""
-    if call.kind == "hosted":
+    if call.kind == "hosted" or (call.kind == "custom" and _is_providers(context.request.tool_for(call))):
         return Ruling(call, "unchecked")
     if call.kind == "unknown":
         finding = doubt("callgate does not know this kind of output, and a client might run it")
@@ -33,6 +33,11 @@ def rule_on(context: CheckContext, call: Call) -> Ruling:
     if not proposal.unreadable and not (form and _misfit(form)):
         findings += _run(ENTRY_SENSE if proposal.tool_policy.entries else SENSE, proposal)
     return _ruling(call, proposal, findings)
+
+
+def _is_providers(tool: Tool | None) -> bool:
+    """Only the request tells xAI's own searches from calls to the client's custom tools."""
+    return tool is not None and tool.kind == "hosted"
 
 
 def _run(checks: Iterable[Check], proposal: Proposal) -> list[Finding]:

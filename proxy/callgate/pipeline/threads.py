@@ -11,7 +11,7 @@ from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Handover, PastTurn
 from callgate.core.history import History, Message, reply_message
 from callgate.core.replies import Reply
-from callgate.core.requests import Request
+from callgate.core.requests import Request, ToolChange, found, last_of_each
 from callgate.dialects.interface import Dialect
 from callgate.pipeline.ports import Recorder
 
@@ -33,7 +33,7 @@ class Thread(Struct, frozen=True):
     messages_bytes: int = 0
     instructions: Message | None = None  # the system prompt that its turns last started with
     tools: Mapping[str, Tool] | None = None  # the last turn's, if known
-    added_tools: Mapping[str, Tool] = {}
+    tool_changes: tuple[ToolChange, ...] = ()
     tools_bytes: int = 0
     complete: bool = True  # False if turns are unknown, pruned or redacted
     trimmed: bool = False  # old messages were let go, and the recording has them
@@ -63,26 +63,26 @@ class Thread(Struct, frozen=True):
 
     def resumed(self, request: Request) -> Request:
         """The request as if it had carried its whole history."""
-        inherited = (self.tools or {}) if request.inherits_tools else {}
+        listed = (self.tools or {}) if request.inherits_tools else request.listed_tools
         return structs.replace(
-            request,
-            tools={**inherited, **self.added_tools, **request.tools},
+            request.with_tools(listed, (*self.tool_changes, *request.tool_changes)),
             history=request.history.after(self.messages),
             tools_known=request.tools_known and not (request.inherits_tools and self.tools is None),
             history_known=self.complete,
         )
 
     def followed_by(self, request: Request, reply: Reply, handover: Handover, size_bytes: int) -> "Thread":
-        tools = {**(self.tools or {}), **request.tools} if request.inherits_tools else request.tools
-        added_tools = {**self.added_tools, **request.added_tools, **reply.added_tools}
+        tools = self.tools if request.inherits_tools else request.listed_tools
+        changes = last_of_each((*self.tool_changes, *request.tool_changes, *found(reply.added_tools)))
+        held = (*(tools or {}).values(), *(change.tool for change in changes))
         return structs.replace(
             self,
             last_input=request.history,
             last_reply=(reply_message(reply),) if reply.text or reply.calls else (),
             last_bytes=size_bytes,
-            tools=None if request.inherits_tools and self.tools is None else tools,
-            added_tools=added_tools,
-            tools_bytes=sum(len(tool.schema or b"") for tool in (*tools.values(), *added_tools.values())),
+            tools=tools,
+            tool_changes=changes,
+            tools_bytes=sum(len(tool.schema or b"") for tool in held),
             handover=handover,
         )
 

@@ -102,7 +102,7 @@ def _reply(exchange: Exchange, body: bytes) -> Reply:
 def _sample(exchange: Exchange, request: Request, attempt: Attempt) -> Sample:
     if not all(request.tool_for(ruling.call) for ruling in attempt.rulings):
         # The provider's tool search can define a tool within the very reply that calls it.
-        request = replace(request, tools={**request.tools, **_reply(exchange, attempt.reply).added_tools})
+        request = request.with_found(_reply(exchange, attempt.reply).added_tools)
     return Sample(exchange, request, attempt)
 
 

@@ -8,7 +8,7 @@ from msgspec import Raw, Struct, structs
 from callgate.core.calls import Result, Tool
 from callgate.core.history import History, Message
 from callgate.core.replies import Reply
-from callgate.core.requests import Request, ToolChoice
+from callgate.core.requests import Request, ToolChange, ToolChoice
 from callgate.dialects.documents import Object, content_text, document_of, obj, objects, replayable, text, write
 from callgate.dialects.histories import (
     ABSENT,
@@ -17,6 +17,7 @@ from callgate.dialects.histories import (
     attachments_of,
     decode,
     editable,
+    entries_with,
     entry_reader,
     hosted_words,
     message_of,
@@ -53,28 +54,34 @@ _read_tools = ToolReader(_tool)
 def read_request(body: bytes) -> Request:
     envelope = _read_envelope(body)
     entries = envelope.messages or []
-    tools = _read_tools(envelope.tools)
-    added = _read_tools.among(list(_added_tools(entries))) if b'"tool_definition"' in body else {}
+    changes = _tool_changes(entries_with(("tool_addition", "tool_removal", '"compaction"'), entries, body))
     previous = text(obj(envelope.thread).get("previous_message_id"))
-    return Request(
+    request = Request(
         text(envelope.model),
         bool(envelope.stream),
-        {**tools, **added} if added else tools,
+        _read_tools(envelope.tools),
         _tool_choice(obj(envelope.tool_choice)),
         History(system_entry(envelope.system) + entries, _entries),
         parent=thread_key(previous) if previous else None,
         continuable=bool(envelope.thread),
         inherits_tools=bool(previous) and envelope.tools == ABSENT,
-        added_tools=added,
     )
+    return request.with_tools(request.tools, changes)
 
 
-def _added_tools(entries: Sequence[Raw]) -> Iterator[object]:
-    for entry in entries:
-        for block in objects(obj(decode(entry)).get("content")):
-            for change in (block, *objects(block.get("tool_changes"))):
-                if change.get("type") == "tool_addition":
-                    yield obj(change.get("tool")).get("definition")
+def _tool_changes(entries: Sequence[Object]) -> list[ToolChange]:
+    changes: list[ToolChange] = []
+    for block in (block for entry in entries for block in objects(entry.get("content"))):
+        if block.get("type") == "compaction" and block.get("content") is not None:
+            changes.clear()  # a summary starts again from the request's list
+        for change in (block, *objects(block.get("tool_changes"))):
+            tool = obj(change.get("tool"))
+            named = Tool(text(tool.get("name")) or "*", namespace=text(tool.get("server_name")))
+            if change.get("type") == "tool_addition" and "definition" in tool:
+                changes += (ToolChange("define", each) for each in _read_tools.among([tool["definition"]]).values())
+            elif change.get("type") in ("tool_addition", "tool_removal") and named.full_name != "*":
+                changes.append(ToolChange("restore" if change["type"] == "tool_addition" else "withdraw", named))
+    return changes
 
 
 def _tool_choice(choice: Object) -> ToolChoice:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, structs
 
-from callgate.core.calls import Result, Tool
+from callgate.core.calls import Result
 from callgate.core.history import History, Message
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
@@ -24,6 +24,7 @@ from callgate.dialects.histories import (
     attachments_of,
     decode,
     editable,
+    entries_with,
     entry_reader,
     hosted_words,
     message_of,
@@ -32,7 +33,7 @@ from callgate.dialects.histories import (
 from callgate.dialects.responses.calls import call_kind, failed_result, read_call, read_output, with_output
 from callgate.dialects.responses.reply import revise
 from callgate.dialects.responses.threads import conversation_key, response_key
-from callgate.dialects.responses.tools import DEFINING_ITEMS, defined_tools, read_tool_choice, read_tools
+from callgate.dialects.responses.tools import DEFINING_ITEMS, read_tool_choice, read_tools, tool_changes
 
 _BACKGROUND = "a background response is fetched later, by a route whose calls are not judged"
 
@@ -61,16 +62,12 @@ def read_request(body: bytes) -> Request:
     entries = envelope.input or envelope.items or []
     if isinstance(entries, str):
         entries = [Raw(write({"role": "user", "content": entries}))]
-    tools = read_tools(envelope.tools)
-    added: dict[str, Tool] = {}
-    if any(kind.encode() in body for kind in DEFINING_ITEMS):
-        added = defined_tools([obj(decode(entry)) for entry in entries])
     conversation = text(envelope.conversation) or text(obj(envelope.conversation).get("id"))
     previous = text(envelope.previous_response_id)
-    return Request(
+    request = Request(
         text(envelope.model),
         bool(envelope.stream),
-        {**tools, **added} if added else tools,
+        read_tools(envelope.tools),
         structs.replace(read_tool_choice(envelope.tool_choice), parallel=envelope.parallel_tool_calls is not False),
         History(system_entry(envelope.instructions) + entries, _entries),
         tools_known=not (envelope.prompt and envelope.tools == ABSENT),  # a stored prompt brings its own
@@ -79,8 +76,8 @@ def read_request(body: bytes) -> Request:
         reaskable=not (conversation or envelope.background),
         inherits_tools=bool(conversation or previous) and envelope.tools == ABSENT,
         side_door=_BACKGROUND if envelope.background else None,
-        added_tools=added,
     )
+    return request.with_tools(request.tools, tool_changes(entries_with(DEFINING_ITEMS, entries, body)))
 
 
 def read_message(entry: bytes) -> Message:

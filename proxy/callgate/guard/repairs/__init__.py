@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from callgate.core import strictjson
 from callgate.core.calls import Call
+from callgate.core.requests import is_flattened
 from callgate.core.schemas import TooCostlyError
 from callgate.guard.proposal import Proposal, unprefixed
 from callgate.guard.repairs.arguments import Place, mend
@@ -16,6 +17,8 @@ def repair(proposal: Proposal) -> Call | None:
     call, request = proposal.call, proposal.context.request
     if proposal.tool is None and request.tool_for(unprefixed(call)):
         call = unprefixed(call)
+    if (tool := request.tool_for(call)) and is_flattened(call, tool):
+        call = replace(call, name=tool.name, namespace=tool.namespace)
     value = _decoded(proposal.value)
     if isinstance(value, dict):
         repaired = replace(proposal, call=call, tool=request.tool_for(call))
