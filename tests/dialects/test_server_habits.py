@@ -134,6 +134,27 @@ def test_text_streams_live_and_once_however_its_events_are_numbered(habit):
     assert ([item.type for item in final.output], final.output_text) == (["reasoning", "message"], said)
 
 
+@pytest.mark.parametrize("index", [0, 7])
+def test_text_on_a_thinking_block_or_on_none_gets_a_block_of_its_own(index):
+    events = wire.events("messages", WEATHER, text="On it.", reasoning="Hm.")
+    events = [e for e in events if e.get("index") != 1 or e["type"] == "content_block_delta"]
+    live, body = rewritten("messages", [{**e, "index": index} if e.get("index") == 1 else e for e in events])
+    thinking, said, _ = sdks.final("messages", body).content
+    assert (thinking.thinking, said.text, b"text_delta" in live) == ("Hm.", "On it.", True)
+
+
+@pytest.mark.parametrize("deltas", [["{}"], [OSLO[:5]]])
+def test_deltas_that_stop_short_give_way_to_the_whole_arguments(deltas):
+    _, body = rewritten("responses", with_deltas("responses", deltas))
+    assert sdks.calls_in(sdks.final("responses", body)) == [WEATHER]
+
+
+def test_an_empty_error_in_a_completed_response_is_none():
+    assert (
+        read("responses", {**wire.document("responses", WEATHER), "error": {"code": "", "message": ""}}).error is None
+    )
+
+
 @pytest.mark.parametrize("stray", [None, "{}", {"commands": ["ls"]}])
 @pytest.mark.parametrize(
     ("item", "judged"),

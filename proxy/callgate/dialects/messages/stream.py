@@ -30,6 +30,8 @@ from callgate.dialects.named_events import read_event, write_event
 from callgate.dialects.streams import EventStream, join_arguments
 from callgate.dialects.usage import read_usage, updated
 
+_PROSE_DELTAS = {"text_delta": "text", "thinking_delta": "thinking"}
+
 
 class _Block:
     def __init__(self, start: Object, index: int | None) -> None:
@@ -40,6 +42,11 @@ class _Block:
         self.shown_chars = 0
         self._pieces: dict[str, list[str]] = {}
         self._citations: list[object] = []
+
+    def takes(self, kind: str) -> bool:
+        """Whether a delta of text or of thinking belongs in this block."""
+        own = self.fields.get("type")
+        return self.open and (own == kind or own not in ("text", "thinking", "tool_use"))
 
     def add(self, delta: Object) -> None:
         for key, value in delta.items():
@@ -142,8 +149,18 @@ class MessagesStream(EventStream):
         index = event.get("index")
         return self._blocks[-1] if index is None and self._blocks else self._by_index.get(repr(index))
 
+    def _implied_block(self, kind: str) -> _Block:
+        """A block for text or thinking that a gateway sends under another block's index, or with no start."""
+        if not (self._blocks and self._blocks[-1].takes(kind)):
+            self._start_block({"type": "content_block_start", "index": kind, "content_block": {"type": kind, kind: ""}})
+        return self._blocks[-1]
+
     def _add(self, event: Object) -> None:
         block, delta = self._block_for(event), as_object(event.get("delta"), "`delta`")
+        if (kind := _PROSE_DELTAS.get(text(delta.get("type")))) and not (block and block.takes(kind)):
+            if not delta.get(kind):
+                return
+            block = self._implied_block(kind)
         if block is None:
             raise unreadable("a delta belongs to no block")
         if "partial_json" in delta and call_kind(block.fields) is None:

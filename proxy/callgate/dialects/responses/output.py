@@ -8,7 +8,7 @@ from callgate.core.errors import unreadable
 from callgate.dialects.documents import Object, arguments_text, join, objects, same_arguments, text
 from callgate.dialects.responses.calls import call_kind, is_runnable, read_call
 from callgate.dialects.responses.reply import is_message, is_reasoning
-from callgate.dialects.streams import join_arguments
+from callgate.dialects.streams import is_object, join_arguments
 
 # The events that stream a call's arguments, and the item's field that they fill.
 ARGUMENT_EVENTS = {
@@ -72,11 +72,13 @@ class Item:
             self._keep_copy()
             last = fields.get(field) if self.done else None
             streamed = (join if field == "input" else join_arguments)(self.pieces.get(0, ()))
-            given = filter(None, [*self.copies, "" if (field, streamed) == ("arguments", "{}") else streamed, last])
+            whole = list(filter(None, [*self.copies, last]))
+            partial = field == "arguments" and whole and _is_start_of(streamed, whole[-1])
+            given = filter(None, [*self.copies, "" if partial else streamed, last])
             copies = [copy if field == "input" and isinstance(copy, str) else arguments_text(copy) for copy in given]
             if any(not same_arguments(copies[0], copy) for copy in copies):
                 raise unreadable("its copies of a call disagree")
-            fields[field] = copies[-1] if copies else streamed
+            fields[field] = copies[-1] if copies else ""
         elif is_message(fields) and not objects(fields.get("content")):
             parts = (join(pieces) for _, pieces in sorted(self.pieces.items()))
             fields["content"] = [{"type": "output_text", "text": part, "annotations": []} for part in parts]
@@ -139,6 +141,11 @@ class Output:
         kinds = {text(fields.get("type")) for fields in streamed}
         rest = [fields for fields in final if text(fields.get("type")) not in kinds]
         return [*filter(is_reasoning, rest), *streamed, *filterfalse(is_reasoning, rest)]
+
+
+def _is_start_of(streamed: str, whole: object) -> bool:
+    """Some servers stream only a placeholder, or leave out the last deltas, and then give the whole arguments."""
+    return streamed == "{}" or (streamed != whole and text(whole).startswith(streamed) and not is_object(streamed))
 
 
 def _first(items: dict[object, Item], keys: list[object]) -> Item | None:

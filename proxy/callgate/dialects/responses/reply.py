@@ -35,6 +35,8 @@ def read_document(document: Document, raw: bytes | None = None) -> Reply:
     body = document.body
     status = body.get("status")
     error = body.get("error") or (f"the response is {status}" if status in ("failed", "cancelled") else None)
+    if status == "completed" and isinstance(error, dict) and not any(error.values()):
+        error = None  # servers written in Go send the empty struct
     pending = status in ("queued", "in_progress")
     if "output" not in body and (not (error or pending) or any("call_id" in node for node in nested(body))):
         raise unreadable(f"it reports an error: {error_text(error)}" if error else "it has no `output`")
