@@ -2,7 +2,7 @@
 
 import json
 
-from callgate.core.http import HttpRequest, WholeResponse
+from callgate.core.http import HttpRequest, WholeResponse, header
 from callgate.guard.loading import load_policy
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.settings import Dependencies, Incoming
@@ -12,13 +12,20 @@ from tests.support import wire
 class _Surroundings:
     """Upstream, recorder and client in one."""
 
-    def __init__(self, replies):
+    def __init__(self, replies, provider):
         self.replies = list(replies)
+        self.provider = provider
 
-    async def send(self, *arguments):
-        if isinstance(arguments[0], HttpRequest):
-            return WholeResponse(200, (), *(self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]))
-        return None
+    async def send(self, request, *rest):
+        if not isinstance(request, HttpRequest):
+            return None
+        provider, key = self.provider, header(request.headers, "idempotency-key")
+        if provider and (refusal := provider.refusal(request.path, request.body, key)):
+            return WholeResponse(400, (), refusal)
+        pieces = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        if provider:
+            provider.note(request.path, request.body, b"".join(pieces))
+        return WholeResponse(200, (), *pieces)
 
     async def _ignore(self, *arguments):
         return True
@@ -26,9 +33,9 @@ class _Surroundings:
     start = write = end = record = commit = _ignore
 
 
-async def play(policy, dialect, request, *replies):
-    """The finished exchange. Each reply is a list of the pieces in which it arrives."""
-    around = _Surroundings(replies)
+async def play(policy, dialect, request, *replies, provider=None):
+    """The finished exchange. Each reply is a list of the pieces in which it arrives; `provider` may refuse requests."""
+    around = _Surroundings(replies, provider)
     incoming = Incoming(HttpRequest("POST", wire.PATHS[dialect], body=json.dumps(request).encode()))
     return await Pipeline(Dependencies(around, around, None), policy).handle(incoming, around)
 
