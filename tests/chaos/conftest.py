@@ -15,7 +15,7 @@ from callgate.chaos.loading import scenario_of
 from callgate.guard.loading import load_policy
 from callgate.pipeline.faults import judge_recovery
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Dependencies, Limits
+from callgate.pipeline.ports import Dependencies, Limits
 from callgate.server.edge import Edge
 from callgate.server.listening import listen
 from callgate.server.metrics import Metrics
@@ -50,10 +50,12 @@ class Rig:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(30)
 
     def start(self, upstream, policy, injector):
+        self.injector = injector
+
         async def start():
             self._upstream = open_upstream(upstream)
-            parts = Dependencies(self._upstream, self, None, [self.metrics.observe], Limits(keep_alive_s=0.02))
-            self.pipeline = Pipeline(parts, policy, injector)
+            dependencies = Dependencies(self, None, [self.metrics.observe], Limits(keep_alive_s=0.02))
+            self.pipeline = Pipeline(dependencies, self._upstream, policy, injector)
             self._edge = Edge(self.pipeline, {})
             self._runner = web.ServerRunner(web.Server(self._edge, handler_cancellation=True), shutdown_timeout=0.1)
             await self._runner.setup()

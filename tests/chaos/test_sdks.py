@@ -24,7 +24,7 @@ def ask(rig, dialect, stream=False, **settings):
 
 def test_openai_passes_the_bundled_rate_limit_with_its_default_retries_and_fails_without(chaos):
     rig = chaos("mock", {"kind": "rate_limit"})
-    rig.pipeline.injector = Injector(load_scenario("rate-limit"))
+    rig.pipeline.router.use_injector(Injector(load_scenario("rate-limit")))
     ask(rig, "chat")
     with pytest.raises(openai.RateLimitError):
         ask(rig, "chat", max_retries=0)

@@ -106,9 +106,9 @@ def test_turn_model_and_tool_narrow_a_fault(chaos):
 )
 def test_a_fault_that_never_fired_says_why(chaos, fault, reason):
     rig = chaos("mock", fault)
-    assert "no traffic" in rig.pipeline.injector.unfired()[0][1]
+    assert "no traffic" in rig.injector.unfired()[0][1]
     rig.talk(tools=WEATHER_ONLY).finish()
-    assert reason in rig.pipeline.injector.unfired()[0][1]
+    assert reason in rig.injector.unfired()[0][1]
 
 
 @pytest.mark.parametrize("mode", ["observe", "enforce"])

@@ -7,8 +7,9 @@ import pytest
 
 from callgate.core.http import HttpRequest
 from callgate.guard.loading import load_policy
+from callgate.pipeline.context import ClientRequest
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Dependencies, Incoming
+from callgate.pipeline.ports import Dependencies
 from tests.support import sdks, wire
 from tests.support.proxy import eventually
 from tests.support.upstream import HANG_UP, STALL, Scripted
@@ -232,7 +233,7 @@ def test_an_observer_that_fails_does_not_cost_the_recording_its_exchange():
             self.recorded = exchange
 
     around = Around()
-    pipeline = Pipeline(Dependencies(None, around, None, [lambda _: 1 / 0]), load_policy(None))
+    pipeline = Pipeline(Dependencies(around, None, [lambda _: 1 / 0]), None, load_policy(None))
     with pytest.raises(ZeroDivisionError):
-        asyncio.run(pipeline.handle(Incoming(HttpRequest("POST", CHAT, body=b"{")), around))
+        asyncio.run(pipeline.handle(ClientRequest(HttpRequest("POST", CHAT, body=b"{")), around))
     assert around.recorded.status == 400

@@ -12,9 +12,9 @@ from callgate.core.http import Headers, HttpRequest
 from callgate.core.replies import Reply
 from callgate.core.strictjson import cut
 from callgate.dialects.chat import CHAT
-from callgate.pipeline.ledger import failure_of
+from callgate.pipeline.context import ClientRequest
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Incoming
+from callgate.pipeline.responder import failure_of
 
 _PAUSES_S = (0.25, 1.0, 2.0)
 _MAX_PAUSE_S = 30.0
@@ -61,9 +61,9 @@ class Endpoint:
 
     async def ask(self, body: bytes) -> Reply:
         """Raises `BlockedError`, `EndpointError`, or `UserError` if no trial could fare better."""
-        incoming = Incoming(HttpRequest("POST", CHAT.path, "", self._access.headers, body), *self._labels)
+        request = ClientRequest(HttpRequest("POST", CHAT.path, "", self._access.headers, body), *self._labels)
         pauses_s = list(_PAUSES_S)
-        while isinstance(answer := await self._exchange(incoming), Trouble):
+        while isinstance(answer := await self._exchange(request), Trouble):
             message = cut(self._access.without_key(answer.message))
             if answer.advice and self._model not in self._access.answered:
                 raise UserError(f"{self._model}: {message} ({answer.advice})")
@@ -74,8 +74,8 @@ class Endpoint:
             await asyncio.sleep(min(max(pause_s, answer.retry_after_s), _MAX_PAUSE_S))
         return answer
 
-    async def _exchange(self, incoming: Incoming) -> Reply | Trouble:
-        exchange = await self._pipeline.handle(incoming, _PresentClient())
+    async def _exchange(self, request: ClientRequest) -> Reply | Trouble:
+        exchange = await self._pipeline.handle(request, _PresentClient())
         self.exchanges.append(exchange)
         if trouble := trouble_in(exchange):
             return trouble

@@ -12,9 +12,10 @@ from callgate.bench.results import Key, TrialResult
 from callgate.bench.trial import Stage, play_trial
 from callgate.chaos.recovery import Recovery
 from callgate.core.errors import UserError
+from callgate.core.http import Upstream
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
-from callgate.pipeline.settings import Dependencies
+from callgate.pipeline.ports import Dependencies
 from callgate.recording.engines.interface import StoreError
 from callgate.recording.recorder import Recorder
 from callgate.recording.store import open_store
@@ -33,9 +34,9 @@ def load_policies(name: str | None) -> Mapping[bool, Policy]:
 
 
 @asynccontextmanager
-async def open_parts(
+async def open_dependencies(
     target: str, db: str, notify: Callable[[str], None]
-) -> AsyncIterator[tuple[Dependencies, list[Recovery]]]:
+) -> AsyncIterator[tuple[Dependencies, Upstream, list[Recovery]]]:
     """What is put in the list is recorded on leaving, once the exchanges that it speaks of have been written."""
 
     def on_state(up: bool, reason: str) -> None:
@@ -48,7 +49,7 @@ async def open_parts(
         stack.push_async_callback(upstream.close)
         recorder = await Recorder.open(db, on_state=on_state)
         stack.push_async_callback(recorder.close)
-        yield Dependencies(upstream, recorder, HttpApprovals()), recoveries
+        yield Dependencies(recorder, HttpApprovals()), upstream, recoveries
 
 
 def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:
@@ -94,7 +95,7 @@ class Runner:
         result = await play_trial(self._stage, case, key, twin.replies if twin else ())
         self._journal.add(result)
         self._on_result(result)
-        await self._stage.parts.recorder.record(result.for_recording())
+        await self._stage.dependencies.recorder.record(result.for_recording())
         if not self._suggests_outage(result):
             self._answered[key.model] += 1
             self._errors_in_a_row[key.model] = 0

@@ -11,8 +11,7 @@ from callgate.bench.results import RawReply
 from callgate.core.errors import ExchangeError, upstream_error
 from callgate.core.http import Headers, HttpRequest, HttpResponse, Upstream, WholeResponse
 from callgate.dialects.chat import CHAT
-from callgate.pipeline.ports import Clock
-from callgate.pipeline.settings import Limits
+from callgate.pipeline.ports import Clock, Limits
 
 _JSON = (("content-type", "application/json"),)
 _MAX_BYTES = Limits().max_body_bytes

@@ -18,10 +18,11 @@ from callgate.chaos.loading import scenario_of
 from callgate.chaos.recovery import Recovery
 from callgate.core.calls import Call
 from callgate.core.exchanges import Exchange
+from callgate.core.http import Upstream
 from callgate.guard.policy import Policy
 from callgate.pipeline.faults import judge_recovery
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Dependencies
+from callgate.pipeline.ports import Dependencies
 
 
 class Stage(Struct, frozen=True):
@@ -29,7 +30,8 @@ class Stage(Struct, frozen=True):
 
     plan: Plan
     stem: str  # of the runs' names
-    parts: Dependencies
+    dependencies: Dependencies
+    upstream: Upstream
     policies: Mapping[bool, Policy]  # with the guard off and on
     access: Access
     recoveries: list[Recovery]  # judged so far, and owed to the recording
@@ -38,10 +40,10 @@ class Stage(Struct, frozen=True):
 async def play_trial(stage: Stage, case: Case, key: Key, known: Iterable[RawReply]) -> TrialResult:
     plan, script, run = stage.plan, case.scripts[stage.plan.language], run_name(stage.stem, key)
     conversation_id = "b-" + hashlib.sha256(ascii((run, key.case, key.trial)).encode()).hexdigest()[:24]
-    tap = Tap(stage.parts.upstream, plan.conditions.call_format, known)
-    parts = structs.replace(stage.parts, upstream=tap, clock=tap.clock)
+    tap = Tap(stage.upstream, plan.conditions.call_format, known)
+    dependencies = structs.replace(stage.dependencies, clock=tap.clock)
     injector = Injector(scenario_of(case.id, {"faults": [case.fault.entry()]})) if case.fault else None
-    pipeline = Pipeline(parts, stage.policies[key.guard], injector)
+    pipeline = Pipeline(dependencies, tap, stage.policies[key.guard], injector)
     endpoint = Endpoint(pipeline, stage.access, key.model, run, conversation_id)
     history = History(key.model, script.tools, key.temperature, plan.conditions.max_tokens)
 

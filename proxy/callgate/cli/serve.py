@@ -7,7 +7,7 @@ import click
 
 from callgate.cli.options import db_option, flag, run_async, to_duration_s
 from callgate.core.errors import UserError
-from callgate.pipeline.settings import MIB, Limits
+from callgate.pipeline.ports import MIB, Limits
 from callgate.server.listening import listen, tls_context
 from callgate.server.logs import log_notices
 from callgate.server.proxy import Settings

@@ -1,4 +1,4 @@
-"""One upstream request: sent, read within the limits, and entered in the ledger however it ends."""
+"""Makes one upstream request, reads its reply within the size limit, and gives the `Attempt` for the record."""
 
 import asyncio
 from contextlib import suppress
@@ -10,83 +10,83 @@ from msgspec import structs
 from callgate.core.errors import ExchangeError, upstream_error
 from callgate.core.exchanges import Attempt, Failure
 from callgate.core.http import Headers, HttpResponse
-from callgate.core.replies import Reply
-from callgate.guard.judgement import Judgement
-from callgate.pipeline.ledger import Ledger, failure_of, refusal_of, start_of
-from callgate.pipeline.settings import MIB, Dependencies
+from callgate.pipeline.context import ExchangeContext
+from callgate.pipeline.ports import MIB
+from callgate.pipeline.responder import Responder, failure_of, sample_of
 
 # A stream's last event and the end of its body often come apart. Waiting for the end keeps the connection usable.
 _LINGER_S = 1.0
-_SAMPLE_BYTES = MIB  # of a reply that ran past the limit: enough to see what it was doing
 
 
 class UpstreamAttempt:
-    """Use with `async with`. Leaving it early cancels the upstream request."""
+    """One upstream request in progress. `async with` sends it, and leaving the block early cancels it."""
 
-    def __init__(self, parts: Dependencies, ledger: Ledger, body: bytes) -> None:
+    result: Attempt  # set on leaving the block, however that happens, and also if sending fails
+
+    def __init__(self, context: ExchangeContext, number: int, body: bytes) -> None:
         self.status = 0
         self.headers: Headers = ()
-        self.body = b""  # the reply, once this has been left
-        self._parts = parts
-        self._ledger = ledger
-        self._request = body
+        self._context = context
+        self._number = number
+        self._changed_body = None if body is context.request.http.body else body
         self._response: HttpResponse | None = None
         self._pieces: list[bytes] = []
-        self._room_bytes = parts.limits.max_body_bytes
-        self._monotonic = parts.clock.monotonic
+        self._room_bytes = context.dependencies.limits.max_body_bytes
+        self._monotonic = context.dependencies.clock.monotonic
         self._start = self._monotonic()
+        self._waited_s = 0.0
         self._first_token_ms: float | None = None
 
     async def __aenter__(self) -> Self:
-        http = self._ledger.incoming.http
+        http = self._context.request.http
+        if self._changed_body is not None:
+            http = structs.replace(http, body=self._changed_body, is_reask=self._number > 1)
         try:
-            if self._request is not http.body:
-                http = structs.replace(http, body=self._request, is_reask=bool(self._ledger.attempts))
-            self._response = await self._parts.upstream.send(http)
+            self._response = await self._context.route.upstream.send(http)
         except BaseException as error:
-            self._enter_in_ledger(error)
+            self._waited_s = self._monotonic() - self._start
+            self._end(error)
             raise
-        finally:
-            self._ledger.waited_s += self._monotonic() - self._start
+        self._waited_s = self._monotonic() - self._start
         self.status, self.headers = self._response.status, self._response.headers
         return self
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        self._end(error)
         if self._response:
             self._response.close()
-        self._enter_in_ledger(error)
 
-    def _enter_in_ledger(self, error: BaseException | None) -> None:
-        failure = failure_of(error.problem) if isinstance(error, ExchangeError) else refusal_of(self.status)
-        ledger, self.body = self._ledger, b"".join(self._pieces)
-        self._pieces.clear()
-        changed = None if self._request is ledger.incoming.http.body else self._request
-        duration_ms = (self._monotonic() - self._start) * 1000
-        ledger.attempts.append(
-            Attempt(
-                len(ledger.attempts) + 1,
-                changed,
-                self.status or None,
-                self.headers,
-                self.body,
-                duration_ms,
-                self._first_token_ms,
-                failure=failure,
-            )
+    def _end(self, error: BaseException | None) -> None:
+        self._context.stopwatch.add_wait(self._waited_s)
+        self.result = Attempt(
+            number=self._number,
+            request=self._changed_body,
+            status=self.status or None,
+            headers=self.headers,
+            reply=b"".join(self._pieces),
+            duration_ms=(self._monotonic() - self._start) * 1000,
+            first_token_ms=self._first_token_ms,
+            failure=failure_of(error.problem) if isinstance(error, ExchangeError) else self.status_failure,
         )
+        self._pieces.clear()
 
     @property
     def succeeded(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def status_failure(self) -> Failure | None:
+        """The failure that the upstream's own error status stands for."""
+        return Failure("upstream", f"http_{self.status}") if self.status >= 400 else None
 
     def refuse_redirect(self) -> None:
         if 300 <= self.status < 400:
             reason = f"the upstream redirected ({self.status}), which would lead the client past the guard"
             raise upstream_error("redirected", f"{reason}; give --upstream the final URL")
 
-    def first_token(self) -> None:
+    def note_first_token(self) -> None:
         if self._first_token_ms is None:
             self._first_token_ms = (self._monotonic() - self._start) * 1000
 
@@ -97,15 +97,14 @@ class UpstreamAttempt:
         try:
             piece = await self._response.read()
         finally:
-            self._ledger.waited_s += self._monotonic() - before
+            self._waited_s += self._monotonic() - before
         self._room_bytes -= len(piece)
         if self._room_bytes >= 0:
             if piece:
                 self._pieces.append(piece)
         elif limited:
-            self._pieces = [start_of(self._pieces, _SAMPLE_BYTES)]
-            self._ledger.keep_only(_SAMPLE_BYTES)
-            raise too_large(self._parts.limits.max_body_bytes)
+            self._pieces = [sample_of(self._pieces)]
+            raise too_large(self._context.dependencies.limits.max_body_bytes)
         return piece
 
     async def read_all(self) -> None:
@@ -120,42 +119,20 @@ class UpstreamAttempt:
                 await self.read_all()
         return None
 
-    async def pass_on(self) -> None:
+    async def pass_on(self, responder: Responder) -> None:
         """Gives the client every byte, unchanged and at once."""
         assert self._response
-        ledger = self._ledger
         if self._response.complete:
             await self.read_all()
-            return await ledger.send(self.status, self.headers, b"".join(self._pieces))
-        await ledger.start(self.status, self.headers)
+            return await responder.send(self.status, self.headers, b"".join(self._pieces))
+        await responder.start(self.status, self.headers)
         while piece := await self.read(limited=False):
-            if ledger.streamed:
-                self.first_token()
-            await ledger.write(piece)
-        return await ledger.end()
+            if self._context.streamed:
+                self.note_first_token()
+            await responder.write(piece)
+        return await responder.end()
 
 
 def too_large(max_bytes: int) -> ExchangeError:
     limit = f"{max_bytes / MIB:g} MiB"
     return upstream_error("reply_too_large", f"the upstream's reply is larger than {limit} (--max-body-mib)")
-
-
-def enter_judgement(ledger: Ledger, reply: Reply, judgement: Judgement, number: int = 0) -> None:
-    """Completes the attempt with this number, or the last."""
-    attempt = ledger.attempts[number - 1]
-    ledger.attempts[number - 1] = structs.replace(
-        attempt,
-        usage=reply.usage,
-        text=reply.text,
-        rulings=judgement.rulings,
-        findings=judgement.findings,
-        failure=attempt.failure if reply.error is None else reported(reply),
-    )
-
-
-def enter_failure(ledger: Ledger, failure: Failure | None) -> None:
-    ledger.attempts[-1] = structs.replace(ledger.attempts[-1], failure=failure)
-
-
-def reported(reply: Reply) -> Failure:
-    return Failure("upstream", "reported_error", reply.error or "")

@@ -1,17 +1,16 @@
-"""How an enforced reply reaches the client. A plain reply is a stream of one piece, with nothing to show early."""
+"""Delivers a reply in enforce mode: text may flow live, and calls are kept back until they are released."""
 
 import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
 
-from callgate.core.errors import ErrorResponse
 from callgate.core.http import Headers
 from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
 from callgate.dialects import sse
 from callgate.dialects.interface import Dialect, Stream
 from callgate.pipeline.attempts import UpstreamAttempt
-from callgate.pipeline.ledger import Ledger, failure_of
+from callgate.pipeline.responder import Responder
 
 _STREAM_HEADERS = (("content-type", sse.CONTENT_TYPE), ("cache-control", "no-cache"), ("x-accel-buffering", "no"))
 _JSON_HEADERS = (("content-type", "application/json"),)
@@ -25,22 +24,28 @@ def overriding(headers: Headers, own: Headers) -> Headers:
 
 
 class PlainDelivery:
-    def __init__(self, ledger: Ledger, dialect: Dialect) -> None:
-        self._ledger = ledger
+    """Reads each attempt whole, and sends the final reply in one piece."""
+
+    def __init__(self, responder: Responder, dialect: Dialect) -> None:
+        self.stream: Stream | None = None  # the one that the client gets
+        self._responder = responder
         self._dialect = dialect
         self._headers: Headers = ()
         self._status = 200
 
-    async def receive(self, asking: UpstreamAttempt) -> None:
-        """Reads a 2xx attempt to its end."""
-        self._status, self._headers = asking.status, asking.headers
-        await asking.read_all()
+    def keep_open(self) -> None:
+        """Keeps the client's connection from falling silent, from now until `close`."""
 
-    def reply(self, asking: UpstreamAttempt) -> Reply:
-        return self._dialect.read_reply(asking.body)
+    async def receive(self, attempt: UpstreamAttempt) -> None:
+        """Reads a 2xx attempt to its end."""
+        self._status, self._headers = attempt.status, attempt.headers
+        await attempt.read_all()
+
+    def reply(self, attempt: UpstreamAttempt) -> Reply:
+        return self._dialect.read_reply(attempt.result.reply)
 
     def reject(self) -> None:
-        """The attempt that was last received will not be delivered as it is."""
+        """Notes that the attempt that was last received will not be delivered as it is."""
 
     def held_id(self, reply: Reply) -> str:
         """The id under which the client knows, or will know, this reply."""
@@ -48,23 +53,25 @@ class PlainDelivery:
 
     async def deliver(self, reply: Reply) -> None:
         headers = overriding(self._headers, _JSON_HEADERS) if reply.raw is None else self._headers
-        await self._ledger.send(self._status, headers, self._dialect.write_reply(reply, streamed=False))
-
-    async def fail(self, problem: ErrorResponse) -> None:
-        await self._ledger.send_problem(problem, self._dialect)
+        await self._responder.send(self._status, headers, self._dialect.write_reply(reply, streamed=False))
 
     def close(self) -> None:
         pass
 
 
 class StreamDelivery(PlainDelivery):
-    """Headers wait for something to show, so that until then a block is a true 422 and a re-ask goes unseen."""
+    """Streams the first attempt's text live, with keep-alives, and then the rest of the final reply.
 
-    def __init__(self, ledger: Ledger, dialect: Dialect, extracting: bool, keep_alive_s: float) -> None:
-        super().__init__(ledger, dialect)
+    Headers wait for something to show, so that until then a block is a true 422 and a re-ask goes unseen.
+    """
+
+    stream: Stream
+
+    def __init__(self, responder: Responder, dialect: Dialect, extracting: bool, keep_alive_s: float) -> None:
+        super().__init__(responder, dialect)
         self._extracting = extracting
         self._keep_alive_s = keep_alive_s
-        self._stream = self._new_stream()  # the one that the client gets
+        self.stream = self._new_stream()
         self._is_fresh = True  # no attempt has gone into it
         self._reading: Stream | None = None
         self._loop = asyncio.get_running_loop()
@@ -75,39 +82,42 @@ class StreamDelivery(PlainDelivery):
     def _new_stream(self) -> Stream:
         return self._dialect.stream(Sieve() if self._extracting else None)
 
-    async def receive(self, asking: UpstreamAttempt) -> None:
-        self._headers = asking.headers
+    def keep_open(self) -> None:
         if self._timer is None:
             self._last_write = self._loop.time()
             self._timer = self._loop.call_later(self._keep_alive_s, self._tick)
+
+    async def receive(self, attempt: UpstreamAttempt) -> None:
+        self._headers = attempt.headers
+        self.keep_open()
         is_live, self._is_fresh = self._is_fresh, False
-        stream = self._reading = self._stream if is_live else self._dialect.stream()
-        piece = await asking.read()
-        asking.first_token()
+        stream = self._reading = self.stream if is_live else self._dialect.stream()
+        piece = await attempt.read()
+        attempt.note_first_token()
         while piece:
             if (live := stream.feed(piece)) and is_live:
                 await self._write(live)
-            piece = b"" if stream.over else await asking.read()
-        await asking.linger()
+            piece = b"" if stream.over else await attempt.read()
+        await attempt.linger()
 
-    def reply(self, asking: UpstreamAttempt) -> Reply:
+    def reply(self, attempt: UpstreamAttempt) -> Reply:
         assert self._reading
         return self._reading.end()
 
     def reject(self) -> None:
-        if self._ledger.status is None:
-            self._stream, self._is_fresh = self._new_stream(), True
+        if not self._responder.started:
+            self.stream, self._is_fresh = self._new_stream(), True
 
     def held_id(self, reply: Reply) -> str:
-        return self._stream.reply_id or reply.id
+        return self.stream.reply_id or reply.id
 
     def _write(self, data: bytes) -> Awaitable[None]:
         self._last_write = self._loop.time()
-        return self._ledger.write(data) if self._ledger.status else self._start(data)
+        return self._responder.write(data) if self._responder.started else self._start(data)
 
     async def _start(self, data: bytes) -> None:
-        await self._ledger.start(200, overriding(self._headers, _STREAM_HEADERS))
-        await self._ledger.write(data)
+        await self._responder.start(200, overriding(self._headers, _STREAM_HEADERS))
+        await self._responder.write(data)
 
     def _tick(self) -> None:
         wait_s = self._last_write + self._keep_alive_s - self._loop.time()
@@ -119,22 +129,15 @@ class StreamDelivery(PlainDelivery):
 
     async def _keep_alive(self) -> None:
         with suppress(ConnectionError):
-            await self._write(self._stream.keep_alive())
+            await self._write(self.stream.keep_alive())
 
     async def deliver(self, reply: Reply) -> None:
         self.close()
-        rest = self._stream.finish(reply)
-        if self._ledger.status is None:
-            await self._ledger.send(200, overriding(self._headers, _STREAM_HEADERS), rest)
+        rest = self.stream.finish(reply)
+        if not self._responder.started:
+            await self._responder.send(200, overriding(self._headers, _STREAM_HEADERS), rest)
         else:
-            await self._ledger.end(rest)
-
-    async def fail(self, problem: ErrorResponse) -> None:
-        self.close()
-        if self._ledger.status is None or self._ledger.ended:
-            return await super().fail(problem)
-        self._ledger.failure = failure_of(problem)
-        return await self._ledger.end(self._stream.fail(problem, self._ledger.id))
+            await self._responder.end(rest)
 
     def close(self) -> None:
         if self._timer:

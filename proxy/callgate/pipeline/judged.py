@@ -1,143 +1,178 @@
-"""An exchange in a dialect: ask, judge, ask again if that can help, and deliver or block."""
+"""Answers a request for a model's reply: ask, judge, ask again if that can help, release, and deliver or block."""
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from callgate.core import strictjson
 from callgate.core.calls import Call
-from callgate.core.errors import ErrorResponse, ExchangeError, client_error, upstream_error
+from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
+from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, NewResult
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import DELIVERED
-from callgate.dialects.interface import Dialect
+from callgate.dialects.interface import Stream
+from callgate.guard.history import new_outcomes
 from callgate.guard.judge import judge
 from callgate.guard.judgement import Judgement
-from callgate.guard.outcomes import new_outcomes
-from callgate.guard.policy import Policy
-from callgate.pipeline import release
-from callgate.pipeline.attempts import UpstreamAttempt, enter_failure, enter_judgement, reported
+from callgate.pipeline.attempts import UpstreamAttempt
+from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.delivery import PlainDelivery, StreamDelivery
-from callgate.pipeline.forwarded import forward, pass_side_door
-from callgate.pipeline.ledger import Ledger, failure_of, refusal_of
-from callgate.pipeline.settings import Dependencies
-from callgate.pipeline.threads import Past, Threads
+from callgate.pipeline.release import RELEASE_STEPS, JudgedReply
+from callgate.pipeline.responder import Responder, failure_of
+from callgate.pipeline.threads import Thread
 
-_NO_PAST = Past()
+
+class ParsedRequest(Struct, frozen=True):
+    """A request's body, and what the dialect read in it."""
+
+    body: bytes
+    own: Request  # what the body holds
+    whole: Request  # the same, with the past that the provider holds if the turn is stateful
+    past: Thread = Thread()
 
 
 class JudgedExchange:
-    def __init__(self, ledger: Ledger, dialect: Dialect, policy: Policy, parts: Dependencies, threads: Threads) -> None:
-        self._ledger = ledger
-        self._dialect = dialect
-        self._policy = policy
-        self._parts = parts
-        self._threads = threads
-        self._delivery = PlainDelivery(ledger, dialect)
-        self._past = _NO_PAST
+    """Handles one exchange under its route's policy, enforced or observed."""
 
-    async def play(self) -> None:
-        ledger, body = self._ledger, self._ledger.incoming.http.body
+    def __init__(self, context: ExchangeContext, parsed: ParsedRequest, responder: Responder) -> None:
+        self._context = context
+        self._dialect = context.route.dialect
+        self._policy = context.route.policy
+        self._parsed = parsed
+        self._responder = responder
+        self._delivery = self._new_delivery()
+        self._attempts: list[Attempt] = []
+        self._outcomes: tuple[NewResult, ...] = ()
+        self._failure: Failure | None = None
+        self._handover: Handover | None = None
+        self._unchecked = context.unchecked
+
+    def _new_delivery(self) -> PlainDelivery:
+        policy, request = self._policy, self._parsed.whole
+        if not (request.stream and policy.mode == "enforce"):
+            return PlainDelivery(self._responder, self._dialect)
+        extracting = policy.leaked_calls == "extract" and bool(request.tools)
+        return StreamDelivery(
+            self._responder, self._dialect, extracting, self._context.dependencies.limits.keep_alive_s
+        )
+
+    @property
+    def stream(self) -> Stream | None:
+        return self._delivery.stream
+
+    async def run(self) -> None:
+        parsed = self._parsed
+        body = self._dialect.without_own_items(parsed.body)
+        if parsed.past.handover:
+            body = self._dialect.mend(body, parsed.past.handover)
+        self._outcomes = new_outcomes(self._policy, parsed.whole)
+        if self._policy.mode != "enforce":
+            return await self._observe(body)
         try:
-            self._own_request = self._request = request = self._read(body)
-        except ExchangeError:
-            if self._policy.mode == "enforce":
-                raise
-            ledger.unchecked = True
-            await forward(ledger, self._parts)
-            return None
-        ledger.model, ledger.streamed = request.model, request.stream
-        if request.side_door:
-            pass_side_door(ledger, self._policy, request.side_door)
-        if request.parent:
-            self._past = await self._threads.recall(request.parent, self._dialect)
-            self._request = self._past.resumed(request)
-        return await self._answer(body)
+            if judged := await self._get_reply(body):
+                await self._answer(await self._release(judged))
+        finally:
+            self._delivery.close()
+        return None
 
-    async def _answer(self, body: bytes) -> None:
-        """All that follows once the request is known. A scenario's faults go round this."""
-        body = self._dialect.without_own_items(body)
-        if self._past.handover:
-            body = self._dialect.mend(body, self._past.handover)
-        self._ledger.outcomes = new_outcomes(self._policy, self._request)
-        return await (self._enforce(body) if self._policy.mode == "enforce" else self._observe(body))
+    def complete(self, exchange: Exchange) -> Exchange:
+        return structs.replace(
+            exchange,
+            attempts=tuple(self._attempts),
+            failure=exchange.failure or self._failure,
+            unchecked=self._unchecked,
+            outcomes=self._outcomes,
+            handover=self._handover,
+        )
 
-    async def fail(self, problem: ErrorResponse) -> None:
-        await self._delivery.fail(problem)
+    def _snapshot(self) -> Exchange:
+        return self.complete(self._responder.snapshot(self._context, status_if_none=200))
 
-    def close(self) -> None:
-        self._delivery.close()
-
-    def _read(self, body: bytes) -> Request:
-        if strictjson.too_deep(body, depth := self._parts.limits.max_json_depth):
-            raise client_error("invalid_request", f"the request is nested more than {depth} levels deep")
-        return self._dialect.read_request(body)
-
-    def _judge(self, reply: Reply, may_reask: bool) -> Judgement:
-        request = self._request
+    def _judge(self, reply: Reply, may_reask: bool = False) -> JudgedReply:
+        """Judges the last attempt's reply, and notes that on the attempt."""
+        request = self._parsed.whole
         if reply.added_tools:
             request = structs.replace(request, tools={**request.tools, **reply.added_tools})
-        return judge(self._policy, request, reply, now=self._parts.clock.now(), may_reask=may_reask)
+        judgement = judge(self._policy, request, reply, now=self._context.dependencies.clock.now(), may_reask=may_reask)
+        return self._noted(JudgedReply(request, reply, judgement, len(self._attempts)))
+
+    def _noted(self, judged: JudgedReply) -> JudgedReply:
+        reply, judgement, attempt = judged.reply, judged.judgement, self._attempts[judged.attempt_number - 1]
+        self._attempts[judged.attempt_number - 1] = structs.replace(
+            attempt,
+            usage=reply.usage,
+            text=reply.text,
+            rulings=judgement.rulings,
+            findings=judgement.findings,
+            failure=attempt.failure if reply.error is None else _reported(reply),
+        )
+        return judged
+
+    def _rejudged(self, judged: JudgedReply, judgement: Judgement) -> JudgedReply:
+        return judged if judgement is judged.judgement else self._noted(structs.replace(judged, judgement=judgement))
+
+    def _withhold(self, judged: JudgedReply) -> None:
+        self._rejudged(judged, judged.judgement.withheld())
+
+    def _note_unreadable(self, error: ExchangeError) -> None:
+        self._attempts[-1] = structs.replace(self._attempts[-1], failure=failure_of(error.problem))
 
     async def _observe(self, body: bytes) -> None:
-        ledger, asking = self._ledger, UpstreamAttempt(self._parts, self._ledger, body)
+        attempt = UpstreamAttempt(self._context, 1, body)
         try:
-            async with asking:
-                asking.refuse_redirect()
-                ledger.failure = refusal_of(asking.status)
-                await asking.pass_on()
+            async with attempt:
+                attempt.refuse_redirect()
+                await attempt.pass_on(self._responder)
         finally:  # SDKs hang up on the last event, before the body has ended
-            if asking.succeeded:
-                self._judge_observed(asking.body)
+            self._attempts.append(attempt.result)
+            self._failure = self._judge_observed(attempt.result.reply) if attempt.succeeded else attempt.status_failure
 
-    def _judge_observed(self, body: bytes) -> None:
-        ledger = self._ledger
+    def _judge_observed(self, body: bytes) -> Failure | None:
         try:
             reply = self._dialect.read_reply(body)
         except ExchangeError as error:
-            ledger.unchecked = True
-            if ledger.ended:
-                ledger.failure = failure_of(error.problem)
-                enter_failure(ledger, ledger.failure)
-            return
-        ledger.complete = True
-        enter_judgement(ledger, reply, self._judge(reply, may_reask=False))
-        if reply.error is None:
-            self._hand_over(reply, reply.id, list(reply.calls))
-        else:
-            ledger.failure = reported(reply)
-
-    async def _enforce(self, body: bytes) -> None:
-        ledger, policy, request = self._ledger, self._policy, self._request
-        if request.stream:
-            extracting = policy.leaked_calls == "extract" and bool(request.tools)
-            self._delivery = StreamDelivery(ledger, self._dialect, extracting, self._parts.limits.keep_alive_s)
-        asking, reply = await self._ask(body)
-        if reply is None:
-            ledger.failure = refusal_of(asking.status)
-            return await ledger.send(asking.status, asking.headers, asking.body)
+            self._unchecked = True
+            if not self._responder.ended:
+                return None
+            self._note_unreadable(error)
+            return failure_of(error.problem)
+        self._responder.note_whole()
+        self._judge(reply)
         if reply.error is not None:
-            return await self._pass_on_error(reply)
+            return _reported(reply)
+        self._hand_over(reply, list(reply.calls))
+        return None
+
+    async def _get_reply(self, body: bytes) -> JudgedReply | None:
+        """Asks until the guard wants no more re-asks. None if the upstream gave an error, which is passed on."""
+        attempt, reply = await self._ask(body)
+        if reply is None:
+            self._failure = attempt.status_failure
+            await self._responder.send(attempt.status, attempt.headers, attempt.result.reply)
+            return None
+        if reply.error is not None:
+            await self._pass_on_error(reply)
+            return None
         while True:
-            number = len(ledger.attempts)
-            judgement = self._judge(reply, may_reask=request.reaskable and number <= policy.max_reasks)
-            enter_judgement(ledger, reply, judgement)
+            judged = self._judge(reply, self._parsed.whole.reaskable and len(self._attempts) <= self._policy.max_reasks)
+            judgement = judged.judgement
             if judgement.action != "reask":
-                break
+                return judged
             self._delivery.reject()
             body = self._dialect.reask(body, self._as_proposed(reply, judgement), judgement.notes())
-            if (again := await self._ask_again(body)) is None:
-                judgement = judgement.blocked()
-                break
-            reply = again
-        return await self._conclude(reply, judgement, number)
+            if (reply := await self._ask_again(body)) is None:
+                return self._rejudged(judged, judgement.blocked())
 
     async def _ask(self, body: bytes) -> tuple[UpstreamAttempt, Reply | None]:
-        async with UpstreamAttempt(self._parts, self._ledger, body) as asking:
-            asking.refuse_redirect()
-            await (self._delivery.receive(asking) if asking.succeeded else asking.read_all())
+        attempt = UpstreamAttempt(self._context, len(self._attempts) + 1, body)
         try:
-            return asking, self._delivery.reply(asking) if asking.succeeded else None
+            async with attempt:
+                attempt.refuse_redirect()
+                await (self._delivery.receive(attempt) if attempt.succeeded else attempt.read_all())
+        finally:
+            self._attempts.append(attempt.result)
+        try:
+            return attempt, self._delivery.reply(attempt) if attempt.succeeded else None
         except ExchangeError as error:
-            enter_failure(self._ledger, failure_of(error.problem))
+            self._note_unreadable(error)
             raise
 
     async def _ask_again(self, body: bytes) -> Reply | None:
@@ -147,63 +182,66 @@ class JudgedExchange:
         except ExchangeError:
             return None
         if reply and (reply.error is not None or not (reply.calls or reply.text.strip())):
-            enter_judgement(self._ledger, reply, self._judge(reply, may_reask=False).withheld())
+            self._withhold(self._judge(reply))
             return None
         return reply
 
     async def _pass_on_error(self, reply: Reply) -> None:
-        enter_judgement(self._ledger, reply, self._judge(reply, may_reask=False).withheld())
-        if not self._request.stream and _to_run(reply):
+        self._withhold(self._judge(reply))
+        if not self._parsed.whole.stream and any(call.kind != "hosted" for call in reply.calls):
             raise upstream_error("reported_error", f"the upstream reported an error: {reply.error}")
-        self._ledger.failure = reported(reply)
+        self._failure = _reported(reply)
         await self._delivery.deliver(reply)
 
     def _as_proposed(self, reply: Reply, judgement: Judgement) -> Reply:
-        """With the calls that were taken out of its text."""
+        """The reply with the calls that were taken out of its text."""
         if judgement.text is None:
             return reply
         return self._dialect.revise(reply, [ruling.call for ruling in judgement.rulings], judgement.text)
 
-    async def _conclude(self, reply: Reply, judgement: Judgement, number: int) -> None:
-        ledger = self._ledger
-        if judgement.action == "deliver":
-            try:
-                judgement = await release.approved(judgement, ledger, self._parts)
-                if judgement.action == "deliver":
-                    judgement = await release.committed(judgement, ledger, self._parts)
-            except BaseException:
-                enter_judgement(ledger, reply, judgement.withheld(), number)
-                self._hand_over(reply, self._delivery.held_id(reply), [])  # the provider waits for these calls' results
-                raise
-        if judgement.action == "deliver":
-            return await self._deliver(reply, judgement)
-        enter_judgement(ledger, reply, judgement, number)
-        return await self._block(reply, judgement.problem())
+    async def _release(self, judged: JudgedReply) -> JudgedReply:
+        try:
+            for step in RELEASE_STEPS:
+                if judged.judgement.action == "deliver":
+                    judged = self._rejudged(judged, await step(self._context, judged, self._snapshot))
+        except BaseException:
+            self._withhold(judged)
+            self._hand_over(judged.reply, [])  # the provider waits for these calls' results
+            raise
+        return judged
 
-    async def _deliver(self, reply: Reply, judgement: Judgement) -> None:
+    async def _answer(self, judged: JudgedReply) -> None:
+        """Gives the client what the judgement's action calls for."""
+        reply, judgement = judged.reply, judged.judgement
+        if judgement.action != "deliver":
+            return await self._block(reply, judgement.problem())
         calls = [ruling.final for ruling in judgement.rulings if ruling.verdict in DELIVERED]
-        self._hand_over(reply, self._delivery.held_id(reply), calls)
+        self._hand_over(reply, calls)
         if judgement.text is not None or any(ruling.repaired for ruling in judgement.rulings):
             reply = self._dialect.revise(reply, calls, judgement.text)
-        await self._delivery.deliver(reply)
+        return await self._delivery.deliver(reply)
 
-    async def _block(self, reply: Reply, problem: ErrorResponse) -> None:
+    async def _block(self, reply: Reply, error: ErrorResponse) -> None:
         self._delivery.reject()
-        self._hand_over(reply, self._delivery.held_id(reply), [])
+        self._hand_over(reply, [])
         if self._policy.on_block == "error":
-            return await self._delivery.fail(problem)
-        self._ledger.failure = failure_of(problem)
-        return await self._delivery.deliver(
-            self._dialect.revise(reply, [], self._policy.block_message or problem.message)
-        )
+            raise ExchangeError(error)
+        self._failure = failure_of(error)
+        await self._delivery.deliver(self._dialect.revise(reply, [], self._policy.block_message or error.message))
 
-    def _hand_over(self, reply: Reply, held_id: str, delivered: list[Call]) -> None:
-        ledger, request = self._ledger, self._own_request
-        if request.continuable and (handover := self._dialect.hand_over(request, held_id, reply, delivered)):
-            ledger.handover = handover
-            size_bytes = len(ledger.incoming.http.body) + len(ledger.attempts[-1].reply)
-            self._threads.remember(self._past, request, reply, delivered, handover, size_bytes)
+    def _hand_over(self, reply: Reply, delivered: list[Call]) -> None:
+        """Keeps what the next turn needs, if the provider will hold this one."""
+        context, request = self._context, self._parsed.own
+        if not request.continuable:
+            return
+        if handover := self._dialect.hand_over(request, self._delivery.held_id(reply), reply, delivered):
+            self._handover = handover
+            size_bytes = len(context.request.http.body) + len(self._attempts[-1].reply)
+            context.route.threads.remember(self._parsed.past, request, reply, delivered, handover, size_bytes)
+            # A conversation's next turn may go to another replica, which could not tell that this one was missing.
+            if handover.key == handover.parent:
+                self._responder.before_end(lambda: context.dependencies.recorder.commit(self._snapshot()))
 
 
-def _to_run(reply: Reply) -> bool:
-    return any(call.kind != "hosted" for call in reply.calls)
+def _reported(reply: Reply) -> Failure:
+    return Failure("upstream", "reported_error", reply.error or "")

@@ -3,21 +3,26 @@
 import asyncio
 import logging
 from contextlib import suppress
+from typing import Protocol
+
+from msgspec import structs
 
 from callgate.chaos.injector import Injector
-from callgate.core.errors import ErrorResponse, ExchangeError, unreadable
-from callgate.core.exchanges import Exchange
-from callgate.core.http import header
+from callgate.core import strictjson
+from callgate.core.errors import ErrorResponse, ExchangeError, client_error, unreadable
+from callgate.core.exchanges import Exchange, Handover
+from callgate.core.http import Upstream
+from callgate.core.requests import Request
 from callgate.dialects import DIALECTS
-from callgate.dialects.interface import Dialect
+from callgate.dialects.interface import Stream
 from callgate.guard.policy import Policy
+from callgate.pipeline.attempts import UpstreamAttempt
+from callgate.pipeline.context import ClientRequest, ExchangeContext, new_context
 from callgate.pipeline.faults import FaultedExchange
-from callgate.pipeline.forwarded import play_other_route
-from callgate.pipeline.judged import JudgedExchange
-from callgate.pipeline.ledger import CLIENT_LEFT, Ledger
-from callgate.pipeline.ports import Client
-from callgate.pipeline.routes import dialect_for
-from callgate.pipeline.settings import Dependencies, Incoming
+from callgate.pipeline.judged import JudgedExchange, ParsedRequest
+from callgate.pipeline.ports import Client, Dependencies
+from callgate.pipeline.responder import Responder
+from callgate.pipeline.routes import Router, check_side_door, is_free_of_calls
 from callgate.pipeline.threads import Threads
 
 log = logging.getLogger("callgate")
@@ -27,50 +32,73 @@ _BUG = ErrorResponse(500, "proxy_error", "internal_error", "callgate: internal e
 
 
 class Pipeline:
-    def __init__(self, parts: Dependencies, policy: Policy, injector: Injector | None = None) -> None:
-        self.parts = parts
-        self.injector = injector  # may be replaced, like the policy
-        self.policy = policy  # may be replaced; an exchange keeps the one that it began with
-        self.stopping = False  # from now on, a cancelled exchange tells its client why
-        self._threads = Threads(parts.recorder)
+    """Handles exchanges, any number at once."""
 
-    async def handle(self, incoming: Incoming, client: Client, refusal: ErrorResponse | None = None) -> Exchange:
-        """`refusal` is for a request that the HTTP edge could not take in: it is only answered and recorded."""
-        parts, policy = self.parts, self.policy
-        dialect = dialect_for(incoming.http.method, incoming.http.path)
-        ledger = Ledger(incoming, client, dialect, policy.stamp, parts)
-        judged = self._judged(ledger, dialect, policy) if dialect else None
+    def __init__(
+        self, dependencies: Dependencies, upstream: Upstream, policy: Policy, injector: Injector | None = None
+    ) -> None:
+        self.dependencies = dependencies
+        self.router = Router(upstream, policy, Threads(dependencies.recorder), injector)
+        self._is_stopping = False
+
+    def begin_shutdown(self) -> None:
+        """From now on, an exchange that is cancelled tells its client why."""
+        self._is_stopping = True
+
+    async def handle(self, request: ClientRequest, client: Client, refusal: ErrorResponse | None = None) -> Exchange:
+        """Answers and records one request. With a `refusal`, from the HTTP edge, that is the answer."""
+        dependencies = self.dependencies
+        dispatcher = _Dispatcher(new_context(request, self.router.route(request.http), dependencies), client)
         try:
-            problem = refusal or await self._play(ledger, judged, policy)
-            if problem:
-                await _fail(ledger, judged, problem)
+            if error := refusal or await dispatcher.run():
+                await dispatcher.fail(error)
         except ConnectionError:
-            _note_departure(ledger)
+            dispatcher.responder.note_disconnect()
         except asyncio.CancelledError:
-            if self.stopping and not ledger.ended:
+            if self._is_stopping and not dispatcher.responder.ended:
                 with suppress(ConnectionError):
-                    await _fail(ledger, judged, _STOPPING)
-            _note_departure(ledger)
+                    await dispatcher.fail(_STOPPING)
+            dispatcher.responder.note_disconnect()
             raise
         finally:
-            if judged:
-                judged.close()
-            exchange = ledger.exchange()
+            exchange = dispatcher.responder.snapshot(dispatcher.context)
             try:
-                for observe in parts.observers:
+                if dispatcher.handler:
+                    exchange = dispatcher.handler.complete(exchange)
+                for observe in dependencies.observers:
                     observe(exchange)
             finally:
-                await parts.recorder.record(exchange)
+                await dependencies.recorder.record(exchange)
         return exchange
 
-    def _judged(self, ledger: Ledger, dialect: Dialect, policy: Policy) -> JudgedExchange:
-        if self.injector:
-            return FaultedExchange(ledger, dialect, policy, self.parts, self._threads, self.injector)
-        return JudgedExchange(ledger, dialect, policy, self.parts, self._threads)
 
-    async def _play(self, ledger: Ledger, judged: JudgedExchange | None, policy: Policy) -> ErrorResponse | None:
+class Handler(Protocol):
+    """One way to answer a request: forwarded, judged, or judged with faults."""
+
+    @property
+    def stream(self) -> Stream | None:
+        """The stream that the client gets, if an error can be written into it."""
+
+    async def run(self) -> None:
+        """Sends the reply, or raises the `ExchangeError` that the client is to get."""
+
+    def complete(self, exchange: Exchange) -> Exchange:
+        """Adds what this handler knows to the exchange as the client saw it, however `run` ended."""
+
+
+class _Dispatcher:
+    """Reads one request, picks its handler and runs it."""
+
+    def __init__(self, context: ExchangeContext, client: Client) -> None:
+        self.context = context
+        self.responder = Responder(client, context)
+        self.handler: Handler | None = None
+
+    async def run(self) -> ErrorResponse | None:
+        """The error that the client is to get, if there is one."""
         try:
-            await (judged.play() if judged else play_other_route(ledger, policy, self.parts))
+            self.handler = await self._pick_handler()
+            await self.handler.run()
         except ExchangeError as error:
             return error.problem
         except RecursionError:
@@ -78,20 +106,70 @@ class Pipeline:
         except ConnectionError:
             raise
         except Exception:
-            log.exception("exchange %s failed", ledger.id)
+            log.exception("exchange %s failed", self.context.id)
             return _BUG
         return None
 
+    async def fail(self, error: ErrorResponse) -> None:
+        await self.responder.send_error(error, self.handler.stream if self.handler else None)
 
-async def _fail(ledger: Ledger, judged: JudgedExchange | None, problem: ErrorResponse) -> None:
-    await (judged.fail(problem) if judged else ledger.send_problem(problem, _likely_dialect(ledger)))
+    async def _pick_handler(self) -> Handler:
+        route, http = self.context.route, self.context.request.http
+        if not route.judged and not is_free_of_calls(http.method, http.path):
+            self._pass_side_door(f"{http.method} {http.path[:200]} could carry calls that are not judged")
+        if not (route.judged and (request := self._read(http.body))):
+            return _ForwardedExchange(self.context, self.responder)
+        self.context = structs.replace(self.context, model=request.model, streamed=request.stream)
+        if request.side_door:
+            self._pass_side_door(request.side_door)
+        if request.parent:
+            whole = bool(route.policy.entries or route.injector)
+            past = await route.threads.recall(request.parent, route.dialect, whole=whole)
+            parsed = ParsedRequest(http.body, request, past.resumed(request), past)
+        else:
+            parsed = ParsedRequest(http.body, request, request)
+        if route.injector:
+            return FaultedExchange(self.context, parsed, self.responder, route.injector)
+        return JudgedExchange(self.context, parsed, self.responder)
+
+    def _read(self, body: bytes) -> Request | None:
+        """The request in a body. In observe mode one that cannot be read is None, and is forwarded unchecked."""
+        context = self.context
+        try:
+            if strictjson.too_deep(body, depth := context.dependencies.limits.max_json_depth):
+                raise client_error("invalid_request", f"the request is nested more than {depth} levels deep")
+            return context.route.dialect.read_request(body)
+        except ExchangeError:
+            if context.route.policy.mode == "enforce":
+                raise
+        self.context = structs.replace(context, unchecked=True)
+        return None
+
+    def _pass_side_door(self, reason: str) -> None:
+        """What could carry a call past the guard is refused, or else marked. It is never silently unguarded."""
+        check_side_door(self.context.route.policy, reason)
+        self.context = structs.replace(self.context, unchecked=True)
 
 
-def _likely_dialect(ledger: Ledger) -> Dialect:
-    """For the shape of an error on a route that has no dialect."""
-    return DIALECTS["messages" if header(ledger.incoming.http.headers, "anthropic-version") else "chat"]
+class _ForwardedExchange:
+    """Handles an exchange that is passed on and recorded, but not judged."""
 
+    stream = None
 
-def _note_departure(ledger: Ledger) -> None:
-    if not (ledger.ended or ledger.complete):
-        ledger.failure = CLIENT_LEFT
+    def __init__(self, context: ExchangeContext, responder: Responder) -> None:
+        self._context = context
+        self._responder = responder
+        self._attempt = UpstreamAttempt(context, 1, context.request.http.body)
+        self._handover: Handover | None = None
+
+    async def run(self) -> None:
+        async with self._attempt as attempt:
+            await attempt.pass_on(self._responder)
+        if attempt.succeeded and not self._context.route.judged:
+            http, reply = self._context.request.http, attempt.result.reply
+            handovers = (dialect.hand_over_route(http, reply) for dialect in DIALECTS.values())
+            self._handover = next(filter(None, handovers), None)
+
+    def complete(self, exchange: Exchange) -> Exchange:
+        failure = exchange.failure or self._attempt.status_failure
+        return structs.replace(exchange, attempts=(self._attempt.result,), failure=failure, handover=self._handover)

@@ -1,4 +1,4 @@
-"""What the pipeline is handed, so that it knows no sockets, no SQL and no clock of its own."""
+"""The interfaces and limits that a pipeline is handed, so that it knows no sockets, no SQL and no clock of its own."""
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,6 +8,9 @@ from msgspec import Struct
 
 from callgate.core.exchanges import Exchange, PastTurn, Trial
 from callgate.core.http import Headers
+from callgate.core.strictjson import MAX_DEPTH
+
+MIB = 1024 * 1024
 
 
 class Client(Protocol):
@@ -30,6 +33,8 @@ class Client(Protocol):
 
 
 class Recorder(Protocol):
+    """Stores exchanges, and gives back the earlier turns of a stateful conversation."""
+
     async def record(self, entry: Exchange | Trial) -> None:
         """Queues the entry, even if cancelled, then waits while the queue is over its bound. Never fails.
 
@@ -47,6 +52,8 @@ class Recorder(Protocol):
 
 
 class Approvals(Protocol):
+    """Puts a call to a policy's `approver`."""
+
     async def ask(self, url: str, body: bytes, timeout_s: float, token_env: str | None) -> str | None:
         """None if the approver approved, and otherwise why not."""
 
@@ -54,3 +61,19 @@ class Approvals(Protocol):
 class Clock(Struct, frozen=True):
     now: Callable[[], float] = time.time
     monotonic: Callable[[], float] = time.perf_counter
+
+
+class Limits(Struct, frozen=True):
+    max_body_bytes: int = 64 * MIB  # twice what the largest provider accepts
+    max_json_depth: int = MAX_DEPTH
+    keep_alive_s: float = 10.0  # well under the 30 to 60 s after which load balancers drop a silent connection
+
+
+class Dependencies(Struct, frozen=True):
+    """What every exchange uses, whichever agent it is for. What differs between agents is in `Route`."""
+
+    recorder: Recorder
+    approvals: Approvals
+    observers: Sequence[Callable[[Exchange], None]] = ()  # each is told of every finished exchange
+    limits: Limits = Limits()
+    clock: Clock = Clock()

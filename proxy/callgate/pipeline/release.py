@@ -1,27 +1,52 @@
-"""The last two gates before a call is released: its approver, and a sensitive call's place in the recording."""
+"""The steps that a reply must pass, after the guard, before its calls are released to the client.
+
+A step may wait as long as it needs, while a stream is kept alive. It returns the judgement, as it was or changed,
+and the first whose action is not `deliver` is the last to run.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from callgate.core import strictjson
+from callgate.core.exchanges import Exchange
+from callgate.core.replies import Reply
+from callgate.core.requests import Request
 from callgate.core.verdicts import Finding, Ruling
 from callgate.guard.judgement import Judgement
-from callgate.pipeline.ledger import Ledger
-from callgate.pipeline.settings import Dependencies
+from callgate.pipeline.context import ExchangeContext
 
 _NOT_RECORDED = Finding("cannot_check", "", "the recording is down, and a sensitive call is recorded before it is run")
 
 
-async def approved(judgement: Judgement, ledger: Ledger, parts: Dependencies) -> Judgement:
-    """Asks one at a time, so that nobody is asked about a reply that is already blocked."""
+class JudgedReply(Struct, frozen=True):
+    """A model's reply, with the request that it answers and what has been decided about it so far."""
+
+    request: Request
+    reply: Reply
+    judgement: Judgement
+    attempt_number: int
+
+
+Snapshot: TypeAlias = Callable[[], Exchange]  # gives the exchange as it would be recorded if it were delivered now
+ReleaseStep: TypeAlias = Callable[[ExchangeContext, JudgedReply, Snapshot], Awaitable[Judgement]]
+
+
+async def _ask_approvers(context: ExchangeContext, judged: JudgedReply, snapshot: Snapshot) -> Judgement:
+    """Asks each call's approver, one at a time, so that nobody is asked about a reply that is already blocked."""
+    judgement, approvals, clock = judged.judgement, context.dependencies.approvals, context.dependencies.clock
     for index, approver in judgement.approvals:
-        question = _question(judgement.rulings[index], ledger)
-        before = parts.clock.monotonic()
-        refusal = await parts.approvals.ask(approver.url, question, approver.timeout_s, approver.token_env)
-        ledger.waited_s += parts.clock.monotonic() - before
+        question = _question(context, judgement.rulings[index])
+        before = clock.monotonic()
+        refusal = await approvals.ask(approver.url, question, approver.timeout_s, approver.token_env)
+        context.stopwatch.add_wait(clock.monotonic() - before)
         if refusal is not None:
             return judgement.refused(index, Finding("approval_refused", "", strictjson.cut(refusal)))
     return judgement
 
 
-def _question(ruling: Ruling, ledger: Ledger) -> bytes:
+def _question(context: ExchangeContext, ruling: Ruling) -> bytes:
     call = ruling.final
     try:
         arguments = strictjson.loads(call.arguments)
@@ -29,10 +54,10 @@ def _question(ruling: Ruling, ledger: Ledger) -> bytes:
         arguments = call.arguments
     return strictjson.encode(
         {
-            "exchange_id": ledger.id,
-            "run": ledger.incoming.run,
-            "conversation_id": ledger.incoming.conversation_id,
-            "model": ledger.model,
+            "exchange_id": context.id,
+            "run": context.request.run,
+            "conversation_id": context.request.conversation_id,
+            "model": context.model,
             "tool": call.full_name,
             "tool_call_id": call.id,
             "arguments": arguments,
@@ -40,10 +65,14 @@ def _question(ruling: Ruling, ledger: Ledger) -> bytes:
     )
 
 
-async def committed(judgement: Judgement, ledger: Ledger, parts: Dependencies) -> Judgement:
-    """The ledger must already hold this judgement."""
+async def _commit_sensitive(context: ExchangeContext, judged: JudgedReply, snapshot: Snapshot) -> Judgement:
+    """Makes the exchange durable before a sensitive call can run."""
+    judgement = judged.judgement
     for index, ruling in enumerate(judgement.rulings):
         if ruling.sensitive and ruling.call.kind != "hosted":
-            is_durable = await parts.recorder.commit(ledger.exchange(status_if_none=200))
+            is_durable = await context.dependencies.recorder.commit(snapshot())
             return judgement if is_durable else judgement.refused(index, _NOT_RECORDED)
     return judgement
+
+
+RELEASE_STEPS: tuple[ReleaseStep, ...] = (_ask_approvers, _commit_sensitive)

@@ -1,11 +1,18 @@
-"""Which dialect a request is in, and which other routes are known to carry no calls."""
+"""Routes a request: its dialect, upstream and policy, and whether it could carry calls past the guard."""
 
 import re
 from functools import lru_cache
 from urllib.parse import unquote
 
+from msgspec import Struct
+
+from callgate.chaos.injector import Injector
+from callgate.core.errors import client_error
+from callgate.core.http import HttpRequest, Upstream, header
 from callgate.dialects import DIALECTS
 from callgate.dialects.interface import Dialect
+from callgate.guard.policy import Policy
+from callgate.pipeline.threads import Threads
 
 _FREE_OF_CALLS = {
     "GET": r"models(/.+)?|files(/[^/]+)?|vector_stores(/.+)?|conversations/[^/]+|api/(tags|version|ps)|health|props",
@@ -21,6 +28,38 @@ _PREFIX = r"(/api|/openai|/anthropic|/v\d\w*|/deployments/[^/]+)*/"
 _FREE_ROUTES = {method: re.compile(f"{_PREFIX}({routes})") for method, routes in _FREE_OF_CALLS.items()}
 
 
+class Route(Struct, frozen=True):
+    """All that is chosen for one request. An exchange keeps its route, even if the policy is reloaded meanwhile."""
+
+    dialect: Dialect
+    judged: bool  # False if the path asks for no model's reply; the dialect then only gives errors their shape
+    upstream: Upstream
+    policy: Policy
+    threads: Threads
+    injector: Injector | None
+
+
+class Router:
+    """Chooses the route for each request of one agent, and holds what that agent shares with no other."""
+
+    def __init__(self, upstream: Upstream, policy: Policy, threads: Threads, injector: Injector | None) -> None:
+        self._upstream = upstream
+        self._policy = policy
+        self._threads = threads
+        self._injector = injector
+
+    def use_policy(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def use_injector(self, injector: Injector) -> None:
+        self._injector = injector
+
+    def route(self, http: HttpRequest) -> Route:
+        own = _dialect_for(http.method, http.path)
+        dialect = own or DIALECTS["messages" if header(http.headers, "anthropic-version") else "chat"]
+        return Route(dialect, own is not None, self._upstream, self._policy, self._threads, self._injector)
+
+
 def _plain(path: str) -> str:
     """The path as the most lenient server would take it."""
     segments = (segment.partition(";")[0].strip() for segment in re.split(r"[/\\]", unquote(path).lower()))
@@ -28,7 +67,7 @@ def _plain(path: str) -> str:
 
 
 @lru_cache(256)
-def dialect_for(method: str, path: str) -> Dialect | None:
+def _dialect_for(method: str, path: str) -> Dialect | None:
     plain = _plain(path)
     return next((dialect for dialect in DIALECTS.values() if method == "POST" and dialect.owns(plain)), None)
 
@@ -36,3 +75,9 @@ def dialect_for(method: str, path: str) -> Dialect | None:
 def is_free_of_calls(method: str, path: str) -> bool:
     route, plain = _FREE_ROUTES.get(method), _plain(path)
     return method in ("OPTIONS", "HEAD") or bool(route and route.fullmatch(plain) and "/.." not in plain)
+
+
+def check_side_door(policy: Policy, reason: str) -> None:
+    """Refuses a request that could carry a call past the guard, if the policy protects any tool."""
+    if policy.restrictive and policy.mode == "enforce":
+        raise client_error("unguarded_route", f"refused, because the policy protects tools and {reason}")

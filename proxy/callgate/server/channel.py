@@ -114,6 +114,6 @@ class WorkerLine(Metrics):
         elif note.kind == "reload":
             if (policy := load()).stamp.id != note.text:
                 raise UserError("its file has changed again")
-            pipeline.policy = policy
+            pipeline.router.use_policy(policy)
         elif not (answer := self._scrapes.popleft()).done():
             answer.set_result(note.samples)

@@ -11,8 +11,9 @@ from callgate.core.compression import UNCOMPRESSED, Inflater
 from callgate.core.errors import ExchangeError, client_error
 from callgate.core.http import Headers, HttpRequest, end_to_end
 from callgate.core.strictjson import well_formed
+from callgate.pipeline.context import ClientRequest
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import MIB, Incoming
+from callgate.pipeline.ports import MIB
 from callgate.server.paths import MAX_LABEL_CHARS, split_path
 
 OwnRoutes = dict[str, Callable[[], Awaitable[web.StreamResponse]]]
@@ -50,7 +51,7 @@ class Edge:
         self._is_closing = False
         self._pipeline = pipeline
         self._own_routes = own_routes
-        self._max_body_bytes = pipeline.parts.limits.max_body_bytes
+        self._max_body_bytes = pipeline.dependencies.limits.max_body_bytes
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         target = request.rel_url
@@ -91,7 +92,7 @@ class Edge:
         run = run or _label(headers.get("x-callgate-run"))
         client = _Client(request)
         await self._pipeline.handle(
-            Incoming(http, run, _label(headers.get("x-callgate-conversation"))), client, refusal
+            ClientRequest(http, run, _label(headers.get("x-callgate-conversation"))), client, refusal
         )
         response = web.Response(status=499) if client.response is None else client.response
         if refusal or self._is_closing:

@@ -17,7 +17,7 @@ from callgate.core.verdicts import Mode
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Dependencies, Limits
+from callgate.pipeline.ports import Dependencies, Limits
 from callgate.recording.recorder import Recorder
 from callgate.server import metrics as prometheus
 from callgate.server.edge import Edge, OwnRoutes
@@ -72,8 +72,8 @@ async def running(
         approvals = HttpApprovals(settings.connection)
         recorder = await _open_recorder(settings, metrics)
         stack.push_async_callback(recorder.close)
-        parts = Dependencies(upstream, recorder, approvals, (metrics.observe, *observers), settings.limits)
-        pipeline = Pipeline(parts, policy, injector)
+        dependencies = Dependencies(recorder, approvals, (metrics.observe, *observers), settings.limits)
+        pipeline = Pipeline(dependencies, upstream, policy, injector)
 
         own: OwnRoutes = {"/healthz": _ok, "/readyz": _ok, "/metrics": partial(_scrape, metrics)}
         if metrics_listener:
@@ -123,7 +123,7 @@ async def _wind_down(runner: web.ServerRunner, edge: Edge, pipeline: Pipeline, g
     if runner.server:
         edge.take_no_more(runner.server)
     await edge.settled(grace_s)
-    pipeline.stopping = True
+    pipeline.begin_shutdown()
     for _ in ("with an error event", "without"):
         for task in edge.in_flight:
             task.cancel()

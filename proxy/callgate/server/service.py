@@ -63,7 +63,7 @@ class Service(Struct, frozen=True):
         while True:
             await asyncio.sleep(POLL_S)
             if watch.poll():
-                pipeline.policy = watch.policy
+                pipeline.router.use_policy(watch.policy)
 
     async def _serve(self, policy: Policy, metrics: Metrics, attend: Callable[[Pipeline], Awaitable[None]]) -> None:
         """Until a signal, or until `attend` returns."""

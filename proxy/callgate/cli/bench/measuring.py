@@ -10,7 +10,7 @@ from callgate.bench.endpoint import Access
 from callgate.bench.journal import Journal
 from callgate.bench.plan import Plan
 from callgate.bench.results import Conditions
-from callgate.bench.running import Runner, load_policies, open_parts
+from callgate.bench.running import Runner, load_policies, open_dependencies
 from callgate.bench.trial import Stage
 from callgate.cli.bench.flags import Flags
 from callgate.cli.bench.reporting import meets_floor, report
@@ -62,10 +62,10 @@ async def _measure(
     access, stop, status = Access(), asyncio.Event(), 0
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with open_parts(upstream, flags.db, notify) as (parts, recoveries):
+    async with open_dependencies(upstream, flags.db, notify) as (dependencies, opened, recoveries):
         for suite, plan in plans:
             with closing(_journal(flags, plan)) as journal:
-                stage = Stage(plan, journal.path.stem, parts, policies, access, recoveries)
+                stage = Stage(plan, journal.path.stem, dependencies, opened, policies, access, recoveries)
                 try:
                     await _play(stage, journal, flags, stop)
                 finally:

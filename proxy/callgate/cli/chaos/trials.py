@@ -88,7 +88,7 @@ class _Trials(Struct, frozen=True):
 
     async def play(self) -> None:
         for scenario in self.plan.scenarios:
-            self.proxy.pipeline.injector = injector = Injector(scenario)
+            self.proxy.pipeline.router.use_injector(injector := Injector(scenario))
             last_steps = [await self._trial(scenario, number) for number in range(1, self.plan.trials + 1)]
             if last := next(filter(None, last_steps), None):
                 self._report_unfired(injector, last)

@@ -1,4 +1,8 @@
-"""A judged exchange with a scenario loaded. Without one, none of this runs."""
+"""Injects a scenario's faults into one exchange. Without a scenario, none of this runs.
+
+Tool faults rewrite the request, model faults wrap the upstream, and provider faults wrap the client or answer in the
+upstream's place. The `JudgedExchange` between them knows nothing of faults.
+"""
 
 from contextlib import suppress
 
@@ -7,143 +11,142 @@ from msgspec import structs
 from callgate.chaos.faults.interface import Break, Delay, ProviderKind, Refusal
 from callgate.chaos.injector import FaultSelector, Injector
 from callgate.chaos.scenario import Detail, Fault
-from callgate.chaos.tracker import Visit
 from callgate.core.errors import ExchangeError
-from callgate.core.exchanges import Failure
-from callgate.core.requests import Message
-from callgate.dialects.interface import Dialect
-from callgate.guard.policy import Policy
+from callgate.core.exchanges import Exchange, Failure
+from callgate.core.history import Message
+from callgate.dialects.interface import Stream
+from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.faults import provider
 from callgate.pipeline.faults.model import CorruptingUpstream
-from callgate.pipeline.judged import JudgedExchange
-from callgate.pipeline.ledger import CLIENT_LEFT, Ledger
-from callgate.pipeline.settings import Dependencies
-from callgate.pipeline.threads import Threads
+from callgate.pipeline.judged import JudgedExchange, ParsedRequest
+from callgate.pipeline.responder import CLIENT_LEFT, Responder
 
 _NEVER_S = 1e6
 
 
-class FaultedExchange(JudgedExchange):
+class FaultedExchange:
+    """Handles one exchange by running a `JudgedExchange` on whatever the faults that are due have wrapped."""
+
     def __init__(
-        self,
-        ledger: Ledger,
-        dialect: Dialect,
-        policy: Policy,
-        parts: Dependencies,
-        threads: Threads,
-        injector: Injector,
+        self, context: ExchangeContext, parsed: ParsedRequest, responder: Responder, injector: Injector
     ) -> None:
-        super().__init__(ledger, dialect, policy, parts, threads)
-        self._injector = injector
-        self._visit: Visit | None = None
+        request = context.request
+        self._tracker = injector.tracker
+        self._visit = visit = injector.tracker.arrive(
+            parsed.whole, request.run or "", request.conversation_id, f"c-{context.id}", context.started_at
+        )
+        self._context = structs.replace(
+            context, request=structs.replace(request, conversation_id=visit.conversation.id)
+        )
+        self._selector = FaultSelector(injector, visit, parsed.whole, context.route.policy.is_sensitive)
+        self._parsed = parsed
+        self._responder = responder
+        self._judged: JudgedExchange | None = None
         self._corrupting: CorruptingUpstream | None = None
         self._rewritten: list[bool] = []  # parallel to the request's new results
         self._disrupted: Fault | None = None  # the last provider fault that fired
         self._wait_s = 0.0  # that the client was told to keep
+        self._failure: Failure | None = None
 
-    async def _answer(self, body: bytes) -> None:
-        self._occasion = occasion = self._arrive()
+    @property
+    def stream(self) -> Stream | None:
+        return self._judged.stream if self._judged else None
+
+    async def run(self) -> None:
+        context = self._context
         breaking: tuple[Fault, Break] | None = None
-        for fault, disruption in occasion.disruptions():
+        for fault, disruption in self._selector.disruptions():
             if isinstance(disruption, Refusal):
-                return await self._refuse(fault, disruption)
+                self._fire(fault, disruption.silence_s, disruption.retry_after_s)
+                self._failure = _failure(fault)
+                return await provider.refuse(context, self._responder, disruption)
             if isinstance(disruption, Delay):
                 self._fire(fault, disruption.silence_s)
-                await provider.keep_silent(self._ledger, disruption.silence_s)
+                await provider.keep_silent(context, disruption.silence_s)
             else:
                 breaking = breaking or (fault, disruption)
-        body = self._rewrite_results(body)
-        if occasion.may_corrupt():
-            self._corrupting = CorruptingUpstream(self._parts, self._dialect, occasion)
-            self._parts = structs.replace(self._parts, upstream=self._corrupting)
-        return await (self._answer_brokenly(body, *breaking) if breaking else super()._answer(body))
-
-    def _arrive(self) -> FaultSelector:
-        ledger, incoming = self._ledger, self._ledger.incoming
-        self._visit = visit = self._injector.tracker.arrive(
-            self._request, incoming.run or "", incoming.conversation_id, f"c-{ledger.id}", ledger.started_at
-        )
-        ledger.incoming = structs.replace(incoming, conversation_id=visit.conversation.id)
-        return FaultSelector(self._injector, visit, self._request, self._policy.is_sensitive)
+        parsed = self._with_results_rewritten()
+        if self._selector.may_corrupt():
+            self._corrupting = CorruptingUpstream(context, self._selector)
+            context = structs.replace(context, route=structs.replace(context.route, upstream=self._corrupting))
+        if breaking:
+            return await self._run_and_break(context, parsed, *breaking)
+        self._judged = JudgedExchange(context, parsed, self._responder)
+        return await self._judged.run()
 
     def _fire(self, fault: Fault, silence_s: float, retry_after_s: float | None = None) -> None:
         note = f"{silence_s:g} s of silence" if silence_s else ""
-        self._occasion.fire(fault, Detail(note=note, retry_after_s=retry_after_s))
+        self._selector.fire(fault, Detail(note=note, retry_after_s=retry_after_s))
         self._disrupted, self._wait_s = fault, retry_after_s or 0.0
 
-    async def _refuse(self, fault: Fault, refusal: Refusal) -> None:
-        self._fire(fault, refusal.silence_s, refusal.retry_after_s)
-        self._ledger.failure = _failure(fault)
-        await provider.refuse(self._ledger, self._dialect, refusal)
+    def _with_results_rewritten(self) -> ParsedRequest:
+        """The request after tool faults.
 
-    def _rewrite_results(self, body: bytes) -> bytes:
-        """Of a stateful turn's history only the end is in the body. The provider holds the rest as it was rewritten."""
-        held = len(self._request.history) - len(self._own_request.history)
-        rewrites = {one.place: rewrite for one, rewrite in self._occasion.rewrites() if one.place[0] >= held}
+        Of a stateful turn's history only the end is in the body. The provider holds the rest as it was rewritten.
+        """
+        parsed, dialect = self._parsed, self._context.route.dialect
+        body, held = parsed.body, len(parsed.whole.history) - len(parsed.own.history)
+        rewrites = {one.place: rewrite for one, rewrite in self._selector.rewrites() if one.place[0] >= held}
         if not rewrites:
-            return body
+            return parsed
         for is_error in {rewrite.is_error for rewrite in rewrites.values()}:
             texts = {
                 (at - held, number): new.text for (at, number), new in rewrites.items() if new.is_error == is_error
             }
-            body = self._dialect.replace_results(body, texts, is_error)
-        self._rewritten = [one.place in rewrites for one in self._occasion.results if one.is_new]
-        self._own_request = request = self._dialect.read_request(body)
-        self._request = self._past.resumed(request) if request.parent else request
-        return body
+            body = dialect.replace_results(body, texts, is_error)
+        self._rewritten = [one.place in rewrites for one in self._selector.results if one.is_new]
+        own = dialect.read_request(body)
+        return ParsedRequest(body, own, parsed.past.resumed(own) if own.parent else own, parsed.past)
 
-    async def _answer_brokenly(self, body: bytes, fault: Fault, breakage: Break) -> None:
-        """Only a sound reply is broken: a block or a true failure goes through, and the fault waits for the next."""
-        ledger, held = self._ledger, provider.HeldReply(self._parts.limits.max_body_bytes)
-        self._parts = structs.replace(self._parts, limits=structs.replace(self._parts.limits, keep_alive_s=_NEVER_S))
-        with ledger.diverted(held):
-            try:
-                await super()._answer(body)
-            except ExchangeError as error:
-                await self.fail(error.problem)
-        if ledger.failure or held.aborted:
-            return await held.pass_on(ledger)
-        self._fire(fault, breakage.silence_s)
-        if breakage.ending != "rest":
-            ledger.failure = _failure(fault)
-        return await provider.break_reply(ledger, self._dialect, held, breakage)
+    async def _run_and_break(self, context: ExchangeContext, parsed: ParsedRequest, fault: Fault, how: Break) -> None:
+        """Buffers the reply and sends it broken. A block or a true failure goes through whole, and the fault waits."""
+        limits = structs.replace(context.dependencies.limits, keep_alive_s=_NEVER_S)
+        context = structs.replace(context, dependencies=structs.replace(context.dependencies, limits=limits))
+        buffer = provider.BufferingClient(limits.max_body_bytes)
+        responder = Responder(buffer, context)
+        self._judged = judged = JudgedExchange(context, parsed, responder)
+        try:
+            await judged.run()
+        except ExchangeError as error:
+            await responder.send_error(error.problem, judged.stream)
+        self._failure = judged.complete(responder.snapshot(context)).failure
+        if self._failure or buffer.aborted:
+            return await buffer.pass_on(self._responder)
+        self._fire(fault, how.silence_s)
+        if how.ending != "rest":
+            self._failure = _failure(fault)
+        return await provider.break_reply(context, self._responder, buffer, how)
 
-    def close(self) -> None:
-        super().close()
-        if self._visit:
-            self._mark_injected()
-            self._depart(self._visit)
-
-    def _mark_injected(self) -> None:
-        ledger = self._ledger
-        ledger.injections = tuple(self._occasion.injections)
+    def complete(self, exchange: Exchange) -> Exchange:
+        """Marks what was injected, and tells the tracker how the exchange ended."""
+        failure = exchange.failure or self._failure
+        exchange = structs.replace(
+            exchange,
+            conversation_id=self._context.request.conversation_id,
+            injections=tuple(self._selector.injections),
+            failure=_failure(self._disrupted) if self._disrupted and failure is CLIENT_LEFT else failure,
+        )
+        if self._judged:
+            exchange = self._judged.complete(exchange)
         if any(self._rewritten):
-            marks = zip(ledger.outcomes, self._rewritten, strict=False)
-            ledger.outcomes = tuple(structs.replace(outcome, injected=injected) for outcome, injected in marks)
-        if self._disrupted and ledger.failure is CLIENT_LEFT:
-            ledger.failure = _failure(self._disrupted)
-        if not (self._corrupting and ledger.attempts):
-            return
-        true_reply = self._corrupting.true_reply
-        # A reply that was read whole has no first token to time.
-        first = structs.replace(ledger.attempts[0], first_token_ms=None)
-        ledger.attempts[0] = first if true_reply is None else structs.replace(first, reply=true_reply, injected=True)
-        own_mistakes = any(attempt.rulings for attempt in ledger.attempts[1:])
-        if true_reply is not None and ledger.failure and ledger.failure.blame == "model" and not own_mistakes:
-            ledger.failure = structs.replace(ledger.failure, blame="fault")
+            marks = zip(exchange.outcomes, self._rewritten, strict=False)
+            outcomes = tuple(structs.replace(outcome, injected=injected) for outcome, injected in marks)
+            exchange = structs.replace(exchange, outcomes=outcomes)
+        if self._corrupting and exchange.attempts:
+            exchange = self._corrupting.complete(exchange)
+        self._depart(exchange)
+        return exchange
 
-    def _depart(self, visit: Visit) -> None:
-        ledger, tracker = self._ledger, self._injector.tracker
+    def _depart(self, exchange: Exchange) -> None:
         with suppress(ExchangeError):
-            reply = self._dialect.read_reply(ledger.sent())
-            tracker.answered(
-                visit, Message("assistant", reply.text, reply.calls), ledger.handover.key if ledger.handover else None
-            )
+            reply = self._context.route.dialect.read_reply(exchange.reply)
+            held_key = exchange.handover.key if exchange.handover else None
+            self._tracker.answered(self._visit, Message("assistant", reply.text, reply.calls), held_key)
         kind = self._disrupted and self._disrupted.kind
-        tracker.depart(
-            visit,
-            self._parts.clock.now(),
-            sound=not (ledger.failure or any(attempt.injected for attempt in ledger.attempts)),
+        self._tracker.depart(
+            self._visit,
+            self._context.dependencies.clock.now(),
+            sound=not (exchange.failure or any(attempt.injected for attempt in exchange.attempts)),
             wait_s=self._wait_s,
             too_long=isinstance(kind, ProviderKind) and kind.wants_shorter,
         )

@@ -6,15 +6,15 @@ import re
 from callgate.chaos.faults.interface import Break, Refusal
 from callgate.core.http import Headers
 from callgate.dialects import provider_errors, sse
-from callgate.dialects.interface import Dialect
 from callgate.pipeline.attempts import too_large
-from callgate.pipeline.ledger import Ledger
+from callgate.pipeline.context import ExchangeContext
+from callgate.pipeline.responder import EXCHANGE_HEADER, Responder
 
 _AFTER_EVENT = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
 
 
-class HeldReply:
-    """A `Client` that only collects. The middle of a reply is known once it has ended."""
+class BufferingClient:
+    """A `Client` that collects the reply, since its middle is known only once it has ended."""
 
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
@@ -28,7 +28,7 @@ class HeldReply:
         self.body += body
 
     async def start(self, status: int, headers: Headers) -> None:
-        self.status, self.headers = status, [pair for pair in headers if pair[0] != "x-callgate-exchange"]
+        self.status, self.headers = status, [pair for pair in headers if pair[0] != EXCHANGE_HEADER]
 
     async def write(self, data: bytes) -> None:
         if len(self.body) > self._max_bytes:
@@ -41,15 +41,15 @@ class HeldReply:
     def abort(self) -> None:
         self.aborted = True
 
-    async def pass_on(self, ledger: Ledger) -> None:
+    async def pass_on(self, responder: Responder) -> None:
         if not self.aborted:
-            return await ledger.send(self.status, self.headers, bytes(self.body))
-        await ledger.start(self.status, self.headers)
-        await ledger.write(bytes(self.body))
-        return ledger.drop()
+            return await responder.send(self.status, self.headers, bytes(self.body))
+        await responder.start(self.status, self.headers)
+        await responder.write(bytes(self.body))
+        return responder.abort()
 
 
-async def keep_silent(ledger: Ledger, silence_s: float) -> None:
+async def keep_silent(context: ExchangeContext, silence_s: float) -> None:
     if not silence_s:
         return
     loop = asyncio.get_running_loop()
@@ -57,33 +57,33 @@ async def keep_silent(ledger: Ledger, silence_s: float) -> None:
     try:
         await asyncio.sleep(silence_s)
     finally:
-        ledger.waited_s += loop.time() - start
+        context.stopwatch.add_wait(loop.time() - start)
 
 
-async def refuse(ledger: Ledger, dialect: Dialect, refusal: Refusal) -> None:
-    await keep_silent(ledger, refusal.silence_s)
+async def refuse(context: ExchangeContext, responder: Responder, refusal: Refusal) -> None:
+    await keep_silent(context, refusal.silence_s)
     if refusal.error is None:
-        return ledger.drop()
-    status, headers, body = provider_errors.refusal(dialect.name, refusal.error, refusal.retry_after_s)
-    return await ledger.send(refusal.status or status, headers, body)
+        return responder.abort()
+    status, headers, body = provider_errors.refusal(context.route.dialect.name, refusal.error, refusal.retry_after_s)
+    return await responder.send(refusal.status or status, headers, body)
 
 
-async def break_reply(ledger: Ledger, dialect: Dialect, held: HeldReply, fault: Break) -> None:
-    body = bytes(held.body)
+async def break_reply(context: ExchangeContext, responder: Responder, buffer: BufferingClient, fault: Break) -> None:
+    body, dialect = bytes(buffer.body), context.route.dialect
     streamed = not sse.is_json(body)
     head, rest = _halves_of_stream(body) if streamed else (body[: len(body) // 2], body[len(body) // 2 :])
     if fault.ending == "garbage":
-        return await ledger.send(held.status, held.headers, head + _torn(rest) if streamed else head)
+        return await responder.send(buffer.status, buffer.headers, head + _torn(rest) if streamed else head)
     if fault.ending == "error" and not streamed:
-        return await refuse(ledger, dialect, Refusal("server_error"))
+        return await refuse(context, responder, Refusal("server_error"))
     if fault.ending == "error":
         stream = dialect.stream()
         head, rest = stream.feed(head), stream.fail(provider_errors.in_stream(dialect.name), "")
-    await ledger.start(held.status, held.headers)
+    await responder.start(buffer.status, buffer.headers)
     if head:
-        await ledger.write(head)
-    await keep_silent(ledger, fault.silence_s)
-    return ledger.drop() if fault.ending == "drop" else await ledger.end(rest)
+        await responder.write(head)
+    await keep_silent(context, fault.silence_s)
+    return responder.abort() if fault.ending == "drop" else await responder.end(rest)
 
 
 def _halves_of_stream(body: bytes) -> tuple[bytes, bytes]:
