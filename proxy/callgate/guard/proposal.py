@@ -47,7 +47,7 @@ class Proposal(Struct, frozen=True):
 
     @property
     def offered_schema(self) -> schemas.Schema | None:
-        return schemas.compiled(self.tool.schema) if self.tool and self.tool.schema else None
+        return schemas.compiled(self.tool.schema, self.context.budget) if self.tool and self.tool.schema else None
 
 
 Check: TypeAlias = Callable[[Proposal], Iterable[Finding]]

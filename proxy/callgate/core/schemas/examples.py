@@ -1,14 +1,18 @@
 """A deterministic value that fits a schema, for the stand-in model."""
 
 import math
+import re
+import string
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from itertools import count, islice
+from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
-from callgate.core.schemas.budget import Budget, TooCostlyError
-from callgate.core.schemas.example_texts import texts
+from callgate.core.schemas.costs import Budget, TooCostlyError
+from callgate.core.schemas.patterns import as_written
 from callgate.core.schemas.schema import Schema, compiled
 from callgate.core.schemas.shape import Node
 
@@ -22,19 +26,39 @@ _SIGNS = {
 }
 _TIGHTER = dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"), max)
 _TIGHTER |= dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems"), min)
+_MAX_CHARS = 10_000
+_VARIANTS = 28
+_FORMATS = {
+    "date": "2027-03-{:02}",
+    "date-time": "2027-03-{:02}T09:00:00Z",
+    "time": "09:{:02}:00Z",
+    "duration": "PT{}H",
+    "idn-email": "user{}@example.com",
+    "idn-hostname": "host{}.example.com",
+    "ipv4": "192.0.2.{}",
+    "ipv6": "2001:db8::{}",
+    "iri": "https://example.com/{}",
+    "url": "https://example.com/{}",
+    "uuid": "00000000-0000-4000-8000-{:012}",
+    "json-pointer": "/{}",
+    "relative-json-pointer": "{}",
+}
+_ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + string.punctuation + " "
+_CATEGORIES = {"DIGIT": r"\d", "NOT_DIGIT": r"\D", "WORD": r"\w", "NOT_WORD": r"\W", "SPACE": r"\s", "NOT_SPACE": r"\S"}
+_CLASSES = {r"\p{L}": "a", r"\p{Ll}": "a", r"\p{Lu}": "A", r"\p{N}": "1", r"\p{Nd}": "1"}
 
 
 def example(schema: bytes | None) -> Any:
-    """Has the required properties only. Where no fitting value is found, it is the nearest miss, or `{}`."""
+    """A value with the required properties only. Where no fitting value is found, it is the nearest miss, or `{}`."""
     if schema is None:
         return {}
     ready = compiled(schema)
     with suppress(TooCostlyError, RecursionError):
-        return next(_Maker(ready).values([ready.root], 0), {})
+        return next(_Generator(ready).values([ready.root], 0), {})
     return {}
 
 
-class _Maker:
+class _Generator:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._budget = Budget()
@@ -45,7 +69,7 @@ class _Maker:
             return
         misses: list[Any] = []
         found = False
-        for nodes in self._readings(parts, []):
+        for nodes in self._combinations(parts, []):
             failures = 0
             for value in self._candidates(nodes, depth):
                 if all(self._schema.fits(part, value, self._budget) for part in parts):
@@ -58,7 +82,7 @@ class _Maker:
         if not found:
             yield from misses
 
-    def _readings(self, waiting: list[Any], nodes: list[Node]) -> Iterator[list[Node]]:
+    def _combinations(self, waiting: list[Any], nodes: list[Node]) -> Iterator[list[Node]]:
         """Each way to take one branch of every alternative."""
         self._budget.spend(5)
         if not waiting:
@@ -66,7 +90,7 @@ class _Maker:
             return
         node, *rest = waiting
         if isinstance(node, bool) or any(node is seen for seen in nodes):
-            yield from self._readings(rest, nodes)
+            yield from self._combinations(rest, nodes)
             return
         rest += node.get("allOf", [])
         rest += [self._schema.definitions[node["$ref"]]] if "$ref" in node else []
@@ -75,7 +99,7 @@ class _Maker:
         # Deep in a recursive schema, only a branch without references ends.
         for branch in sorted(branches, key=lambda branch: (branch == {"type": ["null"]}, "$ref" in str(branch))):
             for condition in conditions:
-                yield from self._readings([*rest, branch, *condition], [*nodes, node])
+                yield from self._combinations([*rest, branch, *condition], [*nodes, node])
 
     def _candidates(self, nodes: list[Node], depth: int) -> Iterator[Any]:
         merged: dict[str, Any] = {}
@@ -98,7 +122,7 @@ class _Maker:
         elif name in ("integer", "number"):
             yield from _numbers(merged, whole=name == "integer")
         else:
-            yield from texts(merged) if name == "string" else (True, False) if name == "boolean" else (None,)
+            yield from _texts(merged) if name == "string" else (True, False) if name == "boolean" else (None,)
 
     def _member(self, nodes: list[Node], key: str | int, depth: int) -> Iterator[Any]:
         return self.values(self._schema.member(nodes, key, self._budget), depth + 1)
@@ -143,3 +167,58 @@ def _numbers(node: Node, whole: bool) -> Iterator[Any]:
         if distance > 1 and not within:
             return
         yield from (int(number) if number == int(number) else float(number) for number in within)
+
+
+def _texts(node: Node) -> Iterator[str]:
+    shortest = min(int(node.get("minLength", 0)), _MAX_CHARS)
+    longest = min(int(node.get("maxLength", _MAX_CHARS)), _MAX_CHARS)
+    if node.get("format") in _FORMATS:
+        yield from (_FORMATS[node["format"]].format(number) for number in range(1, _VARIANTS))
+    elif "pattern" in node:
+        with suppress(re.error, OverflowError):
+            tree = _parsed(as_written(node["pattern"]))
+            for variant, repeats in enumerate((1, shortest, 0, shortest // 2, *range(2, _VARIANTS))):
+                yield _spell(tree, repeats, variant // 4).ljust(shortest, "a")
+    for number in range(1, _VARIANTS):
+        yield f"example{number if number > 1 else ''}".ljust(shortest, "x")[-longest:] if longest else ""
+
+
+def _parsed(pattern: str) -> Any:
+    pattern = re.sub(r"\\[pP]\{\w+\}", lambda found: _CLASSES.get(found[0], "~"), pattern)
+    with warnings.catch_warnings(action="ignore"):
+        return _parser.parse(re.sub(r"\(\?<(?![=!])", "(?P<", pattern))
+
+
+def _spell(tree: Any, repeats: int, variant: int) -> str:
+    """Text that follows a parsed pattern, taking each repetition `repeats` times where its bounds allow."""
+    text = ""
+    for operation, operand in tree:
+        name = str(operation)
+        if name == "LITERAL":
+            text += chr(operand)
+        elif name in ("ANY", "NOT_LITERAL"):
+            text += "b" if operand == ord("a") else "a"
+        elif name == "IN":
+            text += _member(operand, variant)
+        elif name == "BRANCH":
+            text += _spell(operand[1][variant % len(operand[1])], repeats, variant)
+        elif name == "SUBPATTERN":
+            text += _spell(operand[3], repeats, variant)
+        elif name.endswith("_REPEAT"):
+            piece = _spell(operand[2], repeats, variant)
+            text += piece * min(max(operand[0], min(repeats, operand[1])), _MAX_CHARS // (len(piece) or 1))
+    return text[:_MAX_CHARS]
+
+
+def _member(items: list[tuple[Any, Any]], variant: int) -> str:
+    ranges = [
+        (item, item) if str(kind) == "LITERAL" else item for kind, item in items if str(kind) in ("LITERAL", "RANGE")
+    ]
+    classes = [_CATEGORIES[str(item).removeprefix("CATEGORY_")] for kind, item in items if str(kind) == "CATEGORY"]
+    negated = str(items[0][0]) == "NEGATE"
+
+    def is_listed(char: str) -> bool:
+        return any(low <= ord(char) <= high for low, high in ranges) or any(re.match(each, char) for each in classes)
+
+    fitting = [char for char in _ALPHABET + "".join(chr(low) for low, _ in ranges) if is_listed(char) != negated]
+    return fitting[variant % len(fitting)] if fitting else "é"

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from callgate.core.schemas.habits import DECLARED_FORMATS
+from callgate.core.schemas.nonstandard import DECLARED_FORMATS
+from callgate.core.schemas.patterns import as_written
 from callgate.core.strictjson import cut, quote, well_formed
 from callgate.core.text import BOUNDS
 from callgate.core.verdicts import Code, Finding
@@ -64,11 +65,11 @@ def _demand(name: str, facts: dict[str, Any]) -> tuple[Code, str]:
     if name == "type":
         return "wrong_type", _expected(facts["types"])
     if name in ("enum", "const"):
-        return "invalid_enum", f"allowed: {listed(_options(facts))}"
+        return "invalid_enum", f"allowed: {listed(_options(facts)) or 'no value at all'}"
     if name == "format":
         declared = DECLARED_FORMATS.get(facts["format"], facts["format"])
         return "invalid_format", f"expected a valid {declared}{_FORMAT_HINTS.get(declared, '')}"
-    limit = cut(str(next(iter(facts.values()), "")))
+    limit = cut(as_written(str(next(iter(facts.values()), ""))))
     return "constraint_violated", _DEMANDS.get(name, f"breaks the schema's `{name}`").format(limit)
 
 

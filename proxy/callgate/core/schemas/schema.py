@@ -1,25 +1,21 @@
-"""A schema that is ready to check values, and the bounded cache of them."""
+"""A schema that is ready to check values."""
 
 from contextlib import suppress
 from itertools import islice
-from threading import Lock
 from typing import Any
 
 import jsonschema_rs
 
 from callgate.core import strictjson
-from callgate.core.schemas import messages, undeclared, validators
-from callgate.core.schemas.budget import Budget, TooCostlyError
-from callgate.core.schemas.costs import CHECKS_PER_STEP
+from callgate.core.schemas import messages, validators
+from callgate.core.schemas.costs import CHECKS_PER_STEP, Budget, Compiled, TooCostlyError
 from callgate.core.schemas.messages import MAX_FINDINGS
-from callgate.core.schemas.normalising import Normalised, UnusableError, tidy
-from callgate.core.schemas.shape import Node, expand, member_schemas, rehearse
+from callgate.core.schemas.normalising import MAX_PATTERN_STEPS, Normalised, UnusableError, tidy
+from callgate.core.schemas.shape import Node, UndeclaredKeys, charge, expand, member_schemas
+from callgate.core.schemas.validators import Validator
 from callgate.core.verdicts import Finding
 
 MAX_SCHEMA_BYTES = 1024 * 1024
-_CACHE_BYTES = 4 * 1024 * 1024
-_MIN_CACHED_BYTES = 2048
-_MAX_PART_BYTES = 256 * 1024
 # The validator lists every error before it gives the first, at some 10 µs each.
 _EXPLAINING_STEPS = 40_000
 # Each error may copy the value and a part of the schema.
@@ -33,20 +29,26 @@ _LIGHT_CHECKS = 100
 _VAGUE = Finding("constraint_violated", "", "the arguments do not fit the schema, and are too large to say where")
 
 
-class Schema:
-    """One that cannot be used, wholly or in part, has a `doubt`, and accepts whatever it cannot judge."""
+class Schema(Compiled):
+    """A JSON Schema, compiled from its text. It is `trusted` if the policy gave it, and not a client.
 
-    def __init__(self, text: bytes) -> None:
-        self._size_bytes = len(text)
-        self._parts: dict[int, jsonschema_rs.Validator] = {}
+    One that cannot be used, wholly or in part, has a `doubt`, and accepts whatever it cannot judge.
+    """
+
+    def __init__(self, text: bytes, *, trusted: bool = False) -> None:
+        self._text_bytes = len(text)
+        self._cache_key = object()  # of its parts; it keeps nothing else alive
         try:
-            self._plain = _normalise(text)
-            self._validator = validators.build(self._plain.standalone(self._plain.root))
+            self._plain = Normalised(_parsed(text), trusted=trusted)
+            self._validator = self._build(self._plain.root)
             self.doubt = next(iter(self._plain.doubts), None)
+            self.compile_steps = len(text) // 4 + self._plain.pattern_steps
         except (UnusableError, ValueError, RecursionError) as error:
-            self._plain, self._validator = Normalised(True), validators.build(True)
+            self._plain, self._validator = Normalised(True), Validator(True, 0, ())
+            self.compile_steps = len(text) // 4 + MAX_PATTERN_STEPS  # what it may have spent before it failed
             reason = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
             self.doubt = strictjson.cut(reason.partition("\n")[0])
+        self.size_bytes = self._validator.size_bytes + 8 * len(text)
         self.root = self._plain.root
         self.definitions = self._plain.definitions
         self.property_names = self._plain.property_names  # at any depth
@@ -69,7 +71,7 @@ class Schema:
             return []
         found: list[Finding] = []
         try:
-            search = undeclared.Search(self.definitions, self.fits, budget or Budget())
+            search = UndeclaredKeys(self.definitions, self.fits, budget or Budget())
             found.extend(islice(search.within([self.root], value), MAX_FINDINGS))
         except TooCostlyError:
             found.append(Finding("cannot_check", "", "the arguments are too large to search for undeclared keys"))
@@ -80,15 +82,12 @@ class Schema:
         if isinstance(part, bool):
             return part
         budget.spend(2)
-        validator = self._validator if part is self.root else self._parts.get(id(part))
-        if validator is None:
-            budget.spend(50 + self._size_bytes // 50)
-            validator = validators.build(self._plain.standalone(part))
-            if len(self._parts) * self._size_bytes < _MAX_PART_BYTES:
-                self._parts[id(part)] = validator
+        validator = self._validator
+        if part is not self.root:
+            validator = budget.compile((self._cache_key, id(part)), lambda: self._build(part))
         if self._plain.backtracks or self._plain.checks > _LIGHT_CHECKS:
-            rehearse(part, value, self.definitions, budget)
-        return validators.accepts(validator, value)
+            charge(part, value, self.definitions, budget)
+        return validator.accepts(value)
 
     def portable(self) -> Any:
         """The constraints alone, as standard JSON Schema."""
@@ -100,6 +99,9 @@ class Schema:
     def member(self, nodes: list[Node], key: str | int, budget: Budget) -> list[Any]:
         return member_schemas(nodes, key, budget)
 
+    def _build(self, part: Any) -> Validator:
+        return Validator(self._plain.standalone(part), self._text_bytes, self._plain.pattern_costs(part))
+
     def _keys_if_flat(self) -> frozenset[str] | None:
         """The root's keys, if no other object has any declared, so that one set comparison does for a search."""
         if isinstance(self.root, bool) or not self.root.get("properties"):
@@ -109,10 +111,10 @@ class Schema:
     def _violations(self, value: Any, budget: Budget, size: int) -> list[Finding]:
         at_most = size * self._plain.checks // CHECKS_PER_STEP
         if self._plain.backtracks or at_most > budget.steps // 4:
-            rehearse(self.root, value, self.definitions, budget)
+            charge(self.root, value, self.definitions, budget)
         else:
             budget.spend(at_most)
-        if validators.accepts(self._validator, value):
+        if self._validator.accepts(value):
             return []
         with suppress(TooCostlyError, RecursionError):
             return self._explained(value, budget)
@@ -122,30 +124,35 @@ class Schema:
                 return found
         if self._plain.keywords.isdisjoint({"anyOf", "oneOf"}):
             try:
-                self._validator.validate(validators.scrubbed(value))
+                self._validator.native.validate(strictjson.well_formed_value(value))
             except jsonschema_rs.ValidationError as error:
                 return list(islice(messages.explain([error]), MAX_FINDINGS))
         return [_VAGUE]
 
     def _explained(self, value: Any, budget: Budget) -> list[Finding]:
-        copied_bytes = len(strictjson.dumps(value)) + self._size_bytes
+        copied_bytes = len(strictjson.dumps(value)) + self._text_bytes
         allowance = min(_EXPLAINING_STEPS, budget.steps // 2, _EXPLAINING_BYTES // copied_bytes)
-        rehearsal = Budget(allowance)
+        trial = Budget(allowance)
         try:
-            rehearse(self.root, value, self.definitions, rehearsal)
+            charge(self.root, value, self.definitions, trial)
         finally:
-            budget.spend(allowance - rehearsal.steps)
-        errors = self._validator.iter_errors(validators.scrubbed(value))
+            budget.spend(allowance - trial.steps)
+        errors = self._validator.native.iter_errors(strictjson.well_formed_value(value))
         return list(dict.fromkeys(islice(messages.explain(errors), MAX_FINDINGS))) or [_VAGUE]
 
 
-def _normalise(text: bytes) -> Normalised:
+def compiled(text: bytes, budget: Budget | None = None) -> Schema:
+    """The schema for this text, from the cache if it is there. Only with a `budget` can it raise `TooCostlyError`."""
+    return (budget or Budget()).compile(text, lambda: Schema(text))
+
+
+def _parsed(text: bytes) -> Any:
     if len(text) > MAX_SCHEMA_BYTES:
         raise UnusableError(f"it is larger than {MAX_SCHEMA_BYTES >> 20} MiB")
     if strictjson.too_deep(text):
         raise UnusableError("it is nested too deeply")
-    source = validators.scrubbed(strictjson.loads_fast(text))
-    return Normalised(True if source is None else source)
+    source = strictjson.well_formed_value(strictjson.loads_fast(text))
+    return True if source is None else source
 
 
 def _sample(value: Any) -> Any:
@@ -154,33 +161,3 @@ def _sample(value: Any) -> Any:
     if isinstance(value, list):
         return [_sample(item) for item in value[:_SAMPLE_MEMBERS]]
     return value[:_SAMPLE_CHARS] if isinstance(value, str) else value
-
-
-class _Cache:
-    """Bounded in bytes, since clients choose the schemas. The oldest goes first; compiling one again is cheap."""
-
-    def __init__(self) -> None:
-        self._schemas: dict[bytes, Schema] = {}
-        self._size_bytes = 0
-        self._lock = Lock()
-
-    def get(self, text: bytes) -> Schema:
-        if (schema := self._schemas.get(text)) is not None:
-            return schema
-        schema = Schema(text)
-        if len(text) <= MAX_SCHEMA_BYTES:
-            self._keep(text, schema)
-        return schema
-
-    def _keep(self, text: bytes, schema: Schema) -> None:
-        # A policy is reloaded on another thread.
-        with self._lock:
-            if self._schemas.setdefault(text, schema) is schema:
-                self._size_bytes += max(len(text), _MIN_CACHED_BYTES)
-            while self._size_bytes > _CACHE_BYTES:
-                oldest = next(iter(self._schemas))
-                del self._schemas[oldest]
-                self._size_bytes -= max(len(oldest), _MIN_CACHED_BYTES)
-
-
-compiled = _Cache().get

@@ -1,6 +1,6 @@
 """Spellings from OpenAPI, Gemini, Python and older drafts, rewritten as JSON Schema 2020-12.
 
-Each habit takes a private, shallow copy of one schema object and changes it in place.
+Each rewrite takes a private, shallow copy of one schema object and changes it in place.
 """
 
 import re
@@ -73,7 +73,7 @@ def _numbers_as_text(node: Keywords) -> None:
 
 def _enum_of_items(node: Keywords) -> None:
     options, items = node.get("enum"), node.get("items", {})
-    is_flat = isinstance(options, list) and not any(isinstance(option, list) for option in options)
+    is_flat = isinstance(options, list) and options and not any(isinstance(option, list) for option in options)
     if node.get("type") == ["array"] and is_flat and isinstance(items, dict):
         node["items"] = {"enum": node.pop("enum"), **items}
 
@@ -115,6 +115,12 @@ def _wider_formats(node: Keywords) -> None:
         node["format"] = _WIDER_FORMATS.get(name, name)
 
 
+def _discriminator(node: Keywords) -> None:
+    """The tool picks one alternative by a key's value, so it does not mind if others would fit too."""
+    if "discriminator" in node and "oneOf" in node and "anyOf" not in node:
+        node["anyOf"] = node.pop("oneOf")
+
+
 def _nullable(node: Keywords) -> None:
     if node.pop("nullable", None) is not True:
         return
@@ -128,7 +134,7 @@ def _nullable(node: Keywords) -> None:
             node[keyword] = [*node[keyword], null]
 
 
-HABITS: tuple[Callable[[Keywords], None], ...] = (
+REWRITES: tuple[Callable[[Keywords], None], ...] = (
     _unset_keywords,
     _type_names,
     _numbers_as_text,
@@ -138,22 +144,6 @@ HABITS: tuple[Callable[[Keywords], None], ...] = (
     _required_as_flag,
     _dependencies,
     _wider_formats,
+    _discriminator,
     _nullable,
 )
-
-_PATTERN_PIECE = re.compile(r"\\[dws]-(?!\])|\\.|\(\?P<|\{,(?=\d+\})", re.DOTALL)
-_PATTERN_SPELLINGS = {r"\A": "^", r"\Z": "$", r"\z": "$", "(?P<": "(?<", "{,": "{0,"}
-
-
-def portable_pattern(pattern: str) -> str:
-    """Respells what Python and browsers accept but the strict grammar does not: `[\\w-.]`, `\\_`, `\\Z`, `{,3}`."""
-
-    def respell(found: re.Match[str]) -> str:
-        piece = found[0]
-        if piece in _PATTERN_SPELLINGS:
-            return _PATTERN_SPELLINGS[piece]
-        if len(piece) == 3:
-            return piece[:2] + r"\x2d"
-        return piece if piece[1].isalnum() or not piece.isascii() else rf"\x{ord(piece[1]):02x}"
-
-    return _PATTERN_PIECE.sub(respell, pattern)
