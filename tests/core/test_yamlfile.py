@@ -38,8 +38,8 @@ TOWER = "any:\n  a0: &a0 x\n" + "".join(f"  a{n}: &a{n} [[[[[*a{n - 1}]]]]]\n" f
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content):
-        path = tmp_path / "file.yaml"
+    def read(content, suffix="yaml"):
+        path = tmp_path / f"file.{suffix}"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return load(path, SCHEMA)
 
@@ -54,7 +54,7 @@ def test_scalars_hold_no_surprises(read):
     }
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_any_encoding_and_line_ending(read, encoding, newline):
     document = read(f"mode: observe{newline}any: чай 😀{newline}".encode(encoding))
@@ -62,9 +62,43 @@ def test_any_encoding_and_line_ending(read, encoding, newline):
 
 
 def test_json_with_tabs_and_surrogate_escapes(read):
-    document = read(json.dumps({"any": "😀\u2028", "steps": ["a", "b"]}, indent="\t"))
+    document = read(json.dumps({"any": "😀\u2028", "steps": ["a", "b"]}, indent="\t"), "json")
     assert document.data["any"] == "😀\u2028"
-    assert str(document.error(["steps", 1, "gone"], "wrong")).endswith("file.yaml:5: wrong")
+    assert str(document.error(["steps", 1, "gone"], "wrong")).endswith("file.json:5: wrong")
+
+
+@pytest.mark.parametrize(("text", "suffix"), [("mode: observe\nany: 12\n", "yaml"), ('{"any": 12}\n', "json")])
+def test_a_file_whose_end_was_zeroed_is_refused(read, text, suffix):
+    for kept in range(len(text)):
+        with pytest.raises(UserError):
+            read(text[:kept].ljust(len(text), "\0"), suffix)
+    with pytest.raises(UserError, match="zero bytes"):
+        read(text + "\0" * 4096, suffix)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_an_encoding_that_the_parser_does_not_read_is_refused_with_the_fix(read, encoding):
+    with pytest.raises(UserError, match="save it as UTF-8"):
+        read("mode: observe".encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "words"),
+    [
+        ('{"any": {"a": 1,\n"\\u0061": 2}}', 2, "first given on line 1"),
+        ('{\r\n"steps": ["a",\r\n5]}', 3, "must be text or a mapping"),
+        ('{"any":\nNaN}', 2, "not a finite number"),
+        ('{\n// mine\n"any": 1}', 2, "starts no comment"),
+        ("any: 1", 1, "name the file `.yaml`"),
+        ("[" * 200 + "]" * 200, 1, "nested more than"),
+        ("[" * 200_000, 1, "nested more than"),
+        ("", 1, "is empty"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_errors_in_json_give_the_line_and_the_fix(read, content, line, words):
+    with pytest.raises(UserError, match=rf"file\.json:{line}: .*{words}"):
+        read(content, "json")
 
 
 def test_anchors_merges_and_a_file_of_comments(read):

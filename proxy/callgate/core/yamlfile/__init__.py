@@ -3,65 +3,61 @@
 PyYAML and jsonschema are imported on first use, so a proxy that is given no file never loads them.
 """
 
-import codecs
 import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 
 from callgate.core.errors import UserError
 from callgate.core.text import printable
-from callgate.core.yamlfile import slips
 
 # Room for a suite of thousands of cases, while a log or a database given by mistake is refused unread.
 MAX_FILE_BYTES = 8 * 1024 * 1024
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# The keys and indexes that lead to a value in a file.
+Location: TypeAlias = tuple[str | int, ...]
+# An error or a warning: where, and what to say.
+Diagnostic: TypeAlias = tuple[Location, str]
 
 
 class YamlFile(Struct, frozen=True):
+    """A file that has been read, and the line of each value in it."""
+
     path: Path
-    text: str
     data: Any  # JSON values only
+    lines: Mapping[Location, int]
 
     def line(self, where: Sequence[str | int]) -> int:
         """The line of the value at `where`, or of its nearest ancestor that the file has."""
-        from callgate.core.yamlfile.parsing import line_of
-
-        return line_of(self.text, where)
+        places = (tuple(where[:length]) for length in range(len(where), -1, -1))
+        return next((self.lines[place] for place in places if place in self.lines), 1)
 
     def error(self, where: Sequence[str | int], message: str) -> UserError:
         return _error(self.path, self.line(where), message)
 
 
 def load(path: Path, schema: Mapping[str, Any]) -> YamlFile:
-    """Raises `UserError` unless the file fits `schema`. A file of comments alone reads as `{}`."""
-    from callgate.core.yamlfile.complaints import complaint
-    from callgate.core.yamlfile.parsing import ParseError, parse
+    """Reads a `.json` file as JSON and any other as YAML. Raises `UserError` unless it fits `schema`.
 
-    text = _read(path)
+    A file of comments alone reads as `{}`.
+    """
+    from callgate.core.yamlfile import parsing, validation
+
+    content = _read(path)
     try:
-        data = parse(text)
-    except ParseError as error:
+        data, lines = parsing.parse_json(content) if path.suffix.lower() == ".json" else parsing.parse_yaml(content)
+    except parsing.ParseError as error:
         line, message = error.line, error.message
     else:
-        document = YamlFile(path, text, {} if data is None else data)
-        if wrong := complaint(document.data, schema):
-            line, message = document.line(wrong[0]), wrong[1]
-        elif not text.strip():  # as a failed `command > file` leaves it; taken as a policy it would protect nothing
-            line, message = 1, "the file is empty; to ask for the defaults, write `version: 1`"
-        else:
+        document = YamlFile(path, {} if data is None else data, lines)
+        if not (invalid := validation.first_error(document.data, schema)):
             return document
-    raise _error(path, *(slips.lookalike(text, line) or (line, message)))
+        line, message = document.line(invalid[0]), invalid[1]
+    raise _error(path, *(parsing.lookalike(content, line) or (line, message)))
 
 
 @cache
@@ -75,7 +71,7 @@ def _error(path: Path, line: int, message: str) -> UserError:
     return UserError(printable(f"{path}:{line}: {message}"))
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -83,19 +79,4 @@ def _read(path: Path) -> str:
         raise UserError(printable(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}")) from None
     if len(data) > MAX_FILE_BYTES:
         raise UserError(printable(f"{path}: the file is larger than {MAX_FILE_BYTES >> 20} MiB"))
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError as error:
-        raise _error(path, data.count(b"\n", 0, error.start) + 1, "this is not UTF-8; save the file as UTF-8") from None
-    # End-of-file marks of old editors and the padding that a crash leaves are not content.
-    return text.lstrip("\ufeff").rstrip("\x00\x1a").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows by the zero half of its first character.
-    if data[:1] == b"\0" and data[1:2] != b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == b"\0" else "utf-8"
+    return data

@@ -1,4 +1,4 @@
-"""What is wrong with a document, in plain words and with the likely fix."""
+"""Validates a file's data against a JSON Schema, and says what is wrong in plain words, with the likely fix."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ _TYPES = {
 _BOOLEANS = dict.fromkeys(("yes", "y", "on", "true"), "true") | dict.fromkeys(("no", "n", "off", "false"), "false")
 
 
-def complaint(data: Any, schema: Mapping[str, Any]) -> tuple[list[str | int], str] | None:
+def first_error(data: Any, schema: Mapping[str, Any]) -> tuple[tuple[str | int, ...], str] | None:
     """The place and the words of the error most worth fixing first."""
     errors = [_specific(error) for error in islice(Draft202012Validator(schema).iter_errors(data), _MAX_ERRORS)]
     if not errors:
@@ -34,8 +34,8 @@ def complaint(data: Any, schema: Mapping[str, Any]) -> tuple[list[str | int], st
     error = min(errors, key=lambda error: (list(error.absolute_path) != ["version"], not _unknown_keys(error)))
     where = list(error.absolute_path)
     if unknown := _unknown_keys(error):
-        return [*where, unknown[0]], _unknown_key(unknown[0], error, schema)
-    return where, f"{_subject(where)} {_predicate(error)}"
+        return (*where, unknown[0]), _unknown_key(unknown[0], error, schema)
+    return tuple(where), f"{_subject(where)} {_predicate(error)}"
 
 
 def _is_mismatch(error: ValidationError) -> bool:
