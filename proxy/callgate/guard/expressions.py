@@ -19,6 +19,11 @@ _COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:[-\d]+:[-\d]+: )?| \(in container ''\)| \[[A-Z_]+\]$")
 _STRING = "|".join(rf"[rR]{q}[\s\S]*?{q}|{q}(?:[^\\]|\\[\s\S])*?{q}" for q in ('"' * 3, "'" * 3, '"', "'"))
 _COMMENT = re.compile(rf"{_STRING}|(//.*)")
+# The pattern of `x.matches("…")` or `matches(x, "…")`, where it is made of literals alone.
+_LITERAL = rf"(?>{_STRING})"
+_PATTERN = re.compile(
+    rf"{_STRING}|//.*|\bmatches\s*\((?:(?<!\.matches\()(?:[^,()]|\([^()]*\))+,)?\s*({_LITERAL}(?:\s*\+\s*{_LITERAL})*)\s*\)"
+)
 _MEMBER = r"""(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?"""
 
 
@@ -28,7 +33,7 @@ class ExpressionError(Exception):
 
 class Expression:
     def __init__(self, source: str, scope: Scope) -> None:
-        """Raises `ExpressionError` for bad syntax, an unknown name or a result that cannot be true or false."""
+        """Raises `ExpressionError` for bad syntax, an unknown name, a bad pattern or a result of another type."""
         self.source = source
         if any("&&" in comment or "||" in comment for comment in _COMMENT.findall(source)):
             raise ExpressionError("a `//` comment hides part of it; under `>-` all lines are one, so use `|-`")
@@ -39,6 +44,11 @@ class Expression:
             raise ExpressionError(_plain(error)) from None
         if gives not in ("BOOL", "DYN"):
             raise ExpressionError(f"it gives a {gives.lower()}, not true or false")
+        for literal in filter(None, _PATTERN.findall(source)):
+            # The library compiles a pattern only when a call reaches it.
+            outcome = _environment(scope, checking=False).compile(f'"".matches({literal})', disable_check=True).eval()
+            if outcome.type().name() == "ERROR":
+                raise ExpressionError(f"{_plain(outcome.value())}; patterns are RE2, which has no look-around")
         # Tools by name or glob, and arguments by name. An empty one stands for any other use of the variable.
         self.reads_results = _members("results", source)
         self.reads_calls = _members("calls", source)

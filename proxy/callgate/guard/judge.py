@@ -48,6 +48,8 @@ def _calls_and_advice(
             findings = (leaks.advice(leak),)
             if (extracted := leaks.extract(policy, request, reply, leak, now)) is not None:
                 calls, text = calls + extracted, leak.text
+        elif not calls and (leak := leaks.in_reasoning(request, reply)):
+            findings = (leaks.advice(leak, "reasoning"),)
     except Exception as error:
         findings = (doubt(f"looking for call markup failed with {type(error).__name__}", enforced=False),)
     if not calls and request.tool_choice.required and not reply.error:

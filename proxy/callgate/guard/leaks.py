@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from callgate.core import strictjson
 from callgate.core.calls import Call
-from callgate.core.markup import Leak
+from callgate.core.markup import Leak, find_calls
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import Finding
@@ -18,10 +18,17 @@ from callgate.guard.proposal import tool_policy_for
 _ID_CHARS = 9
 
 
-def advice(leak: Leak) -> Finding:
+def in_reasoning(request: Request, reply: Reply) -> Leak | None:
+    """Markup in the reasoning of a reply with no text. It is never extracted: the model may have changed its mind."""
+    if reply.reasoning and request.tools and not reply.text.strip():
+        return find_calls(reply.reasoning, request.tools)
+    return None
+
+
+def advice(leak: Leak, part: str = "text") -> Finding:
     names = strictjson.cut(strictjson.well_formed(", ".join(dict.fromkeys(call.name for call in leak.calls))))
     what = f"a call to {names}" if names else "a call that cannot be read"
-    return Finding("leaked_call", "", f"the text holds {leak.family} markup for {what}", enforced=False)
+    return Finding("leaked_call", "", f"the {part} holds {leak.family} markup for {what}", enforced=False)
 
 
 def extract(policy: Policy, request: Request, reply: Reply, leak: Leak, now: float) -> tuple[Call, ...] | None:

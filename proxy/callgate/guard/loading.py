@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -12,13 +12,11 @@ from msgspec.structs import replace
 from callgate.core import bundled, schemas, strictjson, yamlfile
 from callgate.core.exchanges import PolicyStamp
 from callgate.core.verdicts import Mode
-from callgate.core.yamlfile import YamlFile
+from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.expressions import Expression, ExpressionError, Scope
 from callgate.guard.names import Glob, is_glob
 from callgate.guard.policy import Approver, Entry, Policy, Rule
-from callgate.guard.registered import place_of, schema_mistake
-
-Where: TypeAlias = Sequence[str | int]
+from callgate.guard.registered import locate_doubt, schema_error
 
 _CHOICES = ("on_block", "block_message", "repair", "undeclared_arguments", "unlisted_tools", "leaked_calls")
 _COUNTS = ("max_reasks", "max_failed_repeats")
@@ -104,20 +102,20 @@ class _EntryReader:
             approver=self._approver(given["approver"], (*where, "approver")) if "approver" in given else None,
         )
 
-    def _glob(self, text: str, where: Where) -> Glob:
+    def _glob(self, text: str, where: Location) -> Glob:
         if not is_glob(text):
             hint = "give one name, in which `*` stands for any text and `?` for one character"
             raise self._document.error(where, f"`{text}` is neither a tool's name nor a glob; {hint}")
         return Glob(text)
 
-    def _paths(self, paths: Sequence[str], where: Where) -> tuple[str, ...]:
+    def _paths(self, paths: Sequence[str], where: Location) -> tuple[str, ...]:
         for index, path in enumerate(paths):
             if _NOT_A_PATH.search(path) or not path.isprintable():
                 message = f"`{path}` is not an argument's path; write it like `order_id` or `items.*.sku`"
                 raise self._document.error([*where, index], message)
         return tuple(paths)
 
-    def _expression(self, source: str, scope: Scope, where: Where) -> Expression:
+    def _expression(self, source: str, scope: Scope, where: Location) -> Expression:
         try:
             return Expression(source, scope)
         except ExpressionError as error:
@@ -138,7 +136,7 @@ class _EntryReader:
             message = given.get("message") or f"the call breaks the rule {label}"
             yield Rule(rule_id, require, message.strip(), given["mode"] == "enforce" if "mode" in given else enforced)
 
-    def _schema(self, given: Any, where: Where) -> schemas.Schema:
+    def _schema(self, given: Any, where: Location) -> schemas.Schema:
         document = self._document
         if isinstance(given, str):
             path = document.path.parent / given
@@ -147,16 +145,16 @@ class _EntryReader:
             document, where = yamlfile.load(path, {"type": "object", "minProperties": 1}), ()
             self.schema_files.append(document)
             given = document.data
-        if mistake := schema_mistake(given):
-            raise document.error([*where, *mistake[0]], mistake[1])
-        schema = schemas.compiled(strictjson.encode(given))
+        if error := schema_error(given):
+            raise document.error([*where, *error[0]], error[1])
+        schema = schemas.Schema(strictjson.encode(given), trusted=True)
         if schema.doubt:
             raise document.error(
-                [*where, *place_of(schema.doubt, given)], f"this schema cannot be used: {schema.doubt}"
+                [*where, *locate_doubt(schema.doubt, given)], f"this schema cannot be used: {schema.doubt}"
             )
         return schema
 
-    def _approver(self, given: Mapping[str, Any], where: Where) -> Approver:
+    def _approver(self, given: Mapping[str, Any], where: Location) -> Approver:
         try:
             url = urlsplit(given["url"])
             usable = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from callgate.core.calls import Call, Tool
 from callgate.core.schemas import MAX_FINDINGS, TooCostlyError
 from callgate.core.verdicts import MISTAKES, Finding, Ruling, Verdict
-from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, SENSE
+from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, SENSE, schema
 from callgate.guard.proposal import Check, CheckContext, Proposal, doubt, propose
 from callgate.guard.repairs import repair
 
@@ -43,15 +43,26 @@ def _is_providers(tool: Tool | None) -> bool:
 def _run(checks: Iterable[Check], proposal: Proposal) -> list[Finding]:
     findings: list[Finding] = []
     for check in checks:
+        start = len(findings)
         try:
             findings += check(proposal)
         except TooCostlyError:
             findings.append(doubt(f"the {_name(check)} check would take too long"))
         except Exception as error:
             findings.append(doubt(f"the {_name(check)} check failed with {type(error).__name__}"))
-    if findings and not proposal.tool_policy.protected:
-        return [replace(each, enforced=False) if each.code == "cannot_check" else each for each in findings]
+        if len(findings) > start and not _fails_closed(check, proposal):
+            found = findings[start:]
+            findings[start:] = (
+                replace(each, enforced=False) if each.code == "cannot_check" else each for each in found
+            )
     return findings
+
+
+def _fails_closed(check: Check, proposal: Proposal) -> bool:
+    """Whether this check's doubt stops the call."""
+    tool_policy = proposal.tool_policy
+    registered = any(entry.schema and entry.enforced for entry in tool_policy.entries)
+    return tool_policy.protected or (registered and check is schema.check_registered)
 
 
 def _name(check: Check) -> str:

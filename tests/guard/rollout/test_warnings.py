@@ -1,7 +1,7 @@
 import pytest
 
 from callgate.guard.loading import build_policy, read_policy
-from callgate.guard.rollout.warnings import concerns
+from callgate.guard.rollout.warnings import file_warnings
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,6 @@ from callgate.guard.rollout.warnings import concerns
 def test_a_likely_mistake_gets_one_warning_with_its_line(tmp_path, text, words):
     (tmp_path / "policy.yaml").write_text(text)
     document = read_policy(str(tmp_path / "policy.yaml"))
-    ((line, message),) = concerns(document, build_policy(document), {"SET"})
+    ((line, message),) = file_warnings(document, build_policy(document), {"SET"})
     assert line == 2
     assert words in message

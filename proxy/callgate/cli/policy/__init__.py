@@ -29,11 +29,11 @@ def check(policy: str, strict: bool) -> None:
     """Validate POLICY, a file or a bundled name, and warn of likely mistakes."""
     from callgate.cli.policy.printing import warn
     from callgate.guard.loading import build_policy, read_policy
-    from callgate.guard.rollout.warnings import concerns
+    from callgate.guard.rollout.warnings import file_warnings
 
     document = read_policy(policy)
     built = build_policy(document)
-    found = concerns(document, built, os.environ)
+    found = file_warnings(document, built, os.environ)
     for line, message in found:
         warn(document, line, message)
     rules = sum(len(entry.rules) for entry in built.entries)

@@ -11,8 +11,7 @@ from callgate.core.strictjson import cut, dumps
 from callgate.core.text import printable
 from callgate.core.verdicts import DELIVERED
 from callgate.core.yamlfile import YamlFile
-from callgate.guard.rollout.changes import Change
-from callgate.guard.rollout.traffic import Sample
+from callgate.guard.rollout.traffic import Change, RecordedAttempt
 
 # Tool, verdicts and reason.
 _Kind: TypeAlias = tuple[str, str, str]
@@ -43,7 +42,7 @@ class Report:
         self._counts: Counter[_Kind] = Counter()
         self._examples: defaultdict[_Kind, list[str]] = defaultdict(list)
 
-    def count(self, sample: Sample) -> None:
+    def count(self, sample: RecordedAttempt) -> None:
         self._calls += len(sample.attempt.rulings)
         self._conversations.add(sample.exchange.conversation_id)
 

@@ -12,9 +12,8 @@ from callgate.core.text import printable
 from callgate.core.yamlfile import YamlFile
 from callgate.guard.policy import Policy
 from callgate.guard.rollout.cases import read_cases, run_case
-from callgate.guard.rollout.changes import changes
-from callgate.guard.rollout.misspellings import unmatched
-from callgate.guard.rollout.traffic import Survey
+from callgate.guard.rollout.traffic import Survey, changes
+from callgate.guard.rollout.warnings import traffic_warnings
 
 
 def on_cases(policy: Policy, path: Path, now: float, *, as_json: bool) -> bool:
@@ -51,7 +50,7 @@ def on_traffic(
                 report.add(change)
     if not as_json:
         click.echo("\n".join(report.lines()))
-    for where, message in unmatched(policy, survey):
+    for where, message in traffic_warnings(policy, survey):
         printing.warn(document, document.line(where), message)
     for note in traffic.notes():
         click.echo(note, err=True)

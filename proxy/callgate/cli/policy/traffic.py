@@ -12,7 +12,7 @@ from callgate.core.formats import counted
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects import DIALECTS
-from callgate.guard.rollout.traffic import Sample
+from callgate.guard.rollout.traffic import RecordedAttempt
 from callgate.pipeline.threads import Past
 from callgate.recording.store import Recorded, open_store
 
@@ -33,7 +33,7 @@ class Traffic:
         self._counts: Counter[str] = Counter()
         self._pasts: dict[str, Past] = {}
 
-    def __iter__(self) -> Iterator[Sample]:
+    def __iter__(self) -> Iterator[RecordedAttempt]:
         with open_store(self._target) as store:
             for recorded in store.exchanges(run=self._run):
                 attempts = [attempt for attempt in recorded.exchange.attempts if _was_judged(attempt)]
@@ -99,11 +99,11 @@ def _reply(exchange: Exchange, body: bytes) -> Reply:
         return Reply()
 
 
-def _sample(exchange: Exchange, request: Request, attempt: Attempt) -> Sample:
+def _sample(exchange: Exchange, request: Request, attempt: Attempt) -> RecordedAttempt:
     if not all(request.tool_for(ruling.call) for ruling in attempt.rulings):
         # The provider's tool search can define a tool within the very reply that calls it.
         request = request.with_found(_reply(exchange, attempt.reply).added_tools)
-    return Sample(exchange, request, attempt)
+    return RecordedAttempt(exchange, request, attempt)
 
 
 def _was_judged(attempt: Attempt) -> bool:

@@ -19,7 +19,7 @@ from callgate.guard.proposal import Check
 # Whether the call may be considered at all.
 ADMISSION: tuple[Check, ...] = (denial.check, truncation.check)
 # Whether it is well formed. Repair may answer these.
-FORM: tuple[Check, ...] = (offered.check, tool_choice.check, schema.check, undeclared.check)
+FORM: tuple[Check, ...] = (offered.check, tool_choice.check, schema.check, schema.check_registered, undeclared.check)
 # Whether it makes sense here, for a tool with no entry in the policy and for one that has some.
 SENSE: tuple[Check, ...] = (repeats.check,)
 ENTRY_SENSE: tuple[Check, ...] = (

@@ -11,11 +11,15 @@ from callgate.guard.proposal import Proposal
 def check(proposal: Proposal) -> Iterator[Finding]:
     if proposal.unreadable:
         yield proposal.unreadable
-        return
-    budget = proposal.context.budget
-    if offered := proposal.offered_schema:
-        yield from offered.findings(proposal.value, budget, proposal.size)
+    elif offered := proposal.offered_schema:
+        yield from offered.findings(proposal.value, proposal.context.budget, proposal.size)
+
+
+def check_registered(proposal: Proposal) -> Iterator[Finding]:
+    """Its doubts stop the call, protected or not. Else padding a value past a limit would switch the schema off."""
     for entry in proposal.tool_policy.entries:
-        if entry.schema:
-            for finding in entry.schema.findings(proposal.value, budget, proposal.size):
+        if entry.schema and proposal.unreadable:
+            yield replace(proposal.unreadable, enforced=entry.enforced)
+        elif entry.schema:
+            for finding in entry.schema.findings(proposal.value, proposal.context.budget, proposal.size):
                 yield replace(finding, enforced=entry.enforced)

@@ -13,7 +13,7 @@ from callgate.core.history import History, Message, Role
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import Code, Ruling, Verdict
-from callgate.core.yamlfile import YamlFile
+from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.judge import judge
 from callgate.guard.policy import Policy
 
@@ -21,6 +21,8 @@ _SPEAKERS: tuple[Role, ...] = ("system", "user", "assistant")
 
 
 class Expectation(Struct, frozen=True):
+    """What a case expects for one call. A field that is None is not compared."""
+
     verdict: Verdict
     code: Code | None = None
     rule: str | None = None
@@ -28,8 +30,10 @@ class Expectation(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True):
+    """One test of a policy: a request, the calls that answer it, and an expectation for each."""
+
     name: str
-    where: tuple[str | int, ...]
+    where: Location
     now: float | None
     request: Request
     calls: tuple[Call, ...]
@@ -49,10 +53,10 @@ def run_case(policy: Policy, case: Case, now: float) -> list[str]:
     judgement = judge(policy, case.request, Reply(calls=case.calls), now=case.now or now, may_reask=True)
     asking = {index for index, _ in judgement.approvals}
     pairs = enumerate(zip(case.expectations, judgement.rulings, strict=True))
-    return [miss for index, (expected, ruling) in pairs if (miss := _miss(expected, ruling, index in asking))]
+    return [miss for index, (expected, ruling) in pairs if (miss := _mismatch(expected, ruling, index in asking))]
 
 
-def _miss(expected: Expectation, ruling: Ruling, asks: bool) -> str | None:
+def _mismatch(expected: Expectation, ruling: Ruling, asks: bool) -> str | None:
     wanted = [each for each in (expected.code, expected.rule) if each]
     found = any(
         expected.code in (None, finding.code) and expected.rule in (None, finding.rule) for finding in ruling.findings
@@ -66,7 +70,7 @@ def _miss(expected: Expectation, ruling: Ruling, asks: bool) -> str | None:
     return None
 
 
-def _case(document: YamlFile, data: Mapping[str, Any], given: Mapping[str, Any], where: tuple[str | int, ...]) -> Case:
+def _case(document: YamlFile, data: Mapping[str, Any], given: Mapping[str, Any], where: Location) -> Case:
     calls = tuple(_call(each, f"new{index}") for index, each in enumerate(given["calls"]))
     offered = data.get("tools", dict.fromkeys(call.name for call in calls))
     tools = {
@@ -80,7 +84,7 @@ def _case(document: YamlFile, data: Mapping[str, Any], given: Mapping[str, Any],
     return Case(given["name"], where, now, Request(tools=tools, history=history), calls, expectations)
 
 
-def _history(document: YamlFile, steps: Sequence[Mapping[str, Any]], where: tuple[str | int, ...]) -> Iterator[Message]:
+def _history(document: YamlFile, steps: Sequence[Mapping[str, Any]], where: Location) -> Iterator[Message]:
     for index, step in enumerate(steps):
         speakers = [role for role in _SPEAKERS if role in step]
         if speakers and len(step) == 1:
@@ -104,7 +108,7 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else strictjson.dumps(value)
 
 
-def _moment(document: YamlFile, text: str, where: tuple[str | int, ...]) -> float:
+def _moment(document: YamlFile, text: str, where: Location) -> float:
     try:
         moment = datetime.fromisoformat(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from callgate.core import schemas
+from callgate.core.strictjson import well_formed
 from callgate.core.text import printable
 from callgate.guard.names import is_glob
-from callgate.guard.registered import schema_mistake
-from callgate.guard.rollout.traffic import Seen, Survey
+from callgate.guard.registered import schema_error
+from callgate.guard.rollout.traffic import Survey, ToolUsage
 
 # "Nearly always": lower, and the argument is more likely one that the model is meant to make up or know.
 _GROUNDED_SHARE = 0.85
@@ -46,7 +47,7 @@ def draft(survey: Survey) -> str:
     return _HEAD + "\n" + "\n\n".join(entries) + "\n"
 
 
-def _entry(name: str, seen: Seen, survey: Survey) -> Iterator[str]:
+def _entry(name: str, seen: ToolUsage, survey: Survey) -> Iterator[str]:
     if len(name) > 200 or not is_glob(name):
         yield f"  # {printable(ascii(name[:200]))} cannot be written as a name; match it with a glob."
         return
@@ -68,7 +69,7 @@ def _sensitivity(name: str) -> Iterator[str]:
         yield from ("sensitive: true", "reask: true")
 
 
-def _grounding(seen: Seen, survey: Survey) -> Iterator[str]:
+def _grounding(seen: ToolUsage, survey: Survey) -> Iterator[str]:
     chosen, doubtful = [], []
     for path, count in seen.values.items():
         if not re.fullmatch(r"[\w*-]+(\.[\w*-]+)*", path) or path.startswith("args."):
@@ -86,20 +87,20 @@ def _grounding(seen: Seen, survey: Survey) -> Iterator[str]:
     yield from (*(["grounded:"] if chosen else []), *chosen, *doubtful)
 
 
-def _namesakes(path: str, survey: Survey) -> Iterator[tuple[Seen, str]]:
+def _namesakes(path: str, survey: Survey) -> Iterator[tuple[ToolUsage, str]]:
     def name(text: str) -> str:
         return text.removesuffix(".*").rpartition(".")[2]
 
     return ((seen, other) for seen in survey.tools.values() for other in seen.values if name(other) == name(path))
 
 
-def _schema(seen: Seen) -> Iterator[str]:
+def _schema(seen: ToolUsage) -> Iterator[str]:
     if len(seen.schemas) > 1:
         yield "# It was offered with more than one schema, so none is pinned."
     elif seen.schemas:
         ready = schemas.compiled(next(iter(seen.schemas)))
         plain = ready.portable()
-        if ready.doubt or schema_mistake(plain):
+        if ready.doubt or schema_error(plain):
             yield f"# Its schema cannot be pinned. {printable(ready.doubt or '')}".rstrip()
         elif isinstance(plain, dict) and plain:
             yield from _block("schema", plain)
@@ -122,4 +123,6 @@ def _flow(value: Any) -> str:
         return "[" + ", ".join(map(_flow, value)) + "]"
     if isinstance(value, str) and _PLAIN.fullmatch(value):
         return value
-    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+    # YAML has no surrogate pairs, which is how JSON would escape an emoji.
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in well_formed(text))

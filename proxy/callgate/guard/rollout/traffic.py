@@ -1,6 +1,7 @@
-"""Recorded traffic as values, and what it shows of each tool."""
+"""Recorded traffic as values, what it shows of each tool, and how another policy would have judged it."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -9,15 +10,18 @@ from msgspec import Struct
 from callgate.core import strictjson
 from callgate.core.calls import Call
 from callgate.core.exchanges import Attempt, Exchange
+from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.schemas import Budget, TooCostlyError
+from callgate.core.verdicts import Finding, Ruling, Verdict
 from callgate.guard.checks.grounding import values_at
 from callgate.guard.history import PolicyHistory
+from callgate.guard.judge import judge
 from callgate.guard.names import Glob
 from callgate.guard.policy import Policy
 
 
-class Sample(Struct, frozen=True):
+class RecordedAttempt(Struct, frozen=True):
     """One recorded attempt, with the request that it answered."""
 
     exchange: Exchange
@@ -31,8 +35,8 @@ class Sample(Struct, frozen=True):
 
 
 @dataclass
-class Seen:
-    """One tool. Arguments go by their paths, such as `items.*.sku`."""
+class ToolUsage:
+    """How one tool was offered and called. Arguments go by their paths, such as `items.*.sku`."""
 
     schemas: set[bytes] = field(default_factory=set)
     calls: int = 0
@@ -41,12 +45,14 @@ class Seen:
 
 
 class Survey:
+    """Gathers each tool's usage from recorded attempts. With `grounding` it also counts grounded values."""
+
     def __init__(self, policy: Policy, *, grounding: bool) -> None:
-        self.tools: defaultdict[str, Seen] = defaultdict(Seen)
+        self.tools: defaultdict[str, ToolUsage] = defaultdict(ToolUsage)
         self._policy = policy
         self._grounding = grounding
 
-    def add(self, sample: Sample) -> None:
+    def add(self, sample: RecordedAttempt) -> None:
         for tool in sample.request.tools.values():
             seen = self.tools[tool.full_name]
             # Two are enough to know that there is no one schema.
@@ -57,10 +63,10 @@ class Survey:
             if offered := sample.request.tool_for(call):
                 self._add_call(self.tools[offered.full_name], call, history)
 
-    def matching(self, glob: Glob) -> list[Seen]:
+    def matching(self, glob: Glob) -> list[ToolUsage]:
         return [seen for name, seen in self.tools.items() if glob.matches((name, name.rpartition(".")[2]))]
 
-    def _add_call(self, seen: Seen, call: Call, history: PolicyHistory) -> None:
+    def _add_call(self, seen: ToolUsage, call: Call, history: PolicyHistory) -> None:
         seen.calls += 1
         if self._grounding and not history.known:
             return
@@ -70,3 +76,58 @@ class Survey:
                 path = ".".join("*" if isinstance(step, int) else step for step in where)
                 seen.grounded[path] += self._grounding and history.grounds(value, budget)
                 seen.values[path] += 1
+
+
+class Change(Struct, frozen=True):
+    """A recorded call that would fare differently under another policy."""
+
+    exchange_id: str
+    conversation_id: str | None
+    attempt: int
+    tool: str
+    arguments: str
+    before: Verdict | None  # None for a call that had stayed in the reply's text
+    after: Verdict | None
+    needs_approval: bool
+    findings: tuple[Finding, ...]  # the new ones; if there are none, those that are gone
+    resolved: bool  # whether `findings` are those that are gone
+
+
+def changes(policy: Policy, sample: RecordedAttempt) -> Iterator[Change]:
+    """Judges a recorded attempt again."""
+    exchange, attempt, calls = sample.exchange, sample.attempt, sample.calls
+    reply = Reply(text=attempt.text, calls=calls)
+    judgement = judge(
+        policy, sample.request, reply, now=exchange.started_at, may_reask=attempt.number <= policy.max_reasks
+    )
+    asking = {index for index, _ in judgement.approvals}
+    if asking and any(finding.code == "approval_refused" for ruling in attempt.rulings for finding in ruling.findings):
+        # An approver refused this reply and would be asked again. What it would say, nobody here knows.
+        return
+    recorded = sorted(attempt.rulings, key=lambda ruling: ruling.call.slot is None)
+    was_reasked = attempt.number < len(exchange.attempts)
+    for index in range(max(len(recorded), len(judgement.rulings))):
+        old, new = (rulings[index] if index < len(rulings) else None for rulings in (recorded, judgement.rulings))
+        before, after = old.verdict if old else None, new.verdict if new else None
+        # A re-ask that failed upstream turned `reasked` into `blocked`, which was not the policy's doing.
+        same_verdict = before == after or (was_reasked and (before, after) == ("blocked", "reasked"))
+        added, gone = _beyond(new, old), _beyond(old, new)
+        if (either := new or old) and (added or gone or not same_verdict):
+            findings = added or gone or either.findings
+            yield Change(
+                exchange.id,
+                exchange.conversation_id,
+                attempt.number,
+                either.call.full_name,
+                either.call.arguments,
+                before,
+                after,
+                index in asking,
+                findings,
+                resolved=bool(gone and not added),
+            )
+
+
+def _beyond(ruling: Ruling | None, other: Ruling | None) -> tuple[Finding, ...]:
+    known = {(each.code, each.path, each.rule) for each in other.findings} if other else set()
+    return tuple(each for each in ruling.findings if (each.code, each.path, each.rule) not in known) if ruling else ()

@@ -1,31 +1,35 @@
-"""Likely mistakes in a policy that is valid all the same."""
+"""Warnings about likely mistakes in a valid policy: from its file alone, and from recorded traffic."""
 
 import re
 from collections.abc import Callable, Container, Iterator
-from typing import Any, TypeAlias
+from typing import Any
+from unicodedata import normalize
 from urllib.parse import urlsplit
 
-from callgate.core.yamlfile import YamlFile
+from callgate.core import schemas
+from callgate.core.text import did_you_mean
+from callgate.core.yamlfile import Diagnostic, Location, YamlFile
 from callgate.guard.names import Glob
 from callgate.guard.policy import Entry, Policy
-
-Concern: TypeAlias = tuple[tuple[str | int, ...], str]
+from callgate.guard.rollout.traffic import Survey, ToolUsage
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def concerns(document: YamlFile, policy: Policy, environment: Container[str]) -> list[tuple[int, str]]:
-    """Each with its line, in the file's order. `environment` holds the names of the variables that are set."""
+def file_warnings(document: YamlFile, policy: Policy, environment: Container[str]) -> list[tuple[int, str]]:
+    """The warnings with their lines, in the file's order. `environment` names the variables that are set."""
     found = list(_of_settings(document.data, policy))
     for entry in policy.entries:
-        given = document.data["tools"][entry.glob.text] or {}
-        own = [concern for look in _OF_ENTRIES for concern in look(entry, given, policy)]
+        given = document.data["tools"][entry.glob.text]
+        own = [warning for check in _OF_ENTRIES for warning in check(entry, given or {}, policy)]
+        if given is None and policy.unlisted_tools == "allow":
+            own.append(((), "this entry is empty; check the indentation of what follows it, or write `{}`"))
         own += _of_approver(entry, environment)
         found += [(("tools", entry.glob.text, *where), message) for where, message in own]
     return sorted((document.line(where), message) for where, message in found)
 
 
-def _of_settings(data: Any, policy: Policy) -> Iterator[Concern]:
+def _of_settings(data: Any, policy: Policy) -> Iterator[Diagnostic]:
     if not data:
         yield (), "the file sets nothing, so it asks for the defaults and protects no tool"
     if policy.block_message and policy.on_block != "message":
@@ -50,7 +54,7 @@ def _reads_history(entry: Entry) -> bool:
     return bool(by_rule or entry.sensitive or entry.grounded or entry.from_user or entry.after or entry.max_calls)
 
 
-def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     for index, glob in enumerate(entry.after):
         tool_policy = policy.for_tool((glob.text,))
         tested = tool_policy.success_tests or any(
@@ -65,9 +69,9 @@ def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Conc
             yield ("after", index), f"`{glob.text}` has no `succeeds_if`, {example}"
 
 
-def _of_idle_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
-    if entry.deny and entry.enforced and (idle := sorted(given.keys() - {"deny", "mode"})):
-        yield (idle[0],), f"`{idle[0]}` has no effect, since the tool is denied"
+def _of_ineffective_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+    if entry.deny and entry.enforced and (unused := sorted(given.keys() - {"deny", "mode"})):
+        yield (unused[0],), f"`{unused[0]}` has no effect, since the tool is denied"
     if entry.reask and not policy.max_reasks:
         yield ("reask",), "`reask` has no effect under `max_reasks: 0`"
     if not entry.enforced and given.keys() == {"mode"}:
@@ -75,23 +79,24 @@ def _of_idle_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]
     for key in ("succeeds_if", "approver", "reask"):
         if key in given and not entry.enforced:
             yield (key,), f"`{key}` has no effect in an entry that is only observed"
-    if not given and policy.unlisted_tools == "allow":
-        yield (), "this entry is empty; check the indentation of what follows it"
 
 
-def _of_overruled(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+def _of_overruled(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     others = [each for each in policy.for_tool((entry.glob.text,)).entries if each is not entry and each.enforced]
     for key in ("deny", "sensitive"):
         if given.get(key) is False and (wider := [each for each in others if getattr(each, key)]):
             yield (key,), f"`{key}: false` makes no exception: `{wider[0].glob.text}` matches too, and applies"
 
 
-def _of_name(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
-    if odd := re.search(r"[^!-~]", entry.glob.text):
+def _of_name(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+    """A name may be in another script, but a letter of one beside a Latin letter is likely a look-alike."""
+    name = entry.glob.text
+    stray = r"[^!-~\w]|(?<=[A-Za-z])[^!-~]|[^!-~](?=[A-Za-z])" if normalize("NFKC", name) == name else r"[^!-~]"
+    if odd := re.search(stray, name):
         yield (), f"the name holds {odd[0]!r} (U+{ord(odd[0]):04X}), which most providers allow in no tool's name"
 
 
-def _of_listing(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+def _of_listing(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     if policy.unlisted_tools != "block":
         return
     if not entry.glob.text.strip("*") and not (entry.deny and entry.enforced):
@@ -104,12 +109,12 @@ def _of_listing(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
                 yield ("rules", index), f"`{name}` is not listed and may not be called, so the rule sees none of it"
 
 
-def _of_formats(entry: Entry, given: Any, policy: Policy) -> Iterator[Concern]:
+def _of_formats(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     for name in sorted(entry.schema.unknown_formats if entry.schema else ()):
         yield ("schema",), f"the format `{name}` is unknown and allows any text; use `pattern`"
 
 
-def _of_approver(entry: Entry, environment: Container[str]) -> Iterator[Concern]:
+def _of_approver(entry: Entry, environment: Container[str]) -> Iterator[Diagnostic]:
     if approver := entry.approver:
         if approver.token_env and approver.token_env not in environment:
             yield ("approver", "token_env"), f"{approver.token_env} is not set here; the proxy will need it"
@@ -118,11 +123,47 @@ def _of_approver(entry: Entry, environment: Container[str]) -> Iterator[Concern]
             yield ("approver", "url"), "arguments and approvals would travel unencrypted; use https://"
 
 
-_OF_ENTRIES: tuple[Callable[[Entry, Any, Policy], Iterator[Concern]], ...] = (
+_OF_ENTRIES: tuple[Callable[[Entry, Any, Policy], Iterator[Diagnostic]], ...] = (
     _of_prerequisites,
-    _of_idle_keys,
+    _of_ineffective_keys,
     _of_overruled,
     _of_name,
     _of_listing,
     _of_formats,
 )
+
+
+def traffic_warnings(policy: Policy, survey: Survey) -> Iterator[Diagnostic]:
+    """Names in the policy that the traffic does not know. A misspelt one would guard nothing."""
+    for entry in policy.entries:
+        tools = survey.matching(entry.glob)
+        found = [*_of_tools(entry, survey), *(_of_arguments(entry, tools) if tools else ())]
+        yield from ((("tools", entry.glob.text, *where), message) for where, message in found)
+
+
+def _of_tools(entry: Entry, survey: Survey) -> Iterator[Diagnostic]:
+    read = [Glob(name) for rule in entry.rules for name in rule.require.tools_named]
+    named = [*entry.after, *read] if survey.matching(entry.glob) else [entry.glob]
+    for text in dict.fromkeys(glob.text for glob in named if not survey.matching(glob)):
+        hint = did_you_mean(text, survey.tools, cutoff=0.75)
+        # A tool that is denied may well never have been offered.
+        if hint or not entry.deny:
+            yield (), f"no tool in this traffic matches `{text}`{hint}"
+
+
+def _of_arguments(entry: Entry, tools: list[ToolUsage]) -> Iterator[Diagnostic]:
+    declared = {name for seen in tools for text in seen.schemas for name in schemas.compiled(text).property_names}
+    known = declared | {step for seen in tools for path in seen.values for step in path.split(".")}
+    if not known and not any(seen.calls for seen in tools):
+        return
+    for where, path in _arguments_named(entry):
+        if not all(step in known or step == "*" or step.isdecimal() for step in path.split(".")) and path not in known:
+            yield where, f"no call in this traffic has the argument `{path}`, and no schema offers it"
+
+
+def _arguments_named(entry: Entry) -> Iterator[tuple[Location, str]]:
+    for key, paths in (("grounded", entry.grounded), ("from_user", entry.from_user)):
+        yield from (((key, index), path) for index, path in enumerate(paths))
+    for index, rule in enumerate(entry.rules):
+        yield from ((("rules", index), name) for name in rule.require.reads_arguments if name)
+    yield from ((("schema",), name) for name in sorted(entry.schema.property_names if entry.schema else ()))
