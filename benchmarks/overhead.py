@@ -56,6 +56,9 @@ async def measure(folder: Path, workloads: list[str], peer_names: list[str], rou
             for name in workloads:
                 workload = WORKLOADS[name]
                 able = [server for server in servers if not (workload.stream and server.name in cannot_stream)]
+                if workload.policy:
+                    able[1] = stack.enter_context(targets.Callgate(folder, upstream, "--policy", workload.policy))
+                    print(f"callgate's processes for {name}: {able[1].pids()}", file=sys.stderr)
                 warm_ups = _WARM_UPS_WITH_PEERS if peer_names and not found else 1
                 crowds = [Clients(session, server, workload) for server in able]
                 found[name] = await interleave(crowds, rounds, share, warm_ups)

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import aiohttp
 from msgspec import Struct
@@ -26,11 +27,13 @@ class Workload(Struct, frozen=True):
     stream: bool = False
     scale: int = 1
     ramp_s: float = 0.0
+    policy: Path | None = None  # in place of the default one
 
 
 WORKLOADS = {
     "small": Workload(partial(Asker, "plain"), 800),
     "agent": Workload(partial(Agent, "plain"), 400),
+    "guarded": Workload(partial(Agent, "plain"), 400, policy=Path(__file__).with_name("guarded.yaml")),
     "burst": Workload(partial(Asker, "burst", stream=True), 240, stream=True),
     "paced": Workload(partial(Asker, "paced", stream=True), 16, clients=16, stream=True, ramp_s=0.1),
     "lump": Workload(partial(Asker, "lump", stream=True), 240, stream=True),

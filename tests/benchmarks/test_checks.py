@@ -99,3 +99,12 @@ def test_streams_served_in_turn_were_not_concurrent():
 def test_a_stress_case_fails_on_memory_or_a_stall():
     assert stress.verdict(growth_mb=100, wait_s=0.1) == "pass"
     assert stress.verdict(growth_mb=1000, wait_s=3) == "FAIL: memory, stall"
+
+
+def test_the_guarded_workloads_policy_passes_the_scripted_call_and_stops_a_made_up_one(serve, upstream):
+    workload = WORKLOADS["guarded"]
+    body, ref = workload.speaker().ask()
+    proxy = serve(upstream.url, policy=workload.policy)
+    for ticket, status in ((ref, 200), (OTHER_REF, 422)):
+        upstream.play(lambda _, ticket=ticket: json.loads(replies.plain(ticket)))
+        assert proxy.send("/v1/chat/completions", body).status == status

@@ -17,9 +17,9 @@ def script(config, name, *arguments):
 
 
 def test_overhead_prints_a_ratio_for_each_workload(pytestconfig):
-    done = script(pytestconfig, "overhead", "--rounds=1", "--share=0.02", "-w", "small", "-w", "agent", "-w", "burst")
+    done = script(pytestconfig, "overhead", "--rounds=1", "--share=0.02", "-wsmall", "-wguarded", "-wburst")
     assert done.returncode == 0, done.stderr
-    assert re.findall(r"^\| (\w+) \|.*\*\*\d+\.\d\dx\*\*", done.stdout, re.M) == ["small", "agent", "burst"]
+    assert re.findall(r"^\| (\w+) \|.*\*\*\d+\.\d\dx\*\*", done.stdout, re.M) == ["small", "guarded", "burst"]
 
 
 def test_footprint_prints_the_start(pytestconfig):
