@@ -18,7 +18,7 @@ from msgspec import Struct
 from benchmarks import synthetic
 from benchmarks.rig.running import print_table
 from callgate.recording.store import open_store
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 
 LOOK_UP_S, SUMMARY_S = 1.0, 5.0
 # The command reports its own peak memory, because the figure that a parent gets is never below the parent's.

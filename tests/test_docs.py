@@ -12,7 +12,7 @@ import pytest
 from callgate.chaos.faults import KINDS
 from callgate.chaos.outcomes import Outcome
 from callgate.core.verdicts import Code, Verdict
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"

@@ -10,7 +10,7 @@ from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Inject
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Usage
 from callgate.core.verdicts import Finding, Ruling
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 
 PATH = Path(__file__).with_suffix(".db")
 

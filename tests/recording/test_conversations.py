@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from callgate.core.exchanges import Handover
 from callgate.core.verdicts import Ruling
 from callgate.recording.store import open_store
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.recording.samples import POLICY, assistant, body_of, call, exchange, refused, talk, user
 
 

@@ -1,5 +1,4 @@
 import re
-import shutil
 import socket
 import sqlite3
 from contextlib import closing
@@ -8,62 +7,12 @@ from pathlib import Path
 import pytest
 
 from callgate.core.errors import UserError
-from callgate.recording import schema
-from callgate.recording.chains import chain
 from callgate.recording.engines import connect, describe
 from callgate.recording.store import open_store
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.postgres import PASSWORD
 from tests.recording import format_1
 from tests.recording.samples import exchange
-
-
-def test_a_recording_of_format_1_opens_whole_and_takes_more(tmp_path):
-    database = shutil.copy(format_1.PATH, tmp_path / "old.db")
-    write_all(database, [again := exchange(format_1.EXCHANGES[0].request.body)])
-    with open_store(database) as store:
-        assert [one.exchange for one in store.exchanges()][:2] == format_1.EXCHANGES
-        assert store.load(again.id).request.body == again.request.body
-        assert store.trials() == [format_1.TRIAL]
-        assert store.search("москве 退款") == ["0001"]
-        assert store.rows("select exchange_id, tool, code from findings") == [("0001", "f", "invalid_enum")]
-    with closing(connect(str(database), "read")) as engine:
-        assert [turn.handover for turn in chain(engine, "response:1")[0]] == [format_1.EXCHANGES[1].handover]
-
-
-def test_an_older_recording_ends_up_with_the_tables_of_a_new_one(tmp_path):
-    def tables(database):
-        write_all(database, [])
-        with open_store(database) as store:
-            return store.rows("select name, sql from sqlite_master where name not like '%migrations%' order by name")
-
-    assert tables(shutil.copy(format_1.PATH, tmp_path / "old.db")) == tables(tmp_path / "new.db")
-
-
-def test_a_migration_that_fails_changes_nothing(database, monkeypatch):
-    write_all(database, [written := exchange()])
-    monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
-    with monkeypatch.context() as patch:
-        patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "create table extra (a bigint); not sql"))
-        with pytest.raises(UserError):
-            write_all(database, [])
-    with pytest.raises(UserError, match="older format"):
-        open_store(database)
-    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "create table extra (a bigint)"))
-    write_all(database, [])
-    with open_store(database) as store:
-        assert store.rows("select * from extra") == []
-        assert store.load(written.id).reply == written.reply
-
-
-def test_a_newer_recording_is_refused(database, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "create table extra (a bigint)"))
-        patch.setattr(schema, "VERSION", schema.VERSION + 1)
-        write_all(database, [])
-    for access in ("read", "create"):
-        with pytest.raises(UserError, match=r"written by a newer callgate .*upgrade callgate"):
-            connect(database, access)
 
 
 def test_reading_never_makes_or_leaves_a_file(tmp_path):

@@ -13,7 +13,7 @@ from callgate.core.verdicts import Finding, Ruling
 from callgate.dialects import DIALECTS
 from callgate.recording.fingerprints import fingerprint
 from callgate.recording.store import open_store
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.recording.samples import KEY, POLICY, body_of, call, exchange, files_of, user
 from tests.support import wire
 

@@ -9,8 +9,7 @@ from callgate.recording import pruning, schema
 from callgate.recording.engines import connect
 from callgate.recording.store import Pruned, open_store
 from callgate.recording.wire import write_record
-from callgate.recording.writing.batch import Batch
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import Batch, write_all
 from tests.recording.samples import call, exchange, files_of, talk, user
 
 
@@ -107,7 +106,7 @@ def test_a_prune_that_was_cut_short_is_finished_by_the_next(database, monkeypatc
     write_all(database, [exchange("forget me", run="gone")])
     with open_store(database, write=True) as store:
         with monkeypatch.context() as patch:
-            patch.setattr(pruning, "_sweep_pieces", None)
+            patch.setattr(pruning, "_sweep_segments", None)
             with pytest.raises(TypeError):
                 store.prune(run="gone")
         assert store.value("select count(*) from pieces") > 0
@@ -121,7 +120,7 @@ def test_two_prunes_at_once_leave_the_search_index_sound(tmp_path):
     with closing(connect(database, "write")) as slow, open_store(database, write=True) as store:
         slow.rows("delete from exchanges")
         slow.rows("update recording set unswept = 1")
-        steps = slow.scour()
+        steps = slow.purge()
         next(steps)
         store.prune(run="gone")
         list(steps)

@@ -14,7 +14,7 @@ from callgate.core.exchanges import Handover
 from callgate.recording import recorder as recorder_module
 from callgate.recording.recorder import Recorder
 from callgate.recording.store import open_store
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.recording.samples import POLICY, assistant, exchange, talk, user
 
 

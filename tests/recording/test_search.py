@@ -1,7 +1,7 @@
 import json
 
 from callgate.recording.store import open_store
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.recording.samples import assistant, body_of, call, exchange, refused, user
 
 QUERIES = {

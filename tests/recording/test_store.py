@@ -10,7 +10,7 @@ from callgate.core.http import HttpRequest
 from callgate.core.replies import Usage
 from callgate.core.verdicts import Finding, Ruling
 from callgate.recording.store import open_store
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.recording.samples import assistant, body_of, call, exchange, files_of, prose, talk, user
 
 FINDING = Finding("invalid_enum", "/unit", '/unit is "K"', value='"K"')

@@ -4,8 +4,9 @@ import json
 
 from callgate.core.http import HttpRequest, WholeResponse, header
 from callgate.guard.loading import load_policy
+from callgate.pipeline.context import ClientRequest
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Dependencies, Incoming
+from callgate.pipeline.ports import Dependencies
 from tests.support import wire
 
 
@@ -36,8 +37,8 @@ class _Surroundings:
 async def play(policy, dialect, request, *replies, provider=None):
     """The finished exchange. Each reply is a list of the pieces in which it arrives; `provider` may refuse requests."""
     around = _Surroundings(replies, provider)
-    incoming = Incoming(HttpRequest("POST", wire.PATHS[dialect], body=json.dumps(request).encode()))
-    return await Pipeline(Dependencies(around, around, None), policy).handle(incoming, around)
+    incoming = ClientRequest(HttpRequest("POST", wire.PATHS[dialect], body=json.dumps(request).encode()))
+    return await Pipeline(Dependencies(around, None), around, policy).handle(incoming, around)
 
 
 def in_pieces(body, size):

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 import pytest
 
 from callgate.core.http import HttpRequest
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.recording import samples
 from tests.support import wire
 from tests.support.proxy import API_KEY, eventually

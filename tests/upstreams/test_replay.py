@@ -10,9 +10,10 @@ from callgate.chaos.injector import Injector
 from callgate.chaos.loading import scenario_of
 from callgate.core.errors import UserError
 from callgate.core.http import HttpRequest, WholeResponse
+from callgate.pipeline.context import ClientRequest
 from callgate.pipeline.pipeline import Pipeline
-from callgate.pipeline.settings import Dependencies, Incoming
-from callgate.recording.writing.direct import write_all
+from callgate.pipeline.ports import Dependencies
+from callgate.recording.writing.batch import write_all
 from callgate.upstreams import open_upstream
 from tests.postgres import PASSWORD
 from tests.support import wire
@@ -134,11 +135,13 @@ def proxy(tmp_path):
     def make(*answers, policy=None, fault=None, record=False):
         model = Model(*answers) if answers else open_upstream(f"replay:{db}")
         injector = fault and Injector(scenario_of("test", {"faults": [{"kind": fault, "when": {"times": 1}}]}))
-        pipeline = Pipeline(Dependencies(model, Nobody(), None), policy_from(tmp_path, policy or {}), injector)
+        pipeline = Pipeline(Dependencies(Nobody(), None), model, policy_from(tmp_path, policy or {}), injector)
 
         def ask(body, path=wire.PATHS["chat"], **fields):
             data = body if isinstance(body, bytes) else json.dumps(body).encode()
-            exchange = asyncio.run(pipeline.handle(Incoming(HttpRequest("POST", path, body=data, **fields)), Nobody()))
+            exchange = asyncio.run(
+                pipeline.handle(ClientRequest(HttpRequest("POST", path, body=data, **fields)), Nobody())
+            )
             write_all(db, [exchange] if answers or record else [])
             return exchange
 

@@ -6,13 +6,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from callgate.core.errors import UserError
-from callgate.core.exchanges import Exchange
-from callgate.recording import packing
+from callgate.core.exchanges import Exchange, PastTurn
+from callgate.recording import links, packing
 from callgate.recording.engines.interface import Engine, Row, rows_among
 
-# Neighbouring exchanges share most of their pieces.
+# Neighbouring exchanges share most of their segments.
 _CACHE_BYTES = 16 << 20
 _DOCUMENTS_PER_QUERY = 16
+_HOLDERS = (
+    "select e.started_at, e.seq from links l join exchanges e on e.seq = l.seq where link = ?"
+    " order by e.started_at, e.seq"
+)
 
 
 class DamagedError(UserError):
@@ -32,11 +36,11 @@ class Recorded(Struct, frozen=True):
 
 
 class Loader:
-    """For one reading: a piece's id never names other content, but pruning should not leave text in memory."""
+    """Reads exchanges and caches their segments. Keep it briefly, so that pruned text does not stay in memory."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._pieces: dict[int, bytes] = {}
+        self._segments: dict[int, bytes] = {}
         self._size_bytes = 0
 
     def load(self, seqs: list[int]) -> Iterator[Recorded]:
@@ -57,10 +61,10 @@ class Loader:
     def _assemble(self, row: Row) -> Recorded | None:
         seq, conversation_id, turn, kept, requests, data = row
         if self._size_bytes > _CACHE_BYTES:
-            self._pieces, self._size_bytes = {}, 0
+            self._segments, self._size_bytes = {}, 0
         try:
             body, *sent = [None if ids is None else self._join(ids) for ids in packing.read_requests(requests)]
-            stored = packing.read_document(data)
+            stored = packing.read_exchange(data)
         except (KeyError, *packing.ERRORS):
             for (exchange_id,) in self._engine.rows("select id from exchanges where seq = ?", [seq]):
                 raise DamagedError(f"{self._engine.label}: the bodies of exchange {exchange_id} are damaged") from None
@@ -77,12 +81,36 @@ class Loader:
     def _join(self, ids: list[int]) -> bytes:
         while groups := [-one for one in ids if one < 0]:
             self._fetch(groups)
-            ids = [part for one in ids for part in (packing.read_group(self._pieces[-one]) if one < 0 else (one,))]
+            ids = [part for one in ids for part in (packing.read_group(self._segments[-one]) if one < 0 else (one,))]
         self._fetch(ids)
-        return b"".join([self._pieces[one] for one in ids])
+        return b"".join([self._segments[one] for one in ids])
 
     def _fetch(self, ids: Iterable[int]) -> None:
-        missing = {one for one in ids if one not in self._pieces}
+        missing = {one for one in ids if one not in self._segments}
         for one, data in rows_among(self._engine, "select id, data from pieces where id in ({})", missing):
-            self._pieces[one] = piece = packing.read_piece(data)
-            self._size_bytes += len(piece) + 100
+            self._segments[one] = segment = packing.read_segment(data)
+            self._size_bytes += len(segment) + 100
+
+
+def chain(engine: Engine, key: str) -> tuple[list[PastTurn], float]:
+    """Follows a stateful turn back to its history's start: the turns, oldest first, and when the oldest started."""
+    loader = Loader(engine)
+    holders: dict[str, list[tuple[float, int]]] = {}
+    turns: list[PastTurn] = []
+    wanted: str | None = key
+    reached = (float("inf"), 0)
+    while wanted is not None:
+        if wanted not in holders:
+            holders[wanted] = engine.rows(_HOLDERS, [links.handover_link(wanted) | links.HELD])
+        earlier = holders[wanted]
+        while earlier and earlier[-1] >= reached:
+            earlier.pop()
+        try:
+            recorded = next(loader.load([earlier[-1][1]]), None) if earlier else None
+        except DamagedError:
+            break
+        if not recorded or not (handover := recorded.exchange.handover):
+            break
+        turns.append(PastTurn(handover, recorded.exchange.request.body, recorded.exchange.reply, recorded.intact))
+        reached, wanted = earlier[-1], handover.parent
+    return turns[::-1], reached[0]

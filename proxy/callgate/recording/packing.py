@@ -1,13 +1,14 @@
 """How values are kept as bytes: MessagePack with field names, so that fields can be added, under zstd."""
 
-from typing import Any, Self
+from typing import Generic, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from callgate.core.compression import zstd
 from callgate.core.exchanges import Exchange
-from callgate.core.strictjson import well_formed
+from callgate.core.strictjson import map_scalars, well_formed
+from callgate.recording.records import StoredExchange, from_stored
 from callgate.recording.vocabulary import VOCABULARY
 
 ERRORS = (zstd.ZstdError, msgspec.DecodeError)  # of reading what is damaged
@@ -25,24 +26,29 @@ _COMPARED_BYTES = 2048
 _PROBE_BYTES = 512  # longer than an event, or it might be nothing but what all events share
 
 
-class Document(msgspec.Struct, frozen=True, gc=False):
-    """An exchange whose reply lacks a stretch that the last attempt's reply has too."""
+_E = TypeVar("_E", Exchange, StoredExchange)
 
-    exchange: Exchange
-    shared: tuple[int, int, int] = (0, 0, 0)  # where it starts in the reply and in the attempt's, and its size
 
-    @classmethod
-    def of(cls, exchange: Exchange) -> Self:
-        reply = exchange.reply
-        start, _, size = shared = _shared(reply, exchange.attempts[-1].reply if exchange.attempts else b"")
-        return cls(replace(exchange, reply=reply[:start] + reply[start + size :]), shared) if size else cls(exchange)
+class CompactExchange(msgspec.Struct, Generic[_E], frozen=True, gc=False):
+    """An exchange that holds only once what the client's reply and the last attempt's have in common."""
 
-    def whole(self) -> Exchange:
+    exchange: _E  # its reply lacks the shared stretch
+    shared: tuple[int, int, int] = (0, 0, 0)  # where that starts in the reply and in the attempt's, and its size
+
+    def expanded(self) -> _E:
         exchange, (start, source, size) = self.exchange, self.shared
         if not size:
             return exchange
         stretch = exchange.attempts[-1].reply[source : source + size]
         return replace(exchange, reply=exchange.reply[:start] + stretch + exchange.reply[start:])
+
+
+def compact(exchange: _E) -> CompactExchange[_E]:
+    reply = exchange.reply
+    start, _, size = shared = _shared(reply, exchange.attempts[-1].reply if exchange.attempts else b"")
+    if not size:
+        return CompactExchange(exchange)
+    return CompactExchange(replace(exchange, reply=reply[:start] + reply[start + size :]), shared)
 
 
 def _shared(reply: bytes, raw: bytes) -> tuple[int, int, int]:
@@ -57,54 +63,50 @@ def _shared(reply: bytes, raw: bytes) -> tuple[int, int, int]:
     return start, source, end - start
 
 
-_DOCUMENT = msgspec.msgpack.Decoder(Document)
+_EXCHANGE = msgspec.msgpack.Decoder(CompactExchange[StoredExchange])
 _IDS = msgspec.msgpack.Decoder(list[int])
 _REQUESTS = msgspec.msgpack.Decoder(list[list[int] | None])
 
 
 def encode(value: object) -> bytes:
-    """Outside bodies, which are bytes, a lone surrogate becomes U+FFFD."""
+    """MessagePack. Outside bodies, which are bytes, a lone surrogate becomes U+FFFD."""
     try:
         return _ENCODER.encode(value)
     except (UnicodeEncodeError, OverflowError):
-        return _ENCODER.encode(_encodable(msgspec.to_builtins(value, builtin_types=(bytes, bytearray))))
+        return _ENCODER.encode(map_scalars(msgspec.to_builtins(value, builtin_types=(bytes, bytearray)), _encodable))
 
 
-def _encodable(value: Any) -> Any:
-    if isinstance(value, str):
-        return well_formed(value)
-    if isinstance(value, dict):
-        return {key: _encodable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_encodable(item) for item in value]
-    return 0 if isinstance(value, int) and value.bit_length() > 63 else value
+def _encodable(scalar: object) -> object:
+    if isinstance(scalar, str):
+        return well_formed(scalar)
+    return 0 if isinstance(scalar, int) and scalar.bit_length() > 63 else scalar
 
 
-def pack_piece(data: bytes) -> bytes:
+def pack_segment(data: bytes) -> bytes:
     if len(data) < _PLAIN_BYTES and not data.startswith(_ZSTD_MAGIC):
         return data
-    return pack_document(data)
+    return compress(data)
 
 
-def read_piece(data: bytes) -> bytes:
+def read_segment(data: bytes) -> bytes:
     return zstd.decompress(data, zstd_dict=_VOCABULARY) if data.startswith(_ZSTD_MAGIC) else data
 
 
-def pack_document(encoded: bytes) -> bytes:
+def compress(encoded: bytes) -> bytes:
     compressor = _PRIMED_COMPRESSOR if len(encoded) < _PRIMED_BYTES else _COMPRESSOR
     return compressor.compress(encoded, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
-def read_document(data: bytes) -> Exchange:
-    """Without its request bodies, which are kept as pieces."""
-    return _DOCUMENT.decode(zstd.decompress(data, zstd_dict=_VOCABULARY)).whole()
+def read_exchange(data: bytes) -> Exchange:
+    """A stored exchange without its request bodies, which are kept as segments."""
+    return from_stored(_EXCHANGE.decode(zstd.decompress(data, zstd_dict=_VOCABULARY)).expanded())
 
 
 def read_group(data: bytes) -> list[int]:
-    """A group is a piece that lists other pieces. Wherever one is named, its id is negated."""
+    """A group is a segment that lists other segments. Wherever one is named, its id is negated."""
     return _IDS.decode(data)
 
 
 def read_requests(data: bytes) -> list[list[int] | None]:
-    """The pieces of the client's body and then of each attempt's, or None where an attempt sent the client's."""
+    """The segments of the client's body and then of each attempt's, or None where an attempt sent the client's."""
     return _REQUESTS.decode(data)

@@ -1,17 +1,20 @@
 """Deletes exchanges in short transactions, then sweeps away whatever only they used.
 
-Pieces carry no reference counts, which would cost every exchange. A sweep marks the pieces that are still named
+Segments carry no reference counts, which would cost every exchange. A sweep marks the segments that are still named
 and deletes the rest. Each step raises `recording.generation`, which tells writers to forget the ids they hold.
 """
 
+import logging
 import time
 from collections.abc import Iterator
+from contextlib import closing
 
 from msgspec import Struct
 
 from callgate.core.errors import UserError
 from callgate.recording import packing, schema
 from callgate.recording.columns import name
+from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, rows_among
 
 _WAIT_S = 30.0
@@ -19,6 +22,10 @@ _ROWS_PER_STEP = 500
 _ROWS_PER_READ = 5000
 # Longer than a waiting writer takes to try the lock again.
 _PAUSE_S = 0.01
+# A sweep reads the whole recording, so a month's is swept four times a day and not every minute.
+_LONGEST_PAUSE_S = 6 * 3600.0
+
+log = logging.getLogger(__name__)
 
 
 class Pruned(Struct, frozen=True):
@@ -42,7 +49,7 @@ def prune(
     # Counted in the database, so that a prune which was cut short is finished by the next.
     [(unswept,)] = engine.rows("select unswept from recording")
     if unswept or trials:
-        for steps in (_sweep_pieces(engine), _sweep_links(engine), engine.scour()):
+        for steps in (_sweep_segments(engine), _sweep_links(engine), engine.purge()):
             for _ in steps:
                 time.sleep(_PAUSE_S)
         with engine.writing(wait_s=_WAIT_S):
@@ -65,16 +72,16 @@ def _delete_exchanges(engine: Engine, where: str, params: list[str | float]) -> 
 
 
 class _Marks:
-    """Which pieces are named by the exchanges read so far."""
+    """Which segments are named by the exchanges read so far."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._after = 0
         self._pages: dict[int, bytearray] = {}  # ids are never reused, so the live ones lie far apart in time
 
-    def __contains__(self, piece: int) -> bool:
-        page = self._pages.get(piece >> 8)
-        return page is not None and bool(page[piece & 255])
+    def __contains__(self, segment: int) -> bool:
+        page = self._pages.get(segment >> 8)
+        return page is not None and bool(page[segment & 255])
 
     def catch_up(self) -> None:
         sql = f"select seq, requests from documents where seq > ? order by seq limit {_ROWS_PER_READ}"
@@ -90,23 +97,23 @@ class _Marks:
     def _mark(self, ids: set[int]) -> list[int]:
         """Returns the groups that are new to it."""
         fresh = [one for one in ids if abs(one) not in self]
-        for piece in map(abs, fresh):
-            if piece >> 8 not in self._pages:
-                self._pages[piece >> 8] = bytearray(256)
-            self._pages[piece >> 8][piece & 255] = 1
+        for segment in map(abs, fresh):
+            if segment >> 8 not in self._pages:
+                self._pages[segment >> 8] = bytearray(256)
+            self._pages[segment >> 8][segment & 255] = 1
         return [-one for one in fresh if one < 0]
 
 
-def _sweep_pieces(engine: Engine) -> Iterator[None]:
+def _sweep_segments(engine: Engine) -> Iterator[None]:
     with engine.writing(wait_s=_WAIT_S):
         [(last,)] = engine.rows("update recording set generation = generation + 1 returning last_piece")
     marks = _Marks(engine)
     marks.catch_up()
     sql = f"select id from pieces where id > ? and id <= ? order by id limit {_ROWS_PER_STEP}"
     after = 0
-    while ids := [piece for (piece,) in engine.rows(sql, [after, last])]:
+    while ids := [segment for (segment,) in engine.rows(sql, [after, last])]:
         after = ids[-1]
-        if all(piece in marks for piece in ids):
+        if all(segment in marks for segment in ids):
             continue
         marks.catch_up()
         with engine.writing(wait_s=_WAIT_S):
@@ -127,3 +134,20 @@ def _sweep_links(engine: Engine) -> Iterator[None]:
             engine.run_many("delete from links where link = ? and seq = ?", rows)
         start = rows[-1][0]
         yield
+
+
+def prune_by_age(target: str, keep_s: float) -> None:
+    """Prunes for as long as the process runs. Of several writers on one recording, one takes each round."""
+    pause_s = min(max(keep_s / 20, 1.0), _LONGEST_PAUSE_S)
+    while True:
+        try:
+            with closing(connect(target, "write")) as engine:
+                now = time.time()
+                with engine.writing(wait_s=30.0):
+                    sql = "update recording set pruned_at = ? where abs(pruned_at - ?) >= ? returning 1"
+                    is_my_round = engine.rows(sql, [now, now, pause_s])
+                if is_my_round:
+                    prune(engine, before=now - keep_s)
+        except UserError as error:
+            log.warning("callgate: old exchanges were not pruned: %s", error)
+        time.sleep(max(pause_s / 10, 1.0))

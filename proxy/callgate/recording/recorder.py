@@ -6,21 +6,27 @@ A record stays in the queue until the writer has settled it, so a writer that di
 import asyncio
 import itertools
 import logging
+import os
+import socket
+import subprocess
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
+
+import msgspec
 
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange, PastTurn, Trial
 from callgate.core.strictjson import well_formed
 from callgate.recording import wire
-from callgate.recording.process import WriterProcess
 
 QUEUE_BYTES = 16 << 20
-_PARCEL_S = 0.1
-_PARCEL_BYTES = 512 << 10
+_SUBMISSION_S = 0.1
+_SUBMISSION_BYTES = 512 << 10
 _ANSWER_WAIT_S = 5.0
 _CLOSE_WAIT_S = 10.0
 # A writer that has records and says nothing for this long is down, and after the second time is replaced.
@@ -32,13 +38,26 @@ _DEATHS = 3
 _LANDING_S = 0.8
 
 log = logging.getLogger(__name__)
+_START_WAIT_S = 30.0
+_SOCKET_BYTES = 4 << 20
+_REPORT = msgspec.msgpack.Decoder(wire.Report)
+# Ctrl-C and service managers signal the whole group, and the proxy still has records to hand over then. The package
+# may have been found by a path that only this process knows.
+_START = """
+import signal, sys
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    signal.signal(number, signal.SIG_IGN)
+sys.path.append(sys.argv[1])
+from callgate.recording.writing.writer import main
+main()
+"""
 
 
 class Recorder:
     def __init__(
         self,
         settings: wire.Settings,
-        process: WriterProcess,
+        process: "WriterProcess",
         on_lost: Callable[[int], None] | None,
         on_state: Callable[[bool, str], None] | None,
     ) -> None:
@@ -86,10 +105,10 @@ class Recorder:
         handover = entry.handover if isinstance(entry, Exchange) else None
         if (handover and handover.key == handover.parent) or self._queued_bytes > QUEUE_BYTES:
             self._send(hurry=True)
-        elif self._unsent_bytes >= _PARCEL_BYTES:
+        elif self._unsent_bytes >= _SUBMISSION_BYTES:
             self._send()
         elif not self._timer:
-            self._timer = self._loop.call_later(_PARCEL_S, self._send)
+            self._timer = self._loop.call_later(_SUBMISSION_S, self._send)
         while self.up and self._queued_bytes > QUEUE_BYTES:
             await self._news.wait()
 
@@ -156,7 +175,7 @@ class Recorder:
             if not self._sent:
                 self._heard_at = self._loop.time()
             sizes = [(len(record.data), len(record.body)) for record in self._unsent]
-            self._process.send(wire.Parcel(sizes, hurry, durable, list(recalls)), self._unsent)
+            self._process.send(wire.Submission(sizes, hurry, durable, list(recalls)), self._unsent)
             self._sent += self._unsent
             self._unsent, self._unsent_bytes = [], 0
 
@@ -258,3 +277,71 @@ class Recorder:
     def _announce(self) -> None:
         self._news.set()
         self._news = asyncio.Event()
+
+
+class WriterProcess:
+    """One writer process, as the recorder sees it."""
+
+    def __init__(
+        self, child: subprocess.Popen[bytes], reports: asyncio.StreamReader, submissions: asyncio.StreamWriter
+    ):
+        self.pid = child.pid
+        self._child = child
+        self._reports = reports
+        self._submissions = submissions
+
+    @classmethod
+    async def start(cls, settings: wire.Settings) -> Self:
+        """Returns once the database is open. Raises `UserError` if it cannot be."""
+        try:
+            child, channel = _spawn()
+        except OSError as error:
+            raise UserError(f"the recording's writer cannot be started: {error.strerror}") from None
+        process = cls(child, *await asyncio.open_unix_connection(sock=channel, limit=_SOCKET_BYTES))
+        try:
+            process.send(settings)
+            report = None
+            with suppress(TimeoutError):
+                report = await asyncio.wait_for(process.receive(), _START_WAIT_S)
+            if not (report and report.up):
+                raise UserError(report.reason if report else "the recording's writer did not start")
+        except BaseException:
+            process.kill()
+            raise
+        return process
+
+    def send(self, message: wire.Settings | wire.Submission, records: Sequence[wire.Record] = ()) -> None:
+        if not self._submissions.is_closing():
+            bodies = [record.body for record in records if record.body]
+            self._submissions.writelines([*wire.frame(message), *(record.data for record in records), *bodies])
+
+    async def receive(self) -> wire.Report | None:
+        """None once the writer has ended."""
+        try:
+            (size,) = wire.LENGTH.unpack(await self._reports.readexactly(wire.LENGTH.size))
+            return _REPORT.decode(await self._reports.readexactly(size))
+        except (asyncio.IncompleteReadError, OSError):
+            return None
+
+    def finish(self) -> None:
+        """Has it write what it holds and end."""
+        if not self._submissions.is_closing():
+            with suppress(OSError):
+                self._submissions.write_eof()
+
+    def kill(self) -> None:
+        if not self._submissions.is_closing():
+            self._submissions.transport.abort()
+        self._child.kill()
+        # A process that is stuck on its disk does not die at once, and the loop must not wait for it.
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(0.2)
+
+
+def _spawn() -> tuple[subprocess.Popen[bytes], socket.socket]:
+    ours, theirs = socket.socketpair()
+    with theirs:
+        with suppress(OSError):
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BYTES)
+        command = [sys.executable, "-P", "-c", _START, os.fspath(Path(__file__).parents[2])]
+        return subprocess.Popen(command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL), ours

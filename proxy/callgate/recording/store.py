@@ -20,7 +20,7 @@ _WRITE_WAIT_S = 10.0
 
 
 def open_store(target: str, *, write: bool = False) -> "Store":
-    """`target` is a file's path or a `postgresql://` URL. The recording must exist."""
+    """`target` is a file's path or a `postgresql://` URL. The recording must exist; to write is to upgrade it."""
     return Store(connect(str(target), "write" if write else "read"))
 
 
@@ -29,7 +29,7 @@ def _bound(params: Params) -> Params:
 
 
 class Store:
-    """For one thread at a time. SQL takes `?` for its parameters, and `schema.py` has the tables."""
+    """An open recording, for one thread at a time. SQL takes `?` for its parameters, and `schema.py` has the tables."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -84,7 +84,7 @@ class Store:
             f" reason from trials {'' if run is None else 'where run = ?'} order by recorded_at, case_id, number",
             [] if run is None else [run],
         )
-        return [_trial(*row) for row in rows]
+        return [_trial(row) for row in rows]
 
     def matching(self, text: str) -> tuple[str, list[str]]:
         """A query, with its parameters, for the `seq` of exchanges whose new text has all of these words."""
@@ -116,7 +116,9 @@ class Store:
         return prune(self._engine, before=before, run=run, conversation_id=conversation_id)
 
 
-def _trial(*row: Any) -> Trial:
-    fields = dict(zip(Trial.__struct_fields__, row, strict=False))
-    flags: dict[str, Any] = {name: bool(fields[name]) for name in ("guard", "passed") if fields[name] is not None}
-    return Trial(**fields | flags)
+def _trial(row: Row) -> Trial:
+    run, conversation_id, suite, case, level, number, language, model, temperature, guard, passed, reason = row
+    passed = None if passed is None else bool(passed)
+    return Trial(
+        run, conversation_id, suite, case, level, number, language, model, temperature, bool(guard), passed, reason
+    )

@@ -21,8 +21,8 @@ class Settings(Struct, frozen=True):
     keep_s: float | None
 
 
-class Parcel(Struct, frozen=True):
-    """Its records' data follow it, end to end, and then their bodies."""
+class Submission(Struct, frozen=True):
+    """Hands records to the writer. Their data follow it, end to end, and then their bodies."""
 
     sizes_bytes: list[tuple[int, int]]  # of each record's data and body
     hurry: bool = False  # write now
@@ -31,7 +31,7 @@ class Parcel(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """The first answers the settings."""
+    """What the writer has done since its last report. The first one answers the settings."""
 
     up: bool
     reason: str = ""
@@ -53,7 +53,7 @@ class Record(Struct, frozen=True, gc=False):
 
 
 class _Entry(Struct, array_like=True, gc=False):
-    document: packing.Document | None
+    compact: packing.CompactExchange[Exchange] | None
     trial: Trial | None
 
 
@@ -64,13 +64,13 @@ def write_record(entry: Exchange | Trial) -> Record:
     if isinstance(entry, Trial):
         return Record(packing.encode((None, entry)))
     body = entry.request.body if len(entry.request.body) > _INLINE_BYTES else b""
-    return Record(packing.encode((packing.Document.of(_with_body(entry, b"") if body else entry), None)), body)
+    return Record(packing.encode((packing.compact(_with_body(entry, b"") if body else entry), None)), body)
 
 
-def read_record(record: Record) -> packing.Document | Trial:
+def read_record(record: Record) -> packing.CompactExchange[Exchange] | Trial:
     entry = _ENTRY.decode(record.data)
-    if document := entry.document:
-        return replace(document, exchange=_with_body(document.exchange, record.body)) if record.body else document
+    if compact := entry.compact:
+        return replace(compact, exchange=_with_body(compact.exchange, record.body)) if record.body else compact
     if entry.trial:
         return entry.trial
     raise ValueError("an empty record")
@@ -80,7 +80,7 @@ def _with_body(exchange: Exchange, body: bytes) -> Exchange:
     return replace(exchange, request=replace(exchange.request, body=body))
 
 
-def frame(message: Settings | Parcel | Report) -> tuple[bytes, bytes]:
+def frame(message: Settings | Submission | Report) -> tuple[bytes, bytes]:
     data = packing.encode(message)
     return LENGTH.pack(len(data)), data
 

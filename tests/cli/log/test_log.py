@@ -17,7 +17,7 @@ from callgate.cli import main
 from callgate.core.calls import Call
 from callgate.core.exchanges import Failure
 from callgate.core.verdicts import Finding, Ruling
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.postgres import PASSWORD
 from tests.recording.queries.story import benchmark, story
 from tests.recording.samples import exchange, files_of, talk

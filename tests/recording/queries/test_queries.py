@@ -11,7 +11,7 @@ from callgate.core.verdicts import Ruling
 from callgate.recording import queries
 from callgate.recording.queries import Filter, listing, scope, summary, traffic
 from callgate.recording.store import open_store
-from callgate.recording.writing.direct import write_all
+from callgate.recording.writing.batch import write_all
 from tests.recording.queries.story import BAD, GOOD, START, URGENT, benchmark, story
 from tests.recording.samples import exchange, talk
 

@@ -41,7 +41,9 @@ def status(code: int) -> Text:
 def error(failure: Failure) -> Text:
     if failure.blame == "model":
         return line(verdict("blocked"), failure.code)
-    return line(Text(_BLAMES[failure.blame], "magenta" if failure.blame == "fault" else "red"), failure.code)
+    return line(
+        safe(_BLAMES.get(failure.blame, failure.blame), "magenta" if failure.blame == "fault" else "red"), failure.code
+    )
 
 
 def fault(row: FaultRow) -> Text:

@@ -47,7 +47,7 @@ class Engine(Protocol):
     def search_query(self, terms: Sequence[tuple[str, bool]]) -> str:
         """Asks for all of these terms, each with whether it is a prefix."""
 
-    def scour(self) -> Iterator[None]:
+    def purge(self) -> Iterator[None]:
         """Rids the index and the files of what was deleted, pausing between steps with no lock held."""
 
     def secret(self) -> bytes:

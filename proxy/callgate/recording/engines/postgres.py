@@ -7,7 +7,7 @@ commits, and neither storing content once nor pruning it needs a second design.
 import itertools
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -17,17 +17,20 @@ from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
 
 from callgate.core.errors import UserError
-from callgate.recording import schema, words
+from callgate.recording import migrating, schema, words
 from callgate.recording.engines.interface import Access, BusyError, Params, Row, StoreError
 
-_WORDS = {
-    "key": "bigint primary key",
-    "bytes": "bytea",
-    "name": 'text collate "C"',
-    "clustered": "",
-    "search": "create table search (seq bigint primary key, words tsvector not null);"
-    "create index search_by_words on search using gin (words)",
-}
+_TYPES = migrating.EngineTypes(
+    key="bigint primary key",
+    bytes="bytea",
+    name='text collate "C"',
+    clustered="",
+    replace_view="create or replace view",
+    search_index=(
+        "create table search (seq bigint primary key, words tsvector not null)",
+        "create index search_by_words on search using gin (words)",
+    ),
+)
 # A URL's own parameters win. Without these, a server that vanishes holds a connection for many minutes.
 _DEFAULTS = {
     "application_name": "callgate",
@@ -72,6 +75,7 @@ class Postgres:
     def __init__(self, url: str, label: str, access: Access) -> None:
         self.label = label
         self._cursors = itertools.count()
+        self._adapt: Callable[[str], str] = str
         settings = _settings(url, label)
         self._password = settings.get("password", "")
         try:
@@ -98,16 +102,19 @@ class Postgres:
             raise UserError(f"{self.label}: its encoding is {encoding}; create the database with ENCODING 'UTF8'")
         # Compiling takes longer than any of our queries does.
         self.rows("set jit = off")
-        version = self._version()
-        schema.check_version(self.label, version, may_migrate=access == "create")
+        version, newest = self._version(), len(schema.MIGRATIONS)
+        migrating.check_version(self.label, version, newest, may_create=access == "create")
         if access == "read":
             self.rows("set default_transaction_read_only = on")
-        elif version < schema.VERSION:
+            [(namespace,)] = self.rows("select quote_ident(current_schema())")
+            self._adapt = migrating.query_adapter(schema.MIGRATIONS, version, _TYPES, namespace)
+        elif version < newest:
             with self._db.transaction():
                 self.rows("select pg_advisory_xact_lock(?)", [_MIGRATION_LOCK])
-                for step in range(self._version() + 1, schema.VERSION + 1):
-                    for statement in schema.statements(step, _WORDS):
-                        self.rows(statement)
+                if version:  # a writer takes this row before any table, so the two cannot deadlock
+                    self.rows("select from recording for update")
+                for step in range(self._version() + 1, newest + 1):
+                    migrating.apply_last(schema.MIGRATIONS[:step], _TYPES, self.rows)
         else:
             self.rows("update recording set version = version where false")
 
@@ -150,14 +157,14 @@ class Postgres:
 
     def rows(self, sql: str, params: Params = ()) -> list[Row]:
         with self._blaming():
-            cursor = self._db.execute(_numbered(sql), params or None)
+            cursor = self._db.execute(_numbered(self._adapt(sql)), params or None)
             return cursor.fetchall() if cursor.description else []
 
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
         name = f"stream_{next(self._cursors)}"
         with self._blaming(), psycopg.RawServerCursor(self._db, name, withhold=True) as cursor:
             cursor.itersize = 5000
-            yield from cursor.execute(_numbered(sql), params or None)
+            yield from cursor.execute(_numbered(self._adapt(sql)), params or None)
 
     def run_many(self, sql: str, rows: Sequence[Params]) -> None:
         if rows:
@@ -189,7 +196,7 @@ class Postgres:
     def search_query(self, terms: Sequence[tuple[str, bool]]) -> str:
         return " & ".join(f"'{term}'" + ":*" * is_prefix for term, is_prefix in terms)
 
-    def scour(self) -> Iterator[None]:
+    def purge(self) -> Iterator[None]:
         self.rows("delete from search s where not exists (select from exchanges e where e.seq = s.seq)")
         for table in (*schema.EXCHANGE_TABLES, "trials", "pieces", "links", "search"):
             yield

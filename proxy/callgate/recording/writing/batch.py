@@ -1,26 +1,30 @@
 """Gathers records and writes them in one transaction. Writing a record twice leaves it there once."""
 
 import os
+from collections.abc import Iterable
+from contextlib import closing
 
 from msgspec import Struct
 
-from callgate.core.exchanges import PolicyStamp, Trial
+from callgate.core.exchanges import Exchange, PolicyStamp, Trial
 from callgate.recording import packing, schema, words
+from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, StoreError, rows_among
-from callgate.recording.wire import Record, read_record
+from callgate.recording.wire import Record, read_record, write_record
 from callgate.recording.writing import conversations
 from callgate.recording.writing.conversations import Place
-from callgate.recording.writing.drafts import Draft, Drafter, new_text
-from callgate.recording.writing.rows import Tables, write_trials
-from callgate.recording.writing.shelving import Shelf
+from callgate.recording.writing.rows import ExchangePreparer, PreparedExchange, Tables, new_text, write_trials
+from callgate.recording.writing.segments import SegmentWriter
 
 _CACHE_BYTES = 12 << 20
-_CACHED_PER_BYTE = 3  # of a request: its bytes, its text, and the pieces that hold them
+_CACHED_PER_BYTE = 3  # of a request: its bytes, its text, and the segments that hold them
+_DIRECT_BATCH_BYTES = 4 << 20
+_DIRECT_WAIT_S = 30.0
 
 
 class _Waiting(Struct, gc=False):
     sent: Record
-    prepared: Draft | Trial | None = None
+    prepared: PreparedExchange | Trial | None = None
 
 
 class Batch:
@@ -31,8 +35,8 @@ class Batch:
         self.lost = 0
         self.complaint = ""  # about the last record that could not be stored
         self._records: list[_Waiting] = []
-        self._drafter = Drafter()
-        self._generation: int | None = None  # of the recording, when the drafter's pieces got their ids
+        self._preparer = ExchangePreparer()
+        self._generation: int | None = None  # of the recording, when the preparer's segments got their ids
         self._key = os.environ.get("CALLGATE_REDACT_KEY", "").encode(errors="replace")
 
     def __len__(self) -> int:
@@ -46,7 +50,7 @@ class Batch:
         """Gives up the oldest records."""
         self._take(number)
         self.lost += number
-        if self._drafter.size_bytes > _CACHE_BYTES:
+        if self._preparer.size_bytes > _CACHE_BYTES:
             self._forget()
 
     def write(self, engine: Engine, *, wait_s: float, durable: bool = False) -> None:
@@ -56,9 +60,9 @@ class Batch:
         settled = self._settle(engine, len(self._records), wait_s, durable)
         while self._records:
             settled = self._settle(engine, min(2 * settled, len(self._records)), wait_s, durable)
-        if self._drafter.size_bytes > room_bytes:
-            self._drafter.shed()
-            if self._drafter.size_bytes > room_bytes * 3 // 4:
+        if self._preparer.size_bytes > room_bytes:
+            self._preparer.shed()
+            if self._preparer.size_bytes > room_bytes * 3 // 4:
                 self._forget()
 
     def write_first(self, engine: Engine, *, wait_s: float) -> None:
@@ -87,7 +91,7 @@ class Batch:
         del self._records[:number]
 
     def _forget(self) -> None:
-        self._drafter, self._generation = Drafter(), None
+        self._preparer, self._generation = ExchangePreparer(), None
         for record in self._records:
             record.prepared = None
 
@@ -98,7 +102,7 @@ class Batch:
                 if isinstance(entry, Trial):
                     record.prepared = entry
                 else:
-                    record.prepared = self._drafter.draft(entry, self._key_for(entry.exchange.policy, engine))
+                    record.prepared = self._preparer.prepare(entry, self._key_for(entry.exchange.policy, engine))
 
     def _key_for(self, policy: PolicyStamp, engine: Engine) -> bytes:
         """Only a policy that keeps something back needs one."""
@@ -116,7 +120,7 @@ class Batch:
                 [(version, generation, *last)] = engine.rows(
                     "select version, generation, last_seq, last_call, last_piece from recording"
                 )
-                if version != schema.VERSION:
+                if version != len(schema.MIGRATIONS):
                     raise StoreError(f"{engine.label}: a newer callgate has upgraded it to format {version}")
                 if generation != self._generation:
                     if self._generation is not None:
@@ -124,12 +128,12 @@ class Batch:
                         self._prepare(engine, records)
                     self._generation = generation
                 prepared = [record.prepared for record in records]
-                drafts = {one.id: one for one in prepared if isinstance(one, Draft)}
-                last = _write_drafts(engine, self._drafter, drafts, *last)
+                exchanges = {one.id: one for one in prepared if isinstance(one, PreparedExchange)}
+                last = _write_exchanges(engine, self._preparer, exchanges, *last)
                 write_trials(engine, [one for one in prepared if isinstance(one, Trial)])
                 engine.rows("update recording set last_seq = ?, last_call = ?, last_piece = ?", last)
         except BaseException:
-            if begun:  # the drafter holds ids that were rolled back
+            if begun:  # the preparer holds ids that were rolled back
                 self._forget()
             raise
 
@@ -138,39 +142,65 @@ class Batch:
         self._forget()
 
 
-def _write_drafts(
-    engine: Engine, drafter: Drafter, drafts: dict[str, Draft], last_seq: int, last_call: int, last_piece: int
+def _write_exchanges(
+    engine: Engine,
+    preparer: ExchangePreparer,
+    exchanges: dict[str, PreparedExchange],
+    last_seq: int,
+    last_call: int,
+    last_piece: int,
 ) -> list[int]:
     """Returns the three counters as they now stand."""
-    shelf = Shelf(engine, drafter.groups, last_piece)
-    new_pieces = shelf.store(
-        [piece for one in drafts.values() for pieces in one.requests for piece in pieces or () if not piece.id]
+    segment_writer = SegmentWriter(engine, preparer.groups, last_piece)
+    new_segments = segment_writer.store(
+        [
+            segment
+            for one in exchanges.values()
+            for segments in one.requests
+            for segment in segments or ()
+            if not segment.id
+        ]
     )
-    places = _place(engine, drafts, last_seq)
+    places = _place(engine, exchanges, last_seq)
     tables, texts = Tables(last_call), []
-    for one in drafts.values():
+    for one in exchanges.values():
         place = places[one.id]
         tables.add(one.rows, place.seq, place.conversation_id, place.turn)
-        requests = packing.encode([None if pieces is None else shelf.name(pieces) for pieces in one.requests])
+        requests = packing.encode(
+            [None if segments is None else segment_writer.name(segments) for segments in one.requests]
+        )
         tables.rows["documents"].append((place.seq, requests, one.document))
-        if place.seq > last_seq and (text := new_text(one, new_pieces)):
+        if place.seq > last_seq and (text := new_text(one, new_segments)):
             texts.append((place.seq, words.indexable(text)))
-    shelf.finish()
+    segment_writer.finish()
     tables.insert(engine)
     engine.index(texts)
-    return [max([last_seq, *(place.seq for place in places.values())]), tables.last_call, shelf.last_id]
+    return [max([last_seq, *(place.seq for place in places.values())]), tables.last_call, segment_writer.last_id]
 
 
-def _place(engine: Engine, drafts: dict[str, Draft], last_seq: int) -> dict[str, Place]:
+def _place(engine: Engine, exchanges: dict[str, PreparedExchange], last_seq: int) -> dict[str, Place]:
     """An exchange that is recorded again loses its old rows, but keeps its place and its words in the index."""
     sql = "select seq, id, conversation_id, turn, started_at, duration_ms from exchanges where id in ({})"
-    places = {row[1]: Place(*row) for row in rows_among(engine, sql, drafts)}
-    replaced = [(place, drafts[place.id].clues) for place in places.values()]
+    places = {row[1]: Place(*row) for row in rows_among(engine, sql, exchanges)}
+    replaced = [(place, exchanges[place.id].clues) for place in places.values()]
     arrivals = []
-    for seq, one in enumerate([one for one in drafts.values() if one.id not in places], last_seq + 1):
+    for seq, one in enumerate([one for one in exchanges.values() if one.id not in places], last_seq + 1):
         places[one.id] = Place(seq, one.id, one.conversation_id, one.clues.turn, one.started_at, one.duration_ms)
         arrivals.append((places[one.id], one.clues))
     conversations.place_all(engine, arrivals, replaced)
     for table in schema.EXCHANGE_TABLES:
         rows_among(engine, f"delete from {table} where seq in ({{}})", [place.seq for place, _ in replaced])
     return places
+
+
+def write_all(target: str, entries: Iterable[Exchange | Trial]) -> None:
+    """Records in this process, with no queue. Raises `ValueError` at the end if an entry could not be stored."""
+    batch = Batch()
+    with closing(connect(str(target), "create")) as engine:
+        for entry in entries:
+            batch.add(write_record(entry))
+            if batch.size_bytes > _DIRECT_BATCH_BYTES:
+                batch.write(engine, wait_s=_DIRECT_WAIT_S)
+        batch.write(engine, wait_s=_DIRECT_WAIT_S)
+    if batch.lost:
+        raise ValueError(batch.complaint)

@@ -13,8 +13,8 @@ from callgate.core.exchanges import Exchange
 from callgate.core.http import header
 from callgate.dialects.interface import Dialect
 from callgate.recording.links import HELD, handover_link, link
-from callgate.recording.packing import Document
-from callgate.recording.writing.pieces import Piece, reply_mark
+from callgate.recording.packing import CompactExchange
+from callgate.recording.writing.segments import Segment, reply_mark
 
 _INPUTS_IN_A_LINK = 3
 
@@ -27,16 +27,18 @@ class Clues(Struct, frozen=True, gc=False):
     is_retry: bool = False  # the SDK says so
 
 
-def read_clues(document: Document, dialect: Dialect | None, pieces: list[Piece], key: bytes) -> Clues:
+def read_clues(
+    compact: CompactExchange[Exchange], dialect: Dialect | None, segments: list[Segment], key: bytes
+) -> Clues:
     """Links are made of the uncensored text. Without `key` in them, they would confirm a guess at a redacted value."""
-    exchange = document.exchange
+    exchange = compact.exchange
     handover = exchange.handover
     parent = handover.parent if handover else _parent_of_failed(exchange, dialect)
     held = (handover_link(handover.key) | HELD,) if handover else ()
     follows = handover_link(parent) | HELD if parent else None
     if not dialect:
         return Clues(0, follows, None, held)
-    answers, inputs, answered_inputs, answer = _walk(pieces)
+    answers, inputs, answered_inputs, answer = _walk(segments)
     if parent or exchange.conversation_id:
         return Clues(answers + 1, follows, None, held)
     scope = key + (exchange.run or "").encode() + b"\0"
@@ -44,32 +46,32 @@ def read_clues(document: Document, dialect: Dialect | None, pieces: list[Piece],
         follows = link(scope + b"".join(inputs[:answered_inputs][-_INPUTS_IN_A_LINK:]) + answer)
     asked = scope + b"".join(inputs[-_INPUTS_IN_A_LINK:])
     repeats = link(b"again" + asked + answer)
-    reply = _reply_mark(document, dialect)
+    reply = _reply_mark(compact, dialect)
     is_retry = header(exchange.request.headers, "x-stainless-retry-count") not in (None, "0")
     return Clues(answers + 1, follows, repeats, (link(asked + reply) if reply else repeats, *held), is_retry)
 
 
-def _walk(pieces: list[Piece]) -> tuple[int, list[bytes], int, bytes]:
+def _walk(segments: list[Segment]) -> tuple[int, list[bytes], int, bytes]:
     """The number of assistant turns, the inputs' marks, how many came before the last such turn, and its mark."""
     inputs: list[bytes] = []
     answers = answered_inputs = 0
     answer, answering, called = b"", False, False
-    for piece in pieces:
-        if piece.role == "assistant":
+    for segment in segments:
+        if segment.role == "assistant":
             if not answering:
                 answers, answered_inputs = answers + 1, len(inputs)
                 answer, answering, called = b"", True, False
-            if piece.has_calls or (piece.mark and not called):
-                answer, called = piece.mark, piece.has_calls
-        elif piece.role != "system":
-            inputs.append(piece.mark)
+            if segment.has_calls or (segment.mark and not called):
+                answer, called = segment.mark, segment.has_calls
+        elif segment.role != "system":
+            inputs.append(segment.mark)
             answering = False
     return answers, inputs, answered_inputs, answer
 
 
-def _reply_mark(document: Document, dialect: Dialect) -> bytes:
+def _reply_mark(compact: CompactExchange[Exchange], dialect: Dialect) -> bytes:
     """Empty if the client got nothing to go on with."""
-    exchange = document.exchange
+    exchange = compact.exchange
     if exchange.status >= 300 or not exchange.attempts:
         return b""
     attempt = exchange.attempts[-1]
@@ -79,7 +81,7 @@ def _reply_mark(document: Document, dialect: Dialect) -> bytes:
     else:
         # The attempt does not tell what the client got, and reading that costs too much to do every time.
         try:
-            reply = dialect.read_reply(document.whole().reply)
+            reply = dialect.read_reply(compact.expanded().reply)
         except ExchangeError:
             return b""
         if reply.error:

@@ -1,18 +1,35 @@
-"""An exchange's values as rows, in the order of the columns in `schema.py`."""
+"""Turns an exchange into what the tables hold. Values are in the order of the columns in `schema.py`."""
 
 import time
 from collections import defaultdict
+from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from callgate.core.exchanges import Attempt, Exchange, Trial
-from callgate.core.verdicts import Finding, Ruling
+from callgate.core.calls import qualified
+from callgate.core.exchanges import Exchange, Trial
+from callgate.dialects import DIALECTS
+from callgate.recording import packing
 from callgate.recording.columns import count, name, storable
 from callgate.recording.engines.interface import Engine, Row
+from callgate.recording.packing import CompactExchange
+from callgate.recording.privacy import credentials
+from callgate.recording.privacy.censor import Censor
+from callgate.recording.privacy.exchanges import censored
+from callgate.recording.records import StoredAttempt, StoredExchange, StoredFinding, StoredRuling, to_stored
+from callgate.recording.writing.clues import Clues, read_clues
+from callgate.recording.writing.segments import Segment
+from callgate.recording.writing.splitter import SegmentCache
+
+_ERROR_TEXT_BYTES = 2000
+_GROUP_OVERHEAD_BYTES = 400
+
+_Stored: TypeAlias = CompactExchange[StoredExchange]
 
 
 class Rows(Struct, frozen=True, gc=False):
-    """Each lacks its leading keys, which are given out under the lock."""
+    """One exchange's rows. Each lacks its leading keys, which are given out under the lock."""
 
     exchange: Row
     attempts: list[Row]
@@ -21,7 +38,131 @@ class Rows(Struct, frozen=True, gc=False):
     placed: list[tuple[str, Row]]  # rows of other tables that have a position already
 
 
+class PreparedExchange(Struct, frozen=True, gc=False):
+    """An exchange that is censored, compressed and cut into rows: all the work on it that needs no lock is done."""
+
+    id: str
+    conversation_id: str  # empty unless it was named
+    started_at: float
+    duration_ms: float
+    clues: Clues
+    rows: Rows
+    requests: list[list[Segment] | None]  # the client's, then each attempt's
+    document: bytes
+    reply_text: str
+
+
+class ExchangePreparer:
+    """Turns exchanges into rows. It caches the ids of stored segments, so replace it after a rollback or a prune."""
+
+    def __init__(self) -> None:
+        self.groups: dict[tuple[int, ...], int] = {}
+        self._splitters: dict[tuple[str | None, str, tuple[str, ...]], SegmentCache] = {}
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(one.size_bytes for one in self._splitters.values()) + len(self.groups) * _GROUP_OVERHEAD_BYTES
+
+    def shed(self) -> None:
+        """Only while no exchange waits to be written."""
+        for splitter in self._splitters.values():
+            splitter.shed()
+
+    def prepare(self, compact: CompactExchange[Exchange], key: bytes) -> PreparedExchange:
+        exchange = compact.exchange
+        censor = Censor(exchange.policy.redact, key)
+        stored = CompactExchange(_without_credentials(to_stored(exchange), censor), compact.shared)
+        is_full = exchange.policy.record == "full"
+        requests = self._split(exchange, censor if is_full else None)
+        clues = read_clues(compact, DIALECTS.get(exchange.dialect or ""), requests[0] or [], key)
+        if is_full:
+            stored, encoded, kept = _in_full(stored, requests, censor)
+        else:
+            stored = CompactExchange(censored(stored.exchange, censor, metadata_only=True))
+            encoded, kept, requests = packing.encode(stored), "metadata", [None] * len(requests)
+        return PreparedExchange(
+            exchange.id,
+            name(exchange.conversation_id) if exchange.conversation_id else "",
+            exchange.started_at,
+            exchange.duration_ms,
+            clues,
+            rows_of(stored.exchange, kept),
+            requests,
+            packing.compress(encoded),
+            _reply_text(stored.exchange) if is_full else "",
+        )
+
+    def _split(self, exchange: Exchange, censor: Censor | None) -> list[list[Segment] | None]:
+        scope = (exchange.dialect, exchange.policy.record, exchange.policy.redact)
+        splitter = self._splitters.get(scope)
+        if splitter is None:
+            splitter = self._splitters[scope] = SegmentCache(DIALECTS.get(exchange.dialect or ""))
+        requests: list[list[Segment] | None] = [splitter.split(exchange.request.body, censor)]
+        for attempt in exchange.attempts:
+            requests.append(None if attempt.request is None else splitter.split(attempt.request, censor))
+        return requests
+
+
+def _without_credentials(exchange: StoredExchange, censor: Censor) -> StoredExchange:
+    """Takes out the request bodies, and the credentials of headers and the query, which the censor learns."""
+    found: list[str] = []
+    request = exchange.request
+    sent, query = credentials.from_headers(request.headers, found), credentials.from_query(request.query, found)
+    censor.learn(found)
+    attempts = [
+        replace(one, request=None, headers=credentials.from_headers(one.headers, [])) for one in exchange.attempts
+    ]
+    return replace(
+        exchange,
+        request=replace(request, body=b"", headers=sent, query=query),
+        attempts=tuple(attempts),
+        headers=credentials.from_headers(exchange.headers, []),
+    )
+
+
+def _in_full(stored: _Stored, requests: list[list[Segment] | None], censor: Censor) -> tuple[_Stored, bytes, str]:
+    redacted = False
+    for segments in requests:
+        for segment in segments or ():
+            if segment.credentials:
+                censor.learn(segment.credentials)
+                censor.in_fields = True
+            redacted |= segment.redacted
+    encoded = packing.encode(stored)
+    if censor.in_fields or censor.may_change(encoded):
+        stored = packing.compact(censored(stored.expanded(), censor))
+        encoded = packing.encode(stored)
+    return stored, encoded, "redacted" if redacted or censor.matches else "full"
+
+
+def _reply_text(exchange: StoredExchange) -> str:
+    parts = []
+    for attempt in exchange.attempts:
+        parts.append(attempt.text)
+        for ruling in attempt.rulings:
+            parts += (ruling.call.name, ruling.call.arguments)
+        if attempt.status and attempt.status >= 400:
+            parts.append(attempt.reply[:_ERROR_TEXT_BYTES].decode(errors="replace"))
+    if exchange.failure:
+        parts.append(exchange.failure.message)
+    return "\n".join(parts)
+
+
+def new_text(exchange: PreparedExchange, new_segments: set[Segment]) -> str:
+    """What this exchange adds: the reply, the input since the model last spoke, and messages never seen before."""
+    parts = [exchange.reply_text]
+    answered = False
+    for segment in reversed(exchange.requests[0] or ()):
+        answered = answered or segment.role == "assistant"
+        if segment in new_segments or not (answered or segment.role == "system"):
+            new_segments.discard(segment)
+            parts.append(segment.text)
+    return "\n".join(filter(None, parts))
+
+
 class Tables:
+    """A batch's rows with their keys, by table."""
+
     def __init__(self, last_call: int) -> None:
         self.last_call = last_call
         self.rows: defaultdict[str, list[Row]] = defaultdict(list)
@@ -44,12 +185,13 @@ class Tables:
             engine.insert(table, rows)
 
 
-def rows_of(exchange: Exchange, kept: str) -> Rows:
+def rows_of(exchange: StoredExchange, kept: str) -> Rows:
     rows = Rows(_exchange(exchange, kept), [], [], [], [])
     for attempt in exchange.attempts:
         rows.attempts.append(_attempt(attempt))
         for ruling in attempt.rulings:
-            tool = name(ruling.final.full_name)
+            final = ruling.repaired or ruling.call
+            tool = name(qualified(final.namespace, final.name))
             for finding in ruling.findings:
                 rows.findings.append((len(rows.calls), _finding(tool, attempt, finding)))
             rows.calls.append(_call(tool, attempt, ruling, with_arguments=kept != "metadata"))
@@ -64,7 +206,7 @@ def rows_of(exchange: Exchange, kept: str) -> Rows:
     return rows
 
 
-def _exchange(exchange: Exchange, kept: str) -> Row:
+def _exchange(exchange: StoredExchange, kept: str) -> Row:
     policy, failure = exchange.policy, exchange.failure
     return (
         exchange.id,
@@ -89,7 +231,7 @@ def _exchange(exchange: Exchange, kept: str) -> Row:
     )
 
 
-def _attempt(attempt: Attempt) -> Row:
+def _attempt(attempt: StoredAttempt) -> Row:
     usage = attempt.usage
     return (
         attempt.number,
@@ -104,7 +246,7 @@ def _attempt(attempt: Attempt) -> Row:
     )
 
 
-def _call(tool: str, attempt: Attempt, ruling: Ruling, *, with_arguments: bool) -> Row:
+def _call(tool: str, attempt: StoredAttempt, ruling: StoredRuling, *, with_arguments: bool) -> Row:
     return (
         attempt.number,
         tool,
@@ -118,7 +260,7 @@ def _call(tool: str, attempt: Attempt, ruling: Ruling, *, with_arguments: bool) 
     )
 
 
-def _finding(tool: str | None, attempt: Attempt, finding: Finding) -> Row:
+def _finding(tool: str | None, attempt: StoredAttempt, finding: StoredFinding) -> Row:
     return (
         attempt.number,
         tool,

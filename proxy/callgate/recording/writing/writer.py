@@ -1,7 +1,9 @@
-"""The writer's loop: takes parcels, writes them in batches, and reports what became of them."""
+"""The writer process: takes records from the recorder, writes them in batches, and reports what became of them."""
 
+import gc
 import select
 import socket
+import threading
 import time
 from contextlib import suppress
 
@@ -10,9 +12,10 @@ import msgspec
 from callgate.core.errors import UserError
 from callgate.core.exchanges import PastTurn
 from callgate.recording import wire
-from callgate.recording.chains import chain
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import BusyError, Engine, StoreError
+from callgate.recording.loading import chain
+from callgate.recording.pruning import prune_by_age
 from callgate.recording.writing.batch import Batch
 
 # With the recorder's own delay, this is what a kill can cost.
@@ -27,7 +30,7 @@ _HOLD_S = 10.0
 _HOLD_BYTES = 12 << 20
 _LAST_WAIT_S = 5.0
 
-_PARCEL = msgspec.msgpack.Decoder(wire.Parcel)
+_SUBMISSION = msgspec.msgpack.Decoder(wire.Submission)
 
 
 def receive(channel: socket.socket) -> bytes:
@@ -82,25 +85,25 @@ class Writer:
                 break
             if not select.select([self._channel], [], [], wait_s and max(wait_s, 0))[0]:
                 break
-            if not self._accept_parcel():
+            if not self._accept_submission():
                 return False
         return True
 
-    def _accept_parcel(self) -> bool:
+    def _accept_submission(self) -> bool:
         try:
-            parcel = _PARCEL.decode(receive(self._channel))
-            data = memoryview(_exactly(self._channel, sum(size for size, _ in parcel.sizes_bytes)))
+            submission = _SUBMISSION.decode(receive(self._channel))
+            data = memoryview(_exactly(self._channel, sum(size for size, _ in submission.sizes_bytes)))
             start, now = 0, time.monotonic()
-            for size, body_size in parcel.sizes_bytes:
+            for size, body_size in submission.sizes_bytes:
                 body = _exactly(self._channel, body_size) if body_size else b""
                 self._batch.add(wire.Record(data[start : start + size], body))
                 self._arrivals.append(now)
                 start += size
         except EOFError:
             return False
-        self._recalls += parcel.recalls
-        self._durable |= parcel.durable
-        due = now if parcel.hurry and not self._outage else now + _BATCH_S
+        self._recalls += submission.recalls
+        self._durable |= submission.durable
+        due = now if submission.hurry and not self._outage else now + _BATCH_S
         self._due = due if self._due is None else min(self._due, due)
         return True
 
@@ -155,3 +158,26 @@ class Writer:
         send(self._channel, wire.Report(not self._outage, self._outage, settled, batch.lost, batch.complaint, chains))
         del self._arrivals[:settled]
         batch.lost, batch.complaint = 0, ""
+
+
+def main() -> None:
+    """The writer's process. Its standard input is a socket to the recorder, and it ends when that does."""
+    channel = socket.socket(fileno=0)
+    channel.setblocking(True)
+    try:
+        settings = msgspec.msgpack.decode(receive(channel), type=wire.Settings)
+    except EOFError:
+        return
+    try:
+        engine = connect(settings.target, "create")
+    except UserError as error:
+        send(channel, wire.Report(up=False, reason=str(error)))
+        return
+    send(channel, wire.Report(up=True))
+    if settings.keep_s is not None:
+        threading.Thread(target=prune_by_age, args=(settings.target, settings.keep_s), daemon=True).start()
+    wire.keep_freed_memory()
+    # A batch is many small objects that die together and form no cycles.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    Writer(channel, settings.target, engine).run()
