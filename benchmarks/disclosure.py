@@ -14,8 +14,8 @@ import msgspec
 
 from callgate.chaos import disclosure
 from callgate.chaos.recovery.steps import Answer
-from callgate.cli.chaos.judges import ModelJudge
 from callgate.core.statistics import rate
+from callgate.harness.judge import ModelJudge
 
 
 class Case(msgspec.Struct, frozen=True):

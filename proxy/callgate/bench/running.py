@@ -16,9 +16,8 @@ from callgate.core.http import Upstream
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
 from callgate.pipeline.ports import Dependencies
-from callgate.recording.engines.interface import StoreError
+from callgate.recording.queries.faults import store_outcomes
 from callgate.recording.recorder import Recorder
-from callgate.recording.store import open_store
 from callgate.upstreams import open_upstream
 from callgate.upstreams.approvers import HttpApprovals
 
@@ -56,10 +55,8 @@ def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[
     if not recoveries:
         return
     try:
-        with open_store(db, write=True) as store:
-            for each in recoveries:
-                store.set_outcome(each.exchange_id, each.position, each.outcome, each.evidence, each.reason)
-    except (UserError, StoreError) as error:
+        store_outcomes(db, recoveries)
+    except UserError as error:
         notify(f"the recording lacks the faults' outcomes, which the results file has: {error}")
 
 

@@ -1,9 +1,12 @@
 """HTTP as plain values, and the interface that an upstream offers."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from typing import Protocol, TypeAlias
 
 from msgspec import Struct
+
+from callgate.core.errors import upstream_error
 
 # Names are in lower case. Hop-by-hop, length and encoding headers are gone, and bodies are decompressed.
 Headers: TypeAlias = Sequence[tuple[str, str]]
@@ -53,6 +56,17 @@ class HttpResponse(Protocol):
 
     def close(self) -> None:
         """Lets go of the connection, which cancels a reply that has not ended."""
+
+
+async def read_body(response: HttpResponse, max_bytes: int) -> bytes:
+    """Reads a response to its end and closes it. Raises `ExchangeError` if it breaks off or is too large."""
+    body = bytearray()
+    with closing(response):
+        while piece := await response.read():
+            body += piece
+            if len(body) > max_bytes:
+                raise upstream_error("reply_too_large", "the upstream's reply is too large")
+    return bytes(body)
 
 
 class Upstream(Protocol):

@@ -25,3 +25,11 @@ class Reply(Struct, frozen=True):
     native: object = None  # the dialect's own document, which nothing else looks into
     raw: bytes | None = None  # the plain body, for as long as it says exactly what these values say
     added_tools: Mapping[str, Tool] = {}  # found by the provider's tool search, and callable from here on
+
+
+class Completion(Struct, frozen=True):
+    """What a model said when callgate itself asked it, and what that cost."""
+
+    text: str
+    usage: Usage
+    duration_ms: float

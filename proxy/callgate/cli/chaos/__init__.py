@@ -79,15 +79,19 @@ def run(ctx: click.Context, /, scenarios: tuple[str, ...], **flags: Any) -> None
     CALLGATE_URL. The exit status is 1 if an outcome is not accepted, the command fails or hangs, or a fault never
     fires.
     """
-    from callgate.cli.chaos import agents, trials
-    from callgate.cli.chaos.reports import Report
+    from callgate.cli.chaos.reports import ChaosReport
+    from callgate.harness.command import AgentCommand
+    from callgate.harness.trials import ChaosTest, load_scenarios, run_trials
 
     if not (arguments := ctx.meta[_AGENT]):
         raise click.UsageError("name the agent's command after `--`, as in: -- python agent.py")
-    report = Report(flags["json_file"], flags["junit_file"], flags["judge_url"], flags["judge_model"])
-    agent = agents.Agent(agents.checked(arguments), flags["timeout_s"], flags["show_output"], flags["upstream"])
-    plan = trials.Plan(trials.load_all(scenarios), flags["trials"], flags["upstream"], flags["policy"], flags["db"])
-    if stopped_by := run_async(trials.run_all(plan, agent, report)):
+    report = ChaosReport(flags["json_file"], flags["junit_file"], flags["judge_url"], flags["judge_model"])
+    agent = AgentCommand(arguments, flags["timeout_s"], flags["show_output"])
+    test = ChaosTest(agent, load_scenarios(scenarios), flags["trials"], flags["upstream"], flags["policy"], flags["db"])
+    stopped_by = run_async(run_trials(test, report))
+    if test.db:
+        report.store(test.db)
+    if stopped_by:
         click.echo("Interrupted.", err=True)
         ctx.exit(128 + stopped_by)
     ctx.exit(report.finish())
@@ -103,11 +107,12 @@ def report(ctx: click.Context, /, db: str, run: str | None, **flags: Any) -> Non
 
     The exit status is 1 if an outcome is not accepted, or if no fault was recorded.
     """
-    from callgate.cli.chaos import recorded
-    from callgate.cli.chaos.reports import Report
+    from callgate.cli.chaos.reports import ChaosReport
+    from callgate.harness.trials import judge_recording
 
-    report = Report(flags["json_file"], flags["junit_file"], flags["judge_url"], flags["judge_model"])
-    run_async(recorded.judge(db, run, report))
+    report = ChaosReport(flags["json_file"], flags["junit_file"], flags["judge_url"], flags["judge_model"])
+    run_async(judge_recording(db, run, report))
+    report.store(db)
     ctx.exit(report.finish())
 
 

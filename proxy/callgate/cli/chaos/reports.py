@@ -9,25 +9,28 @@ import click
 
 from callgate.chaos.outcomes import SOUND
 from callgate.chaos.recovery import Recovery
-from callgate.cli.chaos import results
-from callgate.cli.chaos.judges import ModelJudge
-from callgate.cli.chaos.results import Trouble
 from callgate.core.errors import UserError
 from callgate.core.text import printable
+from callgate.harness import results
+from callgate.harness.judge import ModelJudge
+from callgate.harness.results import TrialError
+from callgate.recording.queries.faults import store_outcomes
 
 _SHOWN_ALIKE = 3  # of one run's faults with the same kind and outcome; the files have them all
 _PASS, _FAIL = click.style("pass", fg="green"), click.style("FAIL", fg="red", bold=True)
 
 
-class Report:
+class ChaosReport:
+    """The `Reporter` of both chaos commands."""
+
     def __init__(self, json_file: Path | None, junit_file: Path | None, judge_url: str | None, judge_model: str | None):
         """Finds what is wrong with the flags now, and not after the agent has run."""
         if bool(judge_url) != bool(judge_model):
             raise click.UsageError("--judge-url and --judge-model go together")
         if judge_url and not judge_url.lower().startswith(("http://", "https://")):
             raise click.UsageError("--judge-url must start with http:// or https://")
-        self.recoveries: list[Recovery] = []
-        self._troubles: list[Trouble] = []
+        self._recoveries: list[Recovery] = []
+        self._errors: list[TrialError] = []
         self._judge = ModelJudge(judge_url, judge_model) if judge_url and judge_model else None
         self._files = [
             (path, write) for path, write in ((json_file, results.as_json), (junit_file, results.as_junit)) if path
@@ -41,7 +44,7 @@ class Report:
     async def add(self, recoveries: Sequence[Recovery]) -> None:
         if self._judge:
             recoveries = [await self._judge.decide(one) for one in recoveries]
-        self.recoveries += recoveries
+        self._recoveries += recoveries
         alike: Counter[tuple[str, str, bool]] = Counter()
         for one in recoveries:
             alike[one.kind, one.outcome, one.passed] += 1
@@ -53,24 +56,31 @@ class Report:
                     f"  {_PASS if passed else _FAIL}  {printable(kind)} -> {outcome}: {count - _SHOWN_ALIKE} more"
                 )
 
-    def add_trouble(self, trouble: Trouble) -> None:
-        self._troubles.append(trouble)
-        click.echo(f"  {_FAIL}  {printable(trouble.message)}")
-        for line in trouble.output.splitlines():
+    def add_error(self, error: TrialError) -> None:
+        self._errors.append(error)
+        click.echo(f"  {_FAIL}  {printable(error.message)}")
+        for line in error.output.splitlines():
             click.echo(click.style(f"        | {printable(line.expandtabs())}", dim=True))
 
+    def store(self, db: str) -> None:
+        """Adds the outcomes to the recording. One that cannot be written still gets its report."""
+        try:
+            store_outcomes(db, self._recoveries)
+        except UserError as error:
+            click.echo(printable(f"warning: the outcomes were not stored: {error}"), err=True)
+
     def finish(self) -> int:
-        """The exit status."""
-        passed = results.all_passed(self.recoveries, self._troubles)
-        accepted, total = sum(one.passed for one in self.recoveries), len(self.recoveries)
-        others = len(self._troubles)
+        """Prints the summary, writes the files and returns the exit status."""
+        passed = results.all_passed(self._recoveries, self._errors)
+        accepted, total = sum(one.passed for one in self._recoveries), len(self._recoveries)
+        others = len(self._errors)
         summary = f"{accepted} of {total} {'outcome' if total == 1 else 'outcomes'} accepted"
         summary += f", {others} other {'problem' if others == 1 else 'problems'}" if others else ""
         click.echo(f"\n{click.style('Passed' if passed else 'Failed', fg='green' if passed else 'red')}: {summary}.")
         for path, write in self._files:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(write(self.recoveries, self._troubles))
+                path.write_bytes(write(self._recoveries, self._errors))
             except OSError as error:
                 raise UserError(f"{path}: cannot be written: {error.strerror}") from None
         return 0 if passed else 1

@@ -1,4 +1,4 @@
-"""`callgate demo`."""
+"""`callgate demo`: four scenes of a small agent behind the proxy, and what they left in the recording."""
 
 import asyncio
 import tempfile
@@ -10,17 +10,17 @@ import click
 from rich.text import Text
 
 from callgate.chaos.recovery import Recovery
-from callgate.cli.chaos.recorded import store_outcomes
 from callgate.cli.demo.agent import Agent, RefusedError
 from callgate.cli.options import run_async, scratch_db_option
 from callgate.cli.printing import Column, console, hanging, safe, show, table
 from callgate.core.exchanges import Exchange
 from callgate.core.text import printable
+from callgate.harness.local import local_proxy
 from callgate.pipeline.faults import judge_recovery
 from callgate.recording import engines
+from callgate.recording.queries.faults import store_outcomes
 from callgate.recording.store import open_store
-from callgate.server.listening import listen, url_of
-from callgate.server.proxy import Settings, running
+from callgate.server.proxy import Settings
 
 _HERE = Path(__file__).parent
 _SCENES = (
@@ -86,17 +86,15 @@ def _told(exchange: Exchange) -> Iterator[tuple[str, Text]]:
 
 
 async def _play(db: str) -> list[str]:
-    """The ids of the exchanges."""
+    """Runs the scenes, and returns the ids of their exchanges."""
     model, policy, scenario = (str(_HERE / f"{name}.yaml") for name in ("model", "policy", "scenario"))
-    listener, narrator, loop = listen("127.0.0.1", 0), _Narrator(), asyncio.get_running_loop()
+    narrator, loop = _Narrator(), asyncio.get_running_loop()
 
     def on_run(name: str) -> None:
         loop.call_soon_threadsafe(narrator.note, "agent", f"ran {name}")
 
-    agent = Agent(f"{url_of(listener)}/runs/demo/v1", on_run)
-    async with running(
-        Settings(f"mock:{model}", db, policy, scenario=scenario), listener, observers=[narrator.observe]
-    ):
+    async with local_proxy(Settings(f"mock:{model}", db, policy, scenario=scenario), [narrator.observe]) as local:
+        agent = Agent(f"{local.url('demo')}/v1", on_run)
         client = "the openai SDK" if agent.has_sdk else "plain HTTP"
         click.echo(f"An agent on {client} talks through the real proxy to a scripted model.")
         for number, (title, prompt) in enumerate(_SCENES, 1):

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -19,48 +19,48 @@ _GRACE_S = 2.0
 _POLL_S = 0.02
 _TAIL_BYTES = 4000
 _TAIL_LINES = 8
-# SDKs refuse to start without a key, which a stand-in upstream never looks at.
-_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY")
 
 
-class Mishap(Struct, frozen=True):
+class CommandFailure(Struct, frozen=True):
+    """How a run of the command went wrong."""
+
     kind: str  # `command_failed` or `command_hung`
     message: str
     output: str
 
 
-def checked(arguments: Sequence[str]) -> Sequence[str]:
-    if not shutil.which(arguments[0]):
-        hint = "; give the command and its arguments as separate words" if " " in arguments[0] else ""
-        raise UserError(f"{arguments[0]}: no such command, or it is not executable{hint}")
-    return arguments
+class AgentCommand(Struct, frozen=True):
+    """The command line that starts the agent under test."""
 
-
-class Agent(Struct, frozen=True):
     arguments: Sequence[str]
     timeout_s: float
     show_output: bool
-    upstream: str
 
-    async def run(self, base_url: str) -> Mishap | None:
+    def __post_init__(self) -> None:
+        if not shutil.which(program := self.arguments[0]):
+            hint = "; give the command and its arguments as separate words" if " " in program else ""
+            raise UserError(f"{program}: no such command, or it is not executable{hint}")
+
+    async def run(self, env: Mapping[str, str]) -> CommandFailure | None:
+        """Runs it to its end, with `env` added to the environment."""
         with tempfile.TemporaryFile() as output:
-            process = self._start(base_url, None if self.show_output else output)
+            process = self._start(env, None if self.show_output else output)
             try:
                 status = await _exit_status(process, self.timeout_s)
             finally:
                 await _end_group(process)
             if status is None:
                 message = f"the command hung: it was stopped after {self.timeout_s:g} s (--timeout-s)"
-                return Mishap("command_hung", message, _tail(output))
+                return CommandFailure("command_hung", message, _tail(output))
             how = f"exit status {status}" if status > 0 else f"signal {-status}"
-            return Mishap("command_failed", f"the command failed with {how}", _tail(output)) if status else None
+            return CommandFailure("command_failed", f"the command failed with {how}", _tail(output)) if status else None
 
-    def _start(self, base_url: str, output: IO[bytes] | None) -> subprocess.Popen[bytes]:
-        """In a session of its own, so that whatever it starts can be ended with it."""
+    def _start(self, env: Mapping[str, str], output: IO[bytes] | None) -> subprocess.Popen[bytes]:
+        """Starts it in a session of its own, so that whatever it starts can be ended with it."""
         try:
             return subprocess.Popen(
                 self.arguments,
-                env=self._environment(base_url),
+                env={**os.environ, **env},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -68,17 +68,6 @@ class Agent(Struct, frozen=True):
             )
         except OSError as error:
             raise UserError(f"{self.arguments[0]}: cannot be run: {error.strerror}") from None
-
-    def _environment(self, base_url: str) -> dict[str, str]:
-        stand_in = self.upstream.partition(":")[0] in ("mock", "replay")
-        direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
-        return {
-            **os.environ,
-            **{key: "unused" for key in _KEYS if stand_in and not os.environ.get(key)},
-            **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), f"{base_url}/v1"),
-            **dict.fromkeys(("AZURE_OPENAI_ENDPOINT", "ANTHROPIC_BASE_URL", "CALLGATE_URL"), base_url),
-            **dict.fromkeys(("no_proxy", "NO_PROXY"), direct),
-        }
 
 
 async def _exit_status(process: subprocess.Popen[bytes], timeout_s: float) -> int | None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Protocol
 from xml.etree import ElementTree
 
 from msgspec import Struct
@@ -13,8 +14,8 @@ from callgate.core.text import printable
 _NOT_XML = {0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}
 
 
-class Trouble(Struct, frozen=True):
-    """What fails a test although it is no fault's outcome."""
+class TrialError(Struct, frozen=True):
+    """A trial that could not test what it was meant to. It fails the test, and JSON lists it under `problems`."""
 
     scenario: str
     run: str  # empty if it concerns every trial
@@ -23,11 +24,21 @@ class Trouble(Struct, frozen=True):
     output: str = ""  # the end of the command's
 
 
-def all_passed(recoveries: Sequence[Recovery], troubles: Sequence[Trouble]) -> bool:
-    return not troubles and all(one.passed for one in recoveries)
+class Reporter(Protocol):
+    """Is told of results as they come."""
+
+    def begin(self, title: str) -> None: ...
+
+    async def add(self, recoveries: Sequence[Recovery]) -> None: ...
+
+    def add_error(self, error: TrialError) -> None: ...
 
 
-def as_json(recoveries: Sequence[Recovery], troubles: Sequence[Trouble]) -> bytes:
+def all_passed(recoveries: Sequence[Recovery], errors: Sequence[TrialError]) -> bool:
+    return not errors and all(one.passed for one in recoveries)
+
+
+def as_json(recoveries: Sequence[Recovery], errors: Sequence[TrialError]) -> bytes:
     faults = [
         {
             "scenario": one.scenario,
@@ -42,21 +53,21 @@ def as_json(recoveries: Sequence[Recovery], troubles: Sequence[Trouble]) -> byte
         }
         for one in recoveries
     ]
-    problems = [
+    listed = [
         {"scenario": one.scenario or None, "run": one.run or None, "problem": one.kind, "message": one.message}
-        for one in troubles
+        for one in errors
     ]
-    document = {"passed": all_passed(recoveries, troubles), "faults": faults, "problems": problems}
+    document = {"passed": all_passed(recoveries, errors), "faults": faults, "problems": listed}
     return (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
 
 
-def as_junit(recoveries: Sequence[Recovery], troubles: Sequence[Trouble]) -> bytes:
+def as_junit(recoveries: Sequence[Recovery], errors: Sequence[TrialError]) -> bytes:
     """A suite for each scenario. A case's name stays the same from build to build, so that CI can follow it."""
     root, cases = ElementTree.Element("testsuites", name="callgate chaos"), _Cases()
     for one in recoveries:
         text = f"{one.reason}\ndecided by: {one.decided_by}\nexchanges: {' '.join(one.evidence)}"
         cases.add(one.scenario, f"{one.run} {one.kind}", one.outcome, one.reason, text, passed=one.passed)
-    for each in troubles:
+    for each in errors:
         cases.add(each.scenario, f"{each.run} {each.kind}", each.kind, each.message, each.output, passed=False)
     root.extend(cases.suites.values())
     for element in (root, *root):
@@ -68,6 +79,8 @@ def as_junit(recoveries: Sequence[Recovery], troubles: Sequence[Trouble]) -> byt
 
 
 class _Cases:
+    """JUnit's test cases, grouped into suites."""
+
     def __init__(self) -> None:
         self.suites: dict[str, ElementTree.Element] = {}
         self._counts: dict[tuple[str, str], int] = {}
@@ -80,9 +93,8 @@ class _Cases:
         if passed:
             ElementTree.SubElement(case, "system-out").text = _xml(f"{outcome}: {text}")
         else:
-            ElementTree.SubElement(case, "failure", type=outcome, message=_xml(f"{outcome}: {message}")).text = _xml(
-                text
-            )
+            failure = ElementTree.SubElement(case, "failure", type=outcome, message=_xml(f"{outcome}: {message}"))
+            failure.text = _xml(text)
 
 
 def _xml(text: str) -> str:
