@@ -14,7 +14,7 @@ from contextlib import closing
 import pytest
 
 from tests.support import sdks, wire
-from tests.support.proxy import callgate, eventually
+from tests.support.proxy import CALLGATE, callgate, eventually
 from tests.support.upstream import STALL, Scripted, ScriptedUpstream
 
 CHAT = wire.PATHS["chat"]
@@ -186,3 +186,22 @@ def test_sigterm_closes_an_idle_connection_at_once_and_answers_a_request_that_is
         assert b"Hello." in client.makefile("rb").read()
     assert proxy.process.wait(30) == 0
     assert proxy.rows("select status from exchanges") == [(200,)]
+
+
+@pytest.mark.parametrize(("number", "workers"), [(signal.SIGTERM, 1), (signal.SIGINT, 1), (signal.SIGTERM, 2)])
+def test_a_signal_ends_a_start_that_waits_for_its_database(number, workers):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        db = f"postgresql://127.0.0.1:{silent.getsockname()[1]}/x?connect_timeout=100"
+        command = [*CALLGATE, "serve", "--upstream", "mock", "--port", "0", "--db", db, "--workers", str(workers)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process, silent.accept()[0]:
+            process.send_signal(number)
+            assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 0)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("command", [["serve", "--upstream", "mock", "--port", "0"], ["ui"]], ids=["serve", "ui"])
+def test_a_signal_during_the_imports_is_a_clean_stop(tmp_path, number, command):
+    (tmp_path / "click.py").write_text(f"import signal; signal.raise_signal({number:d})")  # found before the real one
+    result = callgate(*command, cwd=tmp_path)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")

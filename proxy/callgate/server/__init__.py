@@ -1,1 +1,1 @@
-"""The HTTP edge and the metrics."""
+"""The proxy as a server: HTTP in and out, workers, the log and the metrics."""

@@ -1,7 +1,10 @@
 """HTTP in and out, on aiohttp's low-level server."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -14,12 +17,17 @@ from callgate.core.strictjson import well_formed
 from callgate.pipeline.context import ClientRequest
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import MIB
-from callgate.server.paths import MAX_LABEL_CHARS, split_path
+
+MAX_LABEL_CHARS = 200
+_SAFE = "/:@!$&'()*+,;=~"
+_ESCAPED_SLASH = re.compile("%2f", re.IGNORECASE)
 
 OwnRoutes = dict[str, Callable[[], Awaitable[web.StreamResponse]]]
 
 
 class _Client:
+    """The client's connection, as the pipeline writes to it."""
+
     def __init__(self, request: web.BaseRequest) -> None:
         self.response: web.StreamResponse | None = None
         self._request = request
@@ -46,6 +54,8 @@ class _Client:
 
 
 class Edge:
+    """The request handler. It answers the proxy's own routes, and hands all else to the pipeline."""
+
     def __init__(self, pipeline: Pipeline, own_routes: OwnRoutes) -> None:
         self.in_flight: dict[asyncio.Task[object], web.RequestHandler] = {}  # each with its connection
         self._is_closing = False
@@ -128,6 +138,29 @@ class Edge:
 
 def _unreadable(reason: str) -> ExchangeError:
     return client_error("invalid_request", f"the request body cannot be read: {reason}")
+
+
+@lru_cache(256)
+def split_path(raw_path: str) -> tuple[str | None, str]:
+    """The run's name, if the path starts with `/runs/NAME`, and the rest."""
+    segments: list[str] = []
+    for segment in _segments(raw_path):
+        if segment == "..":
+            del segments[-1:]
+        elif segment not in ("", "."):
+            segments.append(segment)
+    if len(segments) > 1 and segments[0].lower() == "runs":
+        return unquote(segments[1])[:MAX_LABEL_CHARS], "/" + "/".join(segments[2:])
+    return None, "/" + "/".join(segments)
+
+
+def _segments(raw_path: str) -> list[str]:
+    """An escaped slash stays one, as in a model's name, unless it hides a dot segment or an empty one."""
+    segments = []
+    for raw in raw_path.split("/"):
+        pieces = [quote(unquote_to_bytes(piece.encode(errors="replace")), _SAFE) for piece in _ESCAPED_SLASH.split(raw)]
+        segments += pieces if {"", ".", ".."} & set(pieces) else ["%2F".join(pieces)]
+    return segments
 
 
 def _label(value: str | None) -> str | None:

@@ -1,13 +1,9 @@
-"""One line for each exchange. A line names tools and codes, and never holds a prompt, an argument or a header."""
+"""The log: a line for each exchange, and notices. A line never holds a prompt, an argument or a header."""
 
 import asyncio
 import logging
-import os
 import re
-import select
-import sys
 import time
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
@@ -15,6 +11,7 @@ from callgate.core import strictjson
 from callgate.core.exchanges import Exchange
 from callgate.core.text import printable
 from callgate.core.verdicts import Ruling
+from callgate.server import output
 
 LogFormat: TypeAlias = Literal["text", "json"]
 
@@ -25,6 +22,8 @@ _COLOURS = {"allowed": 32, "repaired": 36, "flagged": 33, "unchecked": 33, "reas
 
 
 class ExchangeLog:
+    """Writes a line for each exchange to standard output, in batches."""
+
     def __init__(self, log_format: LogFormat, colour: bool = False) -> None:
         self._line = _json_line if log_format == "json" else self._text_line
         self._colour = colour
@@ -36,14 +35,8 @@ class ExchangeLog:
         self._lines.append(self._line(exchange))
 
     def flush(self) -> None:
-        text = "".join(self._lines)
+        output.stdout().write("".join(self._lines))
         self._lines.clear()
-        data, start = text.encode(sys.stdout.encoding, "backslashreplace"), 0
-        with suppress(OSError, ValueError):  # whoever read the log has gone; traffic goes on
-            while start < len(data):
-                # A pipe keeps a write of this size whole, so several workers' lines never mix.
-                end = data.rfind(b"\n", start, start + select.PIPE_BUF) + 1 or data.index(b"\n", start) + 1
-                start += os.write(sys.stdout.fileno(), data[start:end])
 
     def _text_line(self, exchange: Exchange) -> str:
         http, failure = exchange.request, exchange.failure
@@ -75,7 +68,7 @@ def _name(text: str) -> str:
 
 
 def _tool(ruling: Ruling) -> str:
-    """A confused model writes the arguments into the name."""
+    """The tool's name, without any arguments that a confused model wrote into it."""
     return _name(_PAST_THE_NAME.sub("…", ruling.final.full_name))
 
 
@@ -119,29 +112,27 @@ def _json_line(exchange: Exchange) -> str:
     return strictjson.dumps(line) + "\n"
 
 
-class _Notices(logging.Formatter):
+class _NoticeHandler(logging.Handler):
+    """Writes information to standard output, and warnings and errors to standard error."""
+
     def __init__(self, log_format: LogFormat) -> None:
         super().__init__()
         self._as_json = log_format == "json"
 
-    def format(self, record: logging.LogRecord) -> str:
-        message, level = super().format(record), record.levelname.lower()
+    def emit(self, record: logging.LogRecord) -> None:
+        message, level = self.format(record), record.levelname.lower()
         if self._as_json:
-            return strictjson.dumps(
-                {"time": _timestamp(record.created), "level": level, "event": "notice", "message": message}
-            )
-        return printable(message if level == "info" else f"{level}: {message}", keep_lines=True)
+            notice = {"time": _timestamp(record.created), "level": level, "event": "notice", "message": message}
+            line = strictjson.dumps(notice)
+        else:
+            line = printable(message if level == "info" else f"{level}: {message}", keep_lines=True)
+        (output.stdout() if record.levelno < logging.WARNING else output.stderr()).write(line + "\n")
 
 
 def log_notices(log_format: LogFormat) -> None:
-    """Everything but the exchanges: news to standard output, warnings and errors to standard error."""
-    news, trouble = logging.StreamHandler(sys.stdout), logging.StreamHandler(sys.stderr)
-    news.addFilter(lambda record: record.levelno < logging.WARNING)
-    trouble.setLevel(logging.WARNING)
-    for handler in (news, trouble):
-        handler.setFormatter(_Notices(log_format))
-    logging.basicConfig(handlers=[news, trouble], force=True)
-    logging.raiseExceptions = False
+    """Sends all of Python's logging and warnings through the queues of `output`."""
+    logging.basicConfig(handlers=[_NoticeHandler(log_format)], format="%(message)s", force=True)
+    logging.captureWarnings(True)
     logging.getLogger("callgate").setLevel(logging.INFO)
     # It reports a malformed request by quoting its bytes, which may be a credential.
     logging.getLogger("aiohttp.server").addFilter(_is_our_error)

@@ -1,26 +1,29 @@
 """Prometheus metrics. Counting is a dictionary update; the client library only writes the text."""
 
+import asyncio
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Iterable
+from itertools import accumulate, islice
 from typing import Literal
 
 from msgspec import Struct
 from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
-from prometheus_client.registry import Collector
 
 from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.text import printable
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OTHER = "(other)"
+_SERIES_A_STEP = 200  # about 3 ms of writing text, after which other clients get their turn
 _SLOW = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0)
 _QUICK = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5)
 
 
 class Family(Struct, frozen=True):
+    """A metric's definition. Its name lacks the prefix `callgate_`."""
+
     name: str
     kind: Literal["counter", "gauge", "histogram"]
     labels: tuple[str, ...]
@@ -56,10 +59,11 @@ FAMILIES = (
 _BUCKETS_S = {family.name: family.buckets_s for family in FAMILIES}
 
 # By family, then by label values. A histogram's last label is its bucket's index, or "sum".
-Samples = dict[str, dict[tuple[str | int, ...], float]]
+Series = dict[tuple[str | int, ...], float]
+Samples = dict[str, Series]
 
 
-class _Capped(dict[str, str]):
+class _CappedLabels(dict[str, str]):
     """Label values that a client or a model can invent. Past the cap, new ones count as one."""
 
     def __init__(self, cap: int) -> None:
@@ -74,10 +78,13 @@ class _Capped(dict[str, str]):
 
 
 class Metrics:
+    """One process's counters, gauges and histograms."""
+
     def __init__(self) -> None:
         self.samples: Samples = {family.name: defaultdict(float) for family in FAMILIES}
-        self._models = _Capped(50)
-        self._tools = _Capped(300)
+        self._scraping = asyncio.Lock()
+        self._models = _CappedLabels(50)
+        self._tools = _CappedLabels(300)
         # A series that first appears at 1 shows no increase, and alerts would miss it.
         for name in ("records_lost_total", "unchecked_exchanges_total", "worker_restarts_total"):
             self.count(name, by=0)
@@ -87,14 +94,30 @@ class Metrics:
             self.count("policy_reloads_total", outcome, by=0)
 
     async def totals(self) -> Samples:
-        """What a scrape shows."""
-        return self.samples
+        """A copy of what a scrape shows."""
+        return {name: dict(series) for name, series in self.samples.items()}
+
+    async def scrape(self) -> bytes:
+        """The text of `/metrics`. It is written in short steps and one scrape at a time, so traffic keeps flowing."""
+        async with self._scraping:
+            samples, pieces = await self.totals(), []
+            for family in FAMILIES:
+                series = samples[family.name]
+                if family.kind == "histogram":  # these have few series
+                    pieces.append(_text(_histogram(family, series)))
+                    continue
+                heading, rest = _text(_plain(family, {})), iter(series.items())
+                pieces.append(heading)
+                while step := dict(islice(rest, _SERIES_A_STEP)):
+                    pieces.append(_text(_plain(family, step)).removeprefix(heading))
+                    await asyncio.sleep(0)
+            return b"".join(pieces)
 
     def count(self, name: str, *labels: str, by: float = 1) -> None:
         self.samples[name][labels] += by
 
     def set(self, name: str, value: float, *labels: str) -> None:
-        """Leaves this as the family's only series."""
+        """Sets a gauge, and removes its series with other labels."""
         self.samples[name].clear()
         self.samples[name][labels] = value
 
@@ -147,7 +170,7 @@ class Metrics:
 
 
 def added_up(all_samples: Iterable[Samples], *, gauges: bool = True) -> Samples:
-    """Counts add up. A gauge takes its lowest value, so the recording is up only if it is for every worker."""
+    """Several processes' samples as one. A gauge takes its lowest value: the recording is up only if it is for all."""
     totals: Samples = {family.name: {} for family in FAMILIES}
     for samples in all_samples:
         for family in FAMILIES:
@@ -168,25 +191,16 @@ def _reask_outcome(attempt: Attempt) -> str:
     return "fixed" if attempt.rulings else "prose"
 
 
-class _Exposition(Collector):
-    def __init__(self, samples: Samples) -> None:
-        self._samples = samples
-
-    def collect(self) -> Iterator[Metric]:
-        for family in FAMILIES:
-            series, name = self._samples[family.name], f"callgate_{family.name}"
-            if family.kind == "histogram":
-                yield _histogram(name, family, series)
-                continue
-            kind = CounterMetricFamily if family.kind == "counter" else GaugeMetricFamily
-            metric = kind(name, family.help, labels=family.labels)
-            for labels, value in series.items():
-                metric.add_metric(list(map(str, labels)), value)
-            yield metric
+def _plain(family: Family, series: Series) -> Metric:
+    kind = CounterMetricFamily if family.kind == "counter" else GaugeMetricFamily
+    metric = kind(f"callgate_{family.name}", family.help, labels=family.labels)
+    for labels, value in series.items():
+        metric.add_metric(list(map(str, labels)), value)
+    return metric
 
 
-def _histogram(name: str, family: Family, series: dict[tuple[str | int, ...], float]) -> Metric:
-    metric = HistogramMetricFamily(name, family.help, labels=family.labels)
+def _histogram(family: Family, series: Series) -> Metric:
+    metric = HistogramMetricFamily(f"callgate_{family.name}", family.help, labels=family.labels)
     bounds = [*map(str, family.buckets_s), "+Inf"]
     for *labels, last in series:
         if last == "sum":
@@ -195,5 +209,14 @@ def _histogram(name: str, family: Family, series: dict[tuple[str | int, ...], fl
     return metric
 
 
-def exposition(samples: Samples) -> bytes:
-    return generate_latest(_Exposition(samples))
+class _OneMetric(Struct):
+    """The least that the client library takes for a registry."""
+
+    metric: Metric
+
+    def collect(self) -> list[Metric]:
+        return [self.metric]
+
+
+def _text(metric: Metric) -> bytes:
+    return generate_latest(_OneMetric(metric))

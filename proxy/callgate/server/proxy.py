@@ -19,10 +19,9 @@ from callgate.guard.policy import Policy
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies, Limits
 from callgate.recording.recorder import Recorder
-from callgate.server import metrics as prometheus
 from callgate.server.edge import Edge, OwnRoutes
 from callgate.server.listening import BACKLOG
-from callgate.server.metrics import Metrics
+from callgate.server.metrics import CONTENT_TYPE, Metrics
 from callgate.upstreams import ConnectionSettings, open_upstream
 from callgate.upstreams.approvers import HttpApprovals
 from callgate.upstreams.http import MAX_HEADER_BYTES
@@ -33,6 +32,8 @@ _FAREWELL_S = 1.0  # for an error event to reach a client that is still reading
 
 
 class Settings(Struct, frozen=True):
+    """What a proxy is started with, apart from its sockets."""
+
     upstream: str
     db: str
     policy: str | None = None
@@ -48,6 +49,8 @@ class Settings(Struct, frozen=True):
 
 
 class Proxy(Struct, frozen=True):
+    """The parts of a running proxy that its owner may use."""
+
     pipeline: Pipeline
     edge: Edge
 
@@ -144,6 +147,4 @@ async def _not_found() -> web.StreamResponse:
 
 
 async def _scrape(metrics: Metrics) -> web.StreamResponse:
-    return web.Response(
-        body=prometheus.exposition(await metrics.totals()), headers={"content-type": prometheus.CONTENT_TYPE}
-    )
+    return web.Response(body=await metrics.scrape(), headers={"content-type": CONTENT_TYPE})

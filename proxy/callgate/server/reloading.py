@@ -1,4 +1,4 @@
-"""Keeps the policy up with its files. A broken file leaves the old policy in force."""
+"""Reloads the policy when its files change. A broken file leaves the old policy in force."""
 
 import logging
 from collections.abc import Callable
@@ -15,6 +15,8 @@ POLL_S = 0.2
 
 
 class PolicyWatch:
+    """Holds the policy in force, and loads it again when its files change or a reload is requested."""
+
     def __init__(self, load: Callable[[], Policy], metrics: Metrics) -> None:
         self.policy = load()
         self._load = load
@@ -23,7 +25,7 @@ class PolicyWatch:
         self._loaded = self._last_seen = self._states()
         self._announce()
 
-    def ask(self) -> None:
+    def request_reload(self) -> None:
         self._asked = True
 
     def poll(self) -> bool:

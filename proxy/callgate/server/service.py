@@ -10,7 +10,7 @@ import socket
 import ssl
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from msgspec import Struct
@@ -18,10 +18,10 @@ from msgspec import Struct
 from callgate.guard.policy import Policy
 from callgate.pipeline.pipeline import Pipeline
 from callgate.recording import engines
-from callgate.server.channel import WorkerLine
 from callgate.server.listening import is_loopback, url_of
 from callgate.server.logs import ExchangeLog, LogFormat
 from callgate.server.metrics import Metrics
+from callgate.server.output import drain_output
 from callgate.server.proxy import Settings, running
 from callgate.server.reloading import POLL_S, PolicyWatch
 from callgate.upstreams import addresses
@@ -32,6 +32,8 @@ _OPEN_FILES = 65536
 
 
 class Service(Struct, frozen=True):
+    """What `callgate serve` runs, on sockets that are bound already."""
+
     settings: Settings
     listener: socket.socket
     metrics_listener: socket.socket | None
@@ -40,11 +42,17 @@ class Service(Struct, frozen=True):
     run_loop: Callable[[Coroutine[Any, Any, None]], None]
 
     def run(self, workers: int) -> None:
-        """Until SIGTERM or SIGINT."""
+        """Serves until SIGTERM or SIGINT."""
         _raise_file_limit()
+        try:
+            self._run(workers)
+        finally:
+            drain_output()
+
+    def _run(self, workers: int) -> None:
         metrics = Metrics()
         watch = PolicyWatch(self.settings.load_policy, metrics)
-        signal.signal(signal.SIGHUP, lambda *_: watch.ask())
+        signal.signal(signal.SIGHUP, lambda *_: watch.request_reload())
         if workers == 1:
             self.run_loop(self._serve(watch.policy, metrics, lambda pipeline: self._follow(watch, pipeline)))
             return
@@ -55,8 +63,10 @@ class Service(Struct, frozen=True):
         supervisor.run(lambda: self._announce(watch.policy), listeners, self.settings.grace_s)
 
     def _work(self, policy: Policy, end: socket.socket) -> None:
-        line = WorkerLine(end)
-        self.run_loop(self._serve(policy, line, lambda pipeline: line.attend(pipeline, self.settings.load_policy)))
+        from callgate.server.workers import WorkerChannel
+
+        channel, load = WorkerChannel(end), self.settings.load_policy
+        self.run_loop(self._serve(policy, channel, lambda pipeline: channel.follow(pipeline, load)))
 
     async def _follow(self, watch: PolicyWatch, pipeline: Pipeline) -> None:
         self._announce(watch.policy)
@@ -65,13 +75,10 @@ class Service(Struct, frozen=True):
             if watch.poll():
                 pipeline.router.use_policy(watch.policy)
 
-    async def _serve(self, policy: Policy, metrics: Metrics, attend: Callable[[Pipeline], Awaitable[None]]) -> None:
-        """Until a signal, or until `attend` returns."""
+    async def _serve(self, policy: Policy, metrics: Metrics, follow: Callable[[Pipeline], Awaitable[None]]) -> None:
+        """Serves until a signal, or until `follow` returns. A signal during start-up abandons the start."""
         lines = ExchangeLog(self.log_format, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
-        stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with running(
+        proxy = running(
             self.settings,
             self.listener,
             policy=policy,
@@ -79,14 +86,20 @@ class Service(Struct, frozen=True):
             metrics_listener=self.metrics_listener,
             tls=self.tls,
             observers=[lines.observe],
-        ) as proxy:
+        )
+
+        async def start_and_follow() -> None:
+            started = await stack.enter_async_context(proxy)
             gc.freeze()  # start-up's objects never die, so collections need not walk them
-            attending = asyncio.ensure_future(attend(proxy.pipeline))
-            attending.add_done_callback(lambda _: stop.set())
-            await stop.wait()
-        lines.flush()
-        if not attending.cancel():
-            attending.result()
+            await follow(started.pipeline)
+
+        async with AsyncExitStack() as stack:
+            stack.callback(lines.flush)
+            serving = asyncio.create_task(start_and_follow())
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+            with suppress(asyncio.CancelledError):
+                await serving
 
     def _announce(self, policy: Policy) -> None:
         settings, secure = self.settings, self.tls is not None
@@ -107,7 +120,7 @@ class Service(Struct, frozen=True):
 
 
 def _raise_file_limit() -> None:
-    """Each stream takes two descriptors, and the usual soft limit is 1024."""
+    """Allows more open files: each stream takes two, and the usual soft limit is 1024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(OSError, ValueError):
         wanted = hard if 0 < hard < _OPEN_FILES else _OPEN_FILES

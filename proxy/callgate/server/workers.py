@@ -1,37 +1,147 @@
 """Several workers behind one port. Their supervisor replaces the dead, reloads the policy and adds up the metrics.
 
-The supervisor has no event loop and no threads, so it can fork. That is how a replacement gets the policy in force
-even while the policy's file is broken.
+The supervisor has no event loop, and no threads but those that write its log, so it can fork. That is how a replacement
+gets the policy in force even while the policy's file is broken.
 """
 
+import asyncio
 import logging
 import multiprocessing
 import selectors
 import signal
 import socket
+import struct
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
 
 from callgate.core.errors import UserError
 from callgate.guard.policy import Policy
-from callgate.server.channel import Line, Note
+from callgate.pipeline.pipeline import Pipeline
 from callgate.server.metrics import Metrics, Samples, added_up
+from callgate.server.output import drain_output
 from callgate.server.reloading import POLL_S, PolicyWatch
 
 log = logging.getLogger("callgate")
 
-# Runs one worker until it is told to stop, given the policy and its end of the line to the supervisor.
+# Runs one worker until it is told to stop, given the policy and its end of the channel to the supervisor.
 Work: TypeAlias = Callable[[Policy, socket.socket], None]
 
+_LENGTH = struct.Struct("!I")
+_SEND_WAIT_S = 5.0
+_HEARTBEAT_S = 1.0  # a worker that is killed takes at most this much of its counts with it
 _REPORT_WAIT_S = 1.0  # then a busy worker counts with its last report
 _RESTART_PAUSE_S = 2.0  # after a worker that never became ready
 _DRAIN_S = 15.0  # beyond the grace period, for the recording
 
 
+class Message(Struct, frozen=True):
+    """What a worker and its supervisor send each other.
+
+    `scrape` and `report` are each a question and its answer. `heartbeat` is a report that nobody asked for.
+    """
+
+    kind: Literal["heartbeat", "report", "scrape", "reload", "failed"]
+    samples: Samples = {}
+    text: str = ""
+
+
+def _frame(message: Message) -> bytes:
+    data = msgspec.msgpack.encode(message)
+    return _LENGTH.pack(len(data)) + data
+
+
+class Channel:
+    """The supervisor's end of its socket to a worker."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self.socket = end
+        self._unread = bytearray()
+
+    def send(self, message: Message) -> None:
+        """Sends a message. If the worker takes no more, closes the channel, which has the worker replaced."""
+        try:
+            self.socket.settimeout(_SEND_WAIT_S)
+            self.socket.sendall(_frame(message))
+        except OSError:
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_RDWR)
+
+    def receive(self) -> list[Message] | None:
+        """The messages that have arrived whole, or None once the worker has gone."""
+        data = b""
+        with suppress(OSError):
+            data = self.socket.recv(1 << 20)
+        self._unread += data
+        messages, unread = [], self._unread
+        while len(unread) >= _LENGTH.size and len(unread) >= (end := _LENGTH.size + _LENGTH.unpack_from(unread)[0]):
+            messages.append(msgspec.msgpack.decode(unread[_LENGTH.size : end], type=Message))
+            del unread[:end]
+        return messages if data else None
+
+
+class WorkerChannel(Metrics):
+    """A worker's metrics and its end of the channel, through which a scrape gets every worker's counts."""
+
+    def __init__(self, end: socket.socket) -> None:
+        super().__init__()
+        self._socket = end
+        self._writer: asyncio.StreamWriter | None = None
+        self._scrapes: deque[asyncio.Future[Samples]] = deque()
+
+    async def totals(self) -> Samples:
+        """The samples of all workers, past ones included."""
+        answer: asyncio.Future[Samples] = asyncio.get_running_loop().create_future()
+        self._scrapes.append(answer)
+        self._send(Message("scrape"))
+        return await answer
+
+    def _send(self, message: Message) -> None:
+        if self._writer and not self._writer.is_closing():
+            self._writer.write(_frame(message))
+
+    async def follow(self, pipeline: Pipeline, load: Callable[[], Policy]) -> None:
+        """Follows the supervisor's messages, and returns when this worker should stop."""
+        reader, self._writer = await asyncio.open_unix_connection(sock=self._socket)
+        heartbeat = asyncio.create_task(self._send_heartbeats())
+        for _ in self._scrapes:
+            self._send(Message("scrape"))
+        try:
+            while True:
+                (size,) = _LENGTH.unpack(await reader.readexactly(_LENGTH.size))
+                self._handle(msgspec.msgpack.decode(await reader.readexactly(size), type=Message), pipeline, load)
+        except UserError as error:
+            log.warning("a worker could not follow a reload, and makes way for one that has the policy: %s", error)
+        except (asyncio.IncompleteReadError, OSError):
+            pass
+        finally:
+            heartbeat.cancel()
+
+    async def _send_heartbeats(self) -> None:
+        while True:
+            self._send(Message("heartbeat", self.samples))
+            await asyncio.sleep(_HEARTBEAT_S)
+
+    def _handle(self, message: Message, pipeline: Pipeline, load: Callable[[], Policy]) -> None:
+        if message.kind == "report":
+            self._send(Message("report", self.samples))
+        elif message.kind == "reload":
+            if (policy := load()).stamp.id != message.text:
+                raise UserError("its file has changed again")
+            pipeline.router.use_policy(policy)
+        elif not (answer := self._scrapes.popleft()).done():
+            answer.set_result(message.samples)
+
+
 class _Worker:
+    """A worker process, as the supervisor sees it."""
+
     def __init__(self, work: Work, policy: Policy, inherited: Sequence[socket.socket]) -> None:
         self.ready = False
         self.owes_report = False
@@ -41,23 +151,27 @@ class _Worker:
         self.process = multiprocessing.get_context("fork").Process(target=_run, args=arguments)
         self.process.start()
         theirs.close()
-        self.line = Line(ours)
+        self.channel = Channel(ours)
 
 
-def _run(work: Work, policy: Policy, line: socket.socket, not_ours: Sequence[socket.socket]) -> None:
+def _run(work: Work, policy: Policy, channel: socket.socket, not_ours: Sequence[socket.socket]) -> None:
     for other in not_ours:  # or a worker would keep the others from seeing the supervisor die
         other.close()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, signal.SIG_DFL)
     try:
-        work(policy, line)
+        work(policy, channel)
     except UserError as error:
-        Line(line).send(Note("failed", text=str(error)))
+        Channel(channel).send(Message("failed", text=str(error)))
         sys.exit(2)
+    finally:
+        drain_output()
 
 
 class Supervisor:
+    """Keeps `count` workers running."""
+
     def __init__(self, count: int, work: Work, watch: PolicyWatch, metrics: Metrics) -> None:
         self._work = work
         self._watch = watch
@@ -71,7 +185,7 @@ class Supervisor:
         self._selector = selectors.PollSelector()
 
     def run(self, on_ready: Callable[[], None], listeners: Sequence[socket.socket], grace_s: float) -> None:
-        """Until SIGTERM or SIGINT. Raises `UserError` if the workers cannot start."""
+        """Runs until SIGTERM or SIGINT. Raises `UserError` if the workers cannot start."""
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: setattr(self, "_stopping", True))
         next_poll = 0.0
@@ -79,7 +193,7 @@ class Supervisor:
             while not self._stopping:
                 self._fill_vacancies()
                 for key, _ in self._selector.select(POLL_S):
-                    self._hear(key.data)
+                    self._receive_from(key.data)
                 self._answer_scrapers()
                 if not (self._started or self._vacant) and all(worker.ready for worker in self._workers):
                     self._started = True
@@ -87,7 +201,7 @@ class Supervisor:
                 if time.monotonic() >= next_poll:
                     next_poll = time.monotonic() + POLL_S
                     if self._watch.poll():
-                        self._tell_all(Note("reload", text=self._watch.policy.stamp.id))
+                        self._broadcast(Message("reload", text=self._watch.policy.stamp.id))
         finally:
             for listener in listeners:
                 listener.close()
@@ -97,46 +211,48 @@ class Supervisor:
         for due in list(self._vacant):
             if time.monotonic() >= due:
                 self._vacant.remove(due)
-                worker = _Worker(self._work, self._watch.policy, [w.line.socket for w in self._workers])
+                worker = _Worker(self._work, self._watch.policy, [w.channel.socket for w in self._workers])
                 self._workers.append(worker)
-                self._selector.register(worker.line.socket, selectors.EVENT_READ, worker)
+                self._selector.register(worker.channel.socket, selectors.EVENT_READ, worker)
 
-    def _tell_all(self, note: Note) -> None:
+    def _broadcast(self, message: Message) -> None:
         for worker in self._workers:
-            worker.line.send(note)
+            worker.channel.send(message)
 
-    def _hear(self, worker: _Worker) -> None:
-        notes = worker.line.receive()
-        if notes is None:
+    def _receive_from(self, worker: _Worker) -> None:
+        messages = worker.channel.receive()
+        if messages is None:
             self._retire(worker)
-        for note in notes or ():
-            if note.kind == "failed":
+        for message in messages or ():
+            if message.kind == "failed":
+                if self._stopping:
+                    continue
                 if not self._started:
-                    raise UserError(note.text)
-                log.error("a worker cannot start: %s", note.text)
-            elif note.kind == "scrape":
+                    raise UserError(message.text)
+                log.error("a worker cannot start: %s", message.text)
+            elif message.kind == "scrape":
                 if not self._scrapers:  # or a run of scrapes would put off the first one's answer for ever
                     self._scrape_deadline = time.monotonic() + _REPORT_WAIT_S
                 self._scrapers.append(worker)
                 for asked in self._workers:
                     asked.owes_report = asked.ready
-                self._tell_all(Note("report"))
+                self._broadcast(Message("report"))
             else:
-                worker.ready, worker.samples = True, note.samples
-                worker.owes_report &= note.kind != "report"
+                worker.ready, worker.samples = True, message.samples
+                worker.owes_report &= message.kind != "report"
 
     def _answer_scrapers(self) -> None:
         waiting = any(worker.owes_report for worker in self._workers) and time.monotonic() < self._scrape_deadline
         if self._scrapers and not waiting:
             totals = added_up([self._metrics.samples, self._retired, *(worker.samples for worker in self._workers)])
             for worker in self._scrapers:
-                worker.line.send(Note("scrape", totals))
+                worker.channel.send(Message("scrape", totals))
             self._scrapers.clear()
 
     def _retire(self, worker: _Worker) -> None:
-        self._selector.unregister(worker.line.socket)
+        self._selector.unregister(worker.channel.socket)
         self._workers.remove(worker)
-        worker.line.socket.close()
+        worker.channel.socket.close()
         worker.process.join(_REPORT_WAIT_S)
         worker.process.kill()
         if self._stopping:
@@ -152,7 +268,9 @@ class Supervisor:
         deadline = time.monotonic() + timeout_s
         for worker in self._workers:
             with suppress(OSError):
-                worker.line.socket.close()  # a worker stops when its line does
+                worker.channel.socket.close()  # a worker stops when its channel does
+            if not worker.ready:  # it is not listening to its channel yet
+                worker.process.terminate()
         for worker in self._workers:
             worker.process.join(max(deadline - time.monotonic(), 0))
             worker.process.kill()
