@@ -12,6 +12,7 @@ from tests.support.upstream import ScriptedUpstream
 @pytest.fixture(scope="package")
 def shared_upstream():
     with ScriptedUpstream() as scripted:
+        scripted.provider = None  # each test brings its own
         yield scripted
 
 

@@ -4,8 +4,9 @@ import openai
 import pytest
 
 from tests.agents.provider import Provider
-from tests.agents.provider.turns import RefusedError, Turn
+from tests.agents.provider.turns import Turn
 from tests.agents.script import LOOK_UP
+from tests.support.strict.rules import RefusedError
 
 USER = {"role": "user", "content": "Look it up."}
 
@@ -48,6 +49,8 @@ def test_chat_refuses(ask, history, reason):
         (lambda thought, call, result: [{**thought, "encrypted_content": "x"}, call, result], "signature"),
         (lambda thought, call, result: [{**call, "call_id": "call_x"}], "id is unknown"),
         (lambda thought, call, result: [{"type": "item_reference", "id": "msg_x"}], "no such item"),
+        (lambda thought, call, result: [{"type": "program", "call_id": "p"}], "neither a call nor an output"),
+        (lambda thought, call, result: [{"type": "program_output", "call_id": "p"}], "lacks its program"),
     ],
 )
 def test_responses_refuses(ask, history, reason):
@@ -76,6 +79,11 @@ def test_a_response_that_was_not_stored_cannot_be_continued(ask):
         (lambda thought, call, result: ([thought], [result]), "answers no call"),
         (lambda thought, call, result: ([call, thought], [result]), "lacks its reasoning"),
         (lambda thought, call, result: ([{**thought, "thinking": "Ha."}, call], [result]), "signature"),
+        (lambda thought, call, result: ([{"type": "text", "text": "Hi"}, thought], "Well?"), "another history"),
+        (lambda thought, call, result: ([thought, {**call, "name": "a.b"}], [result]), "name is illegal"),
+        (lambda thought, call, result: ([thought, {**call, "input": "x"}], [result]), "no object"),
+        (lambda thought, call, result: ([{"type": "mcp_tool_use", "id": "m"}], "Well?"), "server tool has no result"),
+        (lambda thought, call, result: ([{"type": "mcp_tool_result", "tool_use_id": "m"}], "Well?"), "answers no"),
         (lambda thought, call, result: ([thought, {**call, "id": "toolu_x"}], [result]), "id is unknown"),
         (lambda thought, call, result: ([thought, {"type": "text", "text": ""}, call], [result]), "empty"),
     ],
@@ -87,7 +95,7 @@ def test_messages_refuses(ask, blocks, reason):
     thought, call = ask("messages", messages=[USER])["content"]
     result = {"type": "tool_result", "tool_use_id": call["id"], "content": "ok"}
     with pytest.raises(RefusedError, match=reason):
-        ask("messages", messages=history(*blocks(thought, call, result)))
+        ask("messages", messages=history(*blocks(thought, call, result)), thinking={"type": "enabled"})
     ask("messages", messages=history([thought, call], [result]))
 
 

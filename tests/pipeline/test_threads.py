@@ -72,12 +72,12 @@ def test_tools_and_history_come_from_earlier_turns(talk, dialect):
 @stateful
 def test_after_a_reask_the_id_that_the_client_holds_leads_to_the_accepted_attempt(talk, upstream, dialect):
     rejected = wire.reply(dialect, BAD, text="On it.", reply_id="rejected", stream=True)
-    answer = talk(
-        PATHS[dialect], opening(dialect, True), rejected, wire.reply(dialect, GOOD, reply_id="accepted", stream=True)
-    )
+    accepted = wire.document(dialect, GOOD, reply_id="accepted")
+    call_id = last_call_id(dialect, accepted)
+    answer = talk(PATHS[dialect], opening(dialect, True), rejected, wire.sse(wire.events_of(dialect, accepted)))
     assert sdks.final(dialect, answer.body).id == "rejected"
-    talk(PATHS[dialect], continuing(dialect, "rejected", "any"), wire.reply(dialect, text="Done."))
-    assert upstream.received[0].json() == continuing(dialect, "accepted", "any")
+    talk(PATHS[dialect], continuing(dialect, "rejected", call_id), wire.reply(dialect, text="Done."))
+    assert upstream.received[0].json() == continuing(dialect, "accepted", call_id)
 
 
 @stateful

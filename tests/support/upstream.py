@@ -1,10 +1,16 @@
-"""An upstream on a real socket that plays scripted answers and keeps what it was sent."""
+"""An upstream on a real socket that plays scripted answers and keeps what it was sent.
+
+It answers 400 to what a real provider would refuse (see `strict`), and then fails the test when it is closed. A test
+that expects a refusal clears `provider.refusals`; one that must break the rules sets `provider` to None.
+"""
 
 import json
 import select
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.strict import StrictProvider
 
 HANG_UP = object()  # as a piece: drop the connection
 STALL = object()  # as a piece: say nothing more, until the peer leaves
@@ -41,6 +47,7 @@ class ScriptedUpstream(ThreadingHTTPServer):
         self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/v1"
         self.abandoned = threading.Event()  # the peer left during a STALL
+        self.provider = StrictProvider()
         self.play(b"{}")
 
     def __enter__(self):
@@ -50,11 +57,24 @@ class ScriptedUpstream(ThreadingHTTPServer):
     def __exit__(self, *error):
         self.shutdown()
         self.server_close()
+        assert not (self.provider and self.provider.refusals), f"a provider would refuse: {self.provider.refusals}"
 
     def play(self, *answers):
         """Each is bytes, a dict, a `Scripted`, or a function from `Received` to one. The last repeats."""
         self.answers = answers
         self.received = []
+
+    def answer(self, received):
+        provider, key = self.provider, received.headers["idempotency-key"]
+        if provider and (refusal := provider.refusal(received.target, received.body, key)):
+            return Scripted([refusal], status=400)
+        answer = self.answers[min(len(self.received), len(self.answers)) - 1]
+        answer = answer(received) if callable(answer) else answer
+        if not isinstance(answer, Scripted):
+            answer = Scripted([json.dumps(answer).encode() if isinstance(answer, dict) else answer])
+        if provider and answer.status == 200 and isinstance(answer.pieces, list):
+            provider.note(received.target, received.body, b"".join(p for p in answer.pieces if isinstance(p, bytes)))
+        return answer
 
     def handle_error(self, request, client_address):
         """A proxy may hang up on an answer that it has seen enough of."""
@@ -70,10 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.command, self.path, self.headers, self.rfile.read(int(self.headers["content-length"] or 0))
         )
         server.received.append(received)
-        answer = server.answers[min(len(server.received), len(server.answers)) - 1]
-        answer = answer(received) if callable(answer) else answer
-        if not isinstance(answer, Scripted):
-            answer = Scripted([json.dumps(answer).encode() if isinstance(answer, dict) else answer])
+        answer = server.answer(received)
         start = next((piece for piece in answer.pieces if isinstance(piece, bytes)), b"")
         kind = "text/event-stream" if start.startswith((b"data:", b"event:", b":")) else "application/json"
         self.send_response(answer.status)

@@ -12,17 +12,6 @@ class Turn:
     reasoning: str = ""
 
 
-class RefusedError(Exception):
-    def __init__(self, message, **fields):
-        super().__init__(message)
-        self.fields = fields
-
-
-def require(condition, message, **fields):
-    if not condition:
-        raise RefusedError(message, **fields)
-
-
 def new_id(prefix):
     return f"{prefix}_{uuid.uuid4().hex[:16]}"
 
