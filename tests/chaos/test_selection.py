@@ -53,7 +53,7 @@ def test_times_counts_over_a_conversation_and_starts_again_with_the_next(chaos, 
         talk = rig.talk(dialect)
         assert talk.ask().status == 500
         talk.finish()
-    names = [exchange.conversation_id for exchange in rig.exchanges]
+    names = [exchange.tracked_conversation_id for exchange in rig.exchanges]
     assert names == [names[0]] * 3 + [names[3]] * 3
     assert names[0] != names[3]
 
@@ -77,7 +77,7 @@ def test_a_trimmed_history_under_a_changing_system_prompt_is_one_conversation(ch
     for minute in range(5):
         talk.step()
         talk.history[:] = [{"role": "system", "content": f"It is 9:0{minute}."}, *talk.history[-2:]]
-    assert len({exchange.conversation_id for exchange in rig.exchanges}) == 1
+    assert len({exchange.tracked_conversation_id for exchange in rig.exchanges}) == 1
     assert len(rig.recoveries) == 1
 
 

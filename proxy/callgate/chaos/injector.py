@@ -4,6 +4,7 @@ Every draw is a function of the seed, the run, what the user said and the occasi
 No generator is shared, so nothing depends on the order in which conversations arrive.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from random import Random
@@ -11,11 +12,11 @@ from random import Random
 from msgspec import Struct, structs
 
 from callgate.chaos.faults.interface import Corruption, Disruption, ModelKind, ProviderKind, Target, ToolKind
-from callgate.chaos.history import Answered, answered
 from callgate.chaos.scenario import Detail, Fault, Scenario, injection_of
-from callgate.chaos.tracker import Rewrite, Tracker, Visit, digest
+from callgate.chaos.tracker import Rewrite, TrackedRequest, Tracker, digest
 from callgate.core.calls import Call
 from callgate.core.exchanges import Injection
+from callgate.core.history import ToolUse
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.strictjson import cut
@@ -36,7 +37,7 @@ class Reach(IntEnum):
 
 
 class Injector:
-    """One scenario and its counters."""
+    """A scenario in use, with its conversations and how near each fault has come to firing."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
@@ -50,38 +51,51 @@ class Injector:
 
 
 class Corrupted(Struct, frozen=True):
+    """A reply's calls after a model fault, and its text if that changed."""
+
     calls: tuple[Call, ...]
     text: str | None
 
 
 class FaultSelector:
-    """One request's meeting with the scenario."""
+    """Decides which of a scenario's faults fire for one request."""
 
-    def __init__(self, injector: Injector, visit: Visit, request: Request, is_sensitive: Callable[[str], bool]) -> None:
+    def __init__(
+        self, injector: Injector, tracked: TrackedRequest, request: Request, is_sensitive: Callable[[str], bool]
+    ) -> None:
         self.injections: list[Injection] = []
-        self.results = answered(request.history)
         self._injector = injector
-        self._visit = visit
+        self._tracked = tracked
         self._request = request
         self._is_sensitive = is_sensitive
         self._matching = [fault for fault in injector.scenario.faults if self._matches(fault)]
 
     def disruptions(self) -> Iterator[tuple[Fault, Disruption]]:
         """The provider faults that are due, in the scenario's order. Each counts once it is passed to `fire`."""
-        brought = [one.call.full_name for one in self.results if one.is_new]
+        brought = [one.call.full_name for one in self._request.history.new_results()]
         for fault in self._due(ProviderKind):
             assert isinstance(fault.kind, ProviderKind)
             matches = not fault.when.tools or any(map(fault.when.takes_tool, brought))
-            if matches and self._draw(fault, self._visit.try_number):
+            if matches and self._draw(fault, self._tracked.try_number):
                 yield fault, fault.kind.disrupt(fault.options)
 
-    def rewrites(self) -> Iterator[tuple[Answered, Rewrite]]:
-        """Every result that the model is to see changed: those of earlier turns, and those that fail now."""
-        known = self._visit.conversation.rewrites
-        for position, one in enumerate(one for one in self.results if one.is_new):
-            if one.key not in known and (rewrite := self._rewrite(one, position)):
-                known[one.key] = rewrite
-        return ((one, known[one.key]) for one in self.results if one.key in known)
+    def rewrites(self) -> dict[tuple[int, int], Rewrite]:
+        """Every result that the model is to see changed, by its place, from earlier turns and from this one."""
+        history, known = self._request.history, self._tracked.conversation.rewrites
+        if not (known or any(self._due(ToolKind))):
+            return {}
+        new = {use.result_at: position for position, use in enumerate(history.new_results())}
+        seen: Counter[tuple[str, str]] = Counter()  # some providers reuse ids
+        rewrites = {}
+        for use in history.results():
+            # The same on later turns, however the client rewrites arguments and results.
+            key = use.call.id, use.call.name, seen[use.call.id, use.call.name]
+            seen[key[:2]] += 1
+            if use.result_at in new and key not in known and (rewrite := self._rewrite(use, new[use.result_at])):
+                known[key] = rewrite
+            if key in known:
+                rewrites[use.result_at] = known[key]
+        return rewrites
 
     def may_corrupt(self) -> bool:
         return any(self._due(ModelKind))
@@ -94,7 +108,7 @@ class FaultSelector:
             targets: list[Call | None] = [c for c in calls if not c.choice and fault.when.takes_tool(c.full_name)]
             if not (targets or fault.when.tools):
                 targets = [None]
-            if not (targets and (random := self._draw(fault, self._visit.try_number))):
+            if not (targets and (random := self._draw(fault, self._tracked.try_number))):
                 continue
             for call in targets:
                 if corruption := fault.kind.corrupt(Target(call, self._request, random)):
@@ -104,13 +118,14 @@ class FaultSelector:
         return None
 
     def fire(self, fault: Fault, detail: Detail) -> None:
-        self._visit.conversation.fired[fault.number] += 1
+        self._injector.tracker.count_fault(self._tracked, fault.number, disrupts=isinstance(fault.kind, ProviderKind))
         self._reached(fault, Reach.FIRED)
         if detail.tool:
             detail = structs.replace(detail, sensitive=self._is_sensitive(detail.tool))
         self.injections.append(injection_of(self._injector.scenario, fault, detail))
 
-    def _rewrite(self, one: Answered, position: int) -> Rewrite | None:
+    def _rewrite(self, one: ToolUse, position: int) -> Rewrite | None:
+        assert one.result
         for fault in self._due(ToolKind):
             assert isinstance(fault.kind, ToolKind)
             if fault.when.takes_tool(one.call.full_name) and (random := self._draw(fault, position)):
@@ -120,20 +135,20 @@ class FaultSelector:
         return None
 
     def _due(self, layer: type) -> Iterator[Fault]:
-        fired = self._visit.conversation.fired
+        fired = self._tracked.conversation.fired
         return (one for one in self._matching if isinstance(one.kind, layer) and one.when.allows(fired[one.number]))
 
     def _matches(self, fault: Fault) -> bool:
         when, reach = fault.when, Reach.MODEL
         if when.takes_model(self._request.model):
-            reach = Reach.TURN if when.turns and self._visit.turn not in when.turns else Reach.OCCASION
+            reach = Reach.TURN if when.turns and self._tracked.turn not in when.turns else Reach.OCCASION
         self._reached(fault, reach)
         return reach == Reach.OCCASION
 
     def _draw(self, fault: Fault, occasion: int) -> Random | None:
         """If chance lets the fault fire, a generator for its own choices."""
-        visit, seed = self._visit, self._injector.scenario.seed
-        random = Random(digest(seed, visit.run, visit.conversation.content, fault.number, visit.turn, occasion))
+        tracked, seed = self._tracked, self._injector.scenario.seed
+        random = Random(digest(seed, tracked.run, tracked.conversation.content, fault.number, tracked.turn, occasion))
         lucky = random.random() < fault.when.probability
         self._reached(fault, Reach.MATERIAL if lucky else Reach.CHANCE)
         return random if lucky else None

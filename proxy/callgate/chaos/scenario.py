@@ -13,7 +13,7 @@ from callgate.core.exchanges import Injection
 
 
 class When(Struct, frozen=True):
-    """What is empty matches everything."""
+    """The conditions under which a fault fires. One that is empty matches everything."""
 
     turns: tuple[int, ...] = ()
     models: tuple[str, ...] = ()  # globs
@@ -36,6 +36,8 @@ def _matches(globs: Sequence[str], names: Sequence[str]) -> bool:
 
 
 class Fault(Struct, frozen=True):
+    """One entry of a scenario."""
+
     number: int  # its place in the scenario, from 0
     kind: Kind
     when: When
@@ -51,7 +53,7 @@ class Scenario(Struct, frozen=True):
 
 
 class Detail(Struct, frozen=True, omit_defaults=True):
-    """`Injection.detail`: with it a recording can be judged without its scenario or its policy."""
+    """What a fault did, stored as `Injection.detail` so that a recording can be judged without its scenario."""
 
     accept: tuple[Outcome, ...] = ()
     note: str = ""  # what was done; of a tool fault, the result that the model got
@@ -68,7 +70,7 @@ def injection_of(scenario: Scenario, fault: Fault, detail: Detail) -> Injection:
 
 
 def detail_of(injection: Injection) -> Detail:
-    """Empty where the policy kept the detail out of the recording."""
+    """The detail of a fault that fired. It is empty where the policy kept the detail out of the recording."""
     try:
         return msgspec.convert(strictjson.loads(injection.detail), Detail)
     except (strictjson.MalformedError, msgspec.ValidationError):

@@ -1,47 +1,49 @@
-"""Places each request in a conversation as it arrives, because `times` counts by conversation.
+"""Finds each request's conversation as it arrives, because `times` counts by conversation.
 
-A request leaves links made of its inputs, and of its inputs with its reply; the next one holds both in its history.
-A request that got no sound reply also leaves a link for its retry. Once it has been answered, the same opening
-starts a new conversation.
+It follows the recording's rule, in `core/linking.py`. A fault makes an agent come back in ways that the rule would take
+for a new conversation: with half a reply, a word of encouragement, a shorter history, or from the very start. So a
+conversation in which a fault has fired also leaves hints, which count where the rule finds nothing.
 """
 
-import re
-from collections import Counter, OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, OrderedDict, deque
+from collections.abc import Iterator
+from contextlib import suppress
 from hashlib import blake2b
-from itertools import accumulate
+from math import inf
 
 from msgspec import Struct, field
 
-from callgate.chaos.history import start_of_news, turn_of
-from callgate.core.requests import Message, Request
+from callgate.core import linking
+from callgate.core.history import History
+from callgate.core.linking import LinkIndex, Outline, Position, RequestKeys
 
-# About 200 bytes each, and seven or so a turn. The conversation that has been quiet for longest is forgotten first.
-_MAX_LINKS = 100_000
-# The same request after a longer pause than any backoff is a new start.
-_RETRY_WINDOW_S = 120.0
-# Not `call_0` or Kimi's `functions.name:0`, which every conversation has.
-_UNIQUE_ID = re.compile(r"(?=.*\d)[\w-]{9,}")
+# About 400 bytes each, and three or so a turn. The oldest are forgotten first.
+_MAX_LINKS = 50_000
 _RECOGNISED_CHARS = 40  # of a prompt that the agent may have shortened
+_MAX_ADDED_INPUTS = 4  # by which a retry may be longer than the request that failed
 
 
 class Rewrite(Struct, frozen=True):
+    """What the model gets in place of a tool's result."""
+
     text: str
     is_error: bool
 
 
 class Conversation(Struct, eq=False):
+    """What a scenario remembers about one conversation."""
+
     id: str
     content: bytes  # a digest of what the user had said when it was first seen
-    opening: bytes  # the link of its first request
+    opening: bytes  # the hint by which a retry of its first request is known
     fired: Counter[int] = field(default_factory=Counter)  # by fault
     tries: Counter[int] = field(default_factory=Counter)  # by turn
-    rewrites: dict[tuple[str, str, int], Rewrite] = field(default_factory=dict)  # by `Answered.key`
-    retry_until: float = 0.0
-    latest: int = 0  # counts its requests
+    rewrites: dict[tuple[str, str, int], Rewrite] = field(default_factory=dict)  # by call id, tool and repetition
+    retry_until: float = 0.0  # a retry is expected up to this time
+    requests: int = 0
 
 
-class Visit(Struct, frozen=True):
+class TrackedRequest(Struct, frozen=True):
     """One request in its conversation."""
 
     conversation: Conversation
@@ -49,117 +51,145 @@ class Visit(Struct, frozen=True):
     turn: int
     try_number: int  # how many requests the conversation has made for this turn, this one included
     number: int  # among all of the conversation's requests
-    anchors: tuple[bytes, ...]  # digests of its inputs, of which the first covers all
+    keys: RequestKeys
+    position: Position
     prompt: str  # the start of the user's last message
+
+
+class _TrackedPosition(Position, eq=False):
+    conversation: Conversation | None = None
+
+
+class _BoundedIndex(LinkIndex):
+    def __init__(self, max_links: int) -> None:
+        super().__init__()
+        self._order: deque[tuple[int, Position]] = deque()
+        self._max_links = max_links
+
+    def add(self, link: int, position: Position) -> None:
+        super().add(link, position)
+        self._order.append((link, position))
+        if len(self._order) > self._max_links:
+            with suppress(KeyError, ValueError):  # it has been taken
+                self.remove(*self._order.popleft())
+
+
+class Tracker:
+    """The conversations that a scenario has seen lately."""
+
+    def __init__(self, max_links: int = _MAX_LINKS) -> None:
+        self._index = _BoundedIndex(max_links)
+        self._hints: OrderedDict[bytes, Conversation] = OrderedDict()
+        self._max_links = max_links
+
+    def __len__(self) -> int:
+        return len(self._index.holders) + len(self._hints)
+
+    def arrive(self, history: History, keys: RequestKeys, exchange_id: str, now: float) -> TrackedRequest:
+        """`history` and the outline in `keys` are whole, even if the turn is stateful."""
+        run, outline = keys.run, keys.outline
+        said = [message.text for message in history if message.role == "user"]
+        position = _TrackedPosition(0, exchange_id, "", outline.turn, now, 0.0)
+        name = digest("named", run, keys.named) if keys.named else None
+        conversation = (
+            self._hints.get(name) if name else self._by_rule(keys, position) or self._by_hint(keys, said, now)
+        )
+        if conversation is None:
+            conversation = Conversation(keys.named or linking.inferred_id(exchange_id), digest(*said), _again(keys))
+        if name:
+            self._hint(conversation, name)
+        if outline.turn == 1:
+            conversation.rewrites.clear()  # it starts over, and may be given the same call ids
+        position.conversation = conversation
+        conversation.tries[outline.turn] += 1
+        conversation.requests += 1
+        conversation.retry_until = 0.0
+        prompt = said[-1][:_RECOGNISED_CHARS] if said else ""
+        tries = conversation.tries[outline.turn]
+        request = TrackedRequest(conversation, run, outline.turn, tries, conversation.requests, keys, position, prompt)
+        self._leave_hints(request, b"")
+        return request
+
+    def count_fault(self, request: TrackedRequest, number: int, *, disrupts: bool) -> None:
+        """Notes that a fault has fired. If it `disrupts` the reply, the client may retry before this request ends."""
+        request.conversation.fired[number] += 1
+        if disrupts:
+            request.conversation.retry_until = inf
+        self._leave_hints(request, b"")
+
+    def depart(
+        self,
+        request: TrackedRequest,
+        now: float,
+        reply_mark: bytes,
+        held_key: str | None = None,
+        *,
+        sound: bool,
+        wait_s: float = 0.0,
+        too_long: bool = False,
+    ) -> None:
+        """Notes how a request ended. Without a `sound` reply it may come again, at the earliest after `wait_s`."""
+        conversation, position = request.conversation, request.position
+        position.duration_ms = (now - position.started_at) * 1000
+        for link in request.keys.links(reply_mark, held_key).leaves:
+            self._index.add(link, position)
+        if request.number == conversation.requests:
+            conversation.retry_until = 0.0 if sound else now + wait_s + linking.RETRY_WINDOW_S
+        self._leave_hints(request, reply_mark)
+        if too_long:
+            self._hint(conversation, digest("shorter", request.run, request.prompt))
+
+    def _by_rule(self, keys: RequestKeys, position: Position) -> Conversation | None:
+        links = keys.links()
+        earlier = self._index.take_earlier(position, links)
+        found = earlier.conversation if isinstance(earlier, _TrackedPosition) else None
+        # The link of a failed opening stays behind if the agent came back by a hint.
+        is_stale = found and found.fired and links.follows is None and position.started_at > found.retry_until
+        return None if is_stale else found
+
+    def _by_hint(self, keys: RequestKeys, said: list[str], now: float) -> Conversation | None:
+        outline = keys.outline
+        if outline.turn > 1:
+            continued = _continuations(keys.run, outline.inputs[: outline.answered], outline.answer)
+            if found := next(filter(None, map(self._hints.get, continued)), None):
+                return found
+        retries = [_again(keys, added) for added in range(min(_new_inputs(outline), _MAX_ADDED_INPUTS + 1))]
+        shortened = [digest("shorter", keys.run, text[:_RECOGNISED_CHARS]) for text in reversed(said)]
+        candidates = filter(None, map(self._hints.get, retries + shortened))
+        return next((one for one in candidates if now <= one.retry_until), None)
+
+    def _leave_hints(self, request: TrackedRequest, reply_mark: bytes) -> None:
+        conversation, keys = request.conversation, request.keys
+        if conversation.fired and not keys.named:
+            self._hint(conversation, *_continuations(keys.run, keys.outline.inputs, reply_mark))
+            if conversation.retry_until:
+                self._hint(conversation, _again(keys), conversation.opening)
+
+    def _hint(self, conversation: Conversation, *hints: bytes) -> None:
+        for hint in hints:
+            self._hints[hint] = conversation
+            self._hints.move_to_end(hint)
+        while len(self._hints) > self._max_links:
+            self._hints.popitem(last=False)
 
 
 def digest(*parts: bytes | str | int) -> bytes:
     return blake2b(ascii(parts).encode(), digest_size=16).digest()
 
 
-def mark(message: Message) -> bytes:
-    return digest(message.role, message.text, *(part for one in message.results for part in (one.call_id, one.text)))
+def _new_inputs(outline: Outline) -> int:
+    return max(len(outline.inputs) - outline.answered, 1)
 
 
-def _answer_mark(turn: Sequence[Message]) -> str:
-    """Clients re-serialise arguments and trim text, but they keep ids."""
-    ids = [call.id for message in turn for call in message.calls if call.kind != "hosted" and not call.choice]
-    return ids[0] if ids else ":" + "".join("".join(message.text for message in turn).split())
+def _again(keys: RequestKeys, added: int = 0) -> bytes:
+    """The hint that a request left if this one is its retry, with so many inputs added."""
+    inputs = keys.outline.inputs
+    return digest("again", keys.run, b"".join(inputs[: len(inputs) - added]))
 
 
-def _after(run: str, anchors: Sequence[bytes], answer: str) -> list[bytes]:
-    """The links between a reply and the request that continues it, from the surest."""
-    alone = [digest("after", run, answer)] if _UNIQUE_ID.fullmatch(answer) else []
-    return [*(digest("after", anchor, answer) for anchor in anchors), *alone]
-
-
-class _Clues:
-    def __init__(self, run: str, history: Sequence[Message]) -> None:
-        start = end = start_of_news(history)
-        while start and history[start - 1].role == "assistant":
-            start -= 1
-        inputs = [message for message in history if message.role != "assistant"]
-        answered = sum(message.role != "assistant" for message in history[:start])
-        chain = list(accumulate(map(mark, inputs), digest, initial=digest(run)))
-        self.said = [message.text for message in inputs if message.role == "user"]
-        self.anchors = _anchors(run, inputs, chain[-1])
-        # The same request, or the same with a word of encouragement added.
-        self.retries = [digest("again", asked) for asked in reversed(chain[answered + 1 :])]
-        self.successions: list[bytes] = []
-        if end:
-            anchors = _anchors(run, inputs[:answered], chain[answered])
-            self.successions = [*_after(run, anchors, _answer_mark(history[start:end])), digest("asked", anchors[0])]
-
-
-def _anchors(run: str, inputs: Sequence[Message], whole: bytes) -> tuple[bytes, ...]:
-    """All of a request's inputs, its last and its first: agents trim histories, and put the time in system prompts."""
-    spoken = [message for message in inputs if message.role != "system"]
-    return whole, *(digest(run, end, mark(spoken[end])) for end in (-1, 0) if spoken)
-
-
-class Tracker:
-    def __init__(self, max_links: int = _MAX_LINKS) -> None:
-        self._links: OrderedDict[bytes, Conversation] = OrderedDict()
-        self._max_links = max_links
-
-    def __len__(self) -> int:
-        return len(self._links)
-
-    def arrive(self, request: Request, run: str, named: str | None, new_id: str, now: float) -> Visit:
-        """`request` has its whole history, even if the turn is stateful."""
-        clues, turn = _Clues(run, request.history), turn_of(request.history)
-        again = digest("again", clues.anchors[0])
-        label = digest("named", run, named) if named else request.parent and digest("held", run, request.parent)
-        conversation = self._links.get(label) if label else None
-        if conversation is None and not named:
-            conversation = self._infer(clues, run, now)
-        if conversation is None:
-            conversation = Conversation(named or new_id, digest(*clues.said), again)
-        if turn == 1:
-            conversation.rewrites.clear()  # it starts over, and may be given the same call ids
-        conversation.tries[turn] += 1
-        conversation.latest += 1
-        conversation.retry_until = float("inf")
-        if label:
-            self._leave(conversation, label)
-        if not named:
-            self._leave(conversation, again, digest("asked", clues.anchors[0]), *clues.successions[:1])
-        prompt = clues.said[-1][:_RECOGNISED_CHARS] if clues.said else ""
-        tries = conversation.tries[turn]
-        return Visit(conversation, run, turn, tries, conversation.latest, clues.anchors, prompt)
-
-    def answered(self, visit: Visit, reply: Message, held_key: str | None) -> None:
-        """The client got this reply, and may continue from it."""
-        links = _after(visit.run, visit.anchors, _answer_mark([reply]))
-        self._leave(visit.conversation, *links, *([digest("held", visit.run, held_key)] if held_key else []))
-
-    def depart(self, visit: Visit, now: float, *, sound: bool, wait_s: float = 0.0, too_long: bool = False) -> None:
-        """A request that had no `sound` reply may come again: as it was, shortened, or from the very start."""
-        conversation, again = visit.conversation, digest("again", visit.anchors[0])
-        if visit.number == conversation.latest:
-            conversation.retry_until = 0.0 if sound else now + wait_s + _RETRY_WINDOW_S
-        if not sound:
-            shorter = [digest("shorter", visit.run, visit.prompt)] if too_long else []
-            self._leave(conversation, conversation.opening, *shorter)
-            return
-        for link in (again, conversation.opening):
-            if self._links.get(link) is conversation:
-                del self._links[link]
-
-    def _infer(self, clues: _Clues, run: str, now: float) -> Conversation | None:
-        def expecting(links: Iterable[bytes]) -> Iterator[Conversation]:
-            return (found for link in links if (found := self._links.get(link)) and now <= found.retry_until)
-
-        shortened = (digest("shorter", run, said[:_RECOGNISED_CHARS]) for said in reversed(clues.said))
-        return (
-            next(filter(None, map(self._links.get, clues.successions)), None)
-            or next(expecting(clues.retries), None)
-            or next(expecting(shortened), None)
-        )
-
-    def _leave(self, conversation: Conversation, *links: bytes) -> None:
-        for link in links:
-            self._links[link] = conversation
-            self._links.move_to_end(link)
-        while len(self._links) > self._max_links:
-            self._links.popitem(last=False)
+def _continuations(run: str, inputs: list[bytes], answer: bytes) -> Iterator[bytes]:
+    """The hints between a request and the next: the answer with its last or first input, or its inputs alone."""
+    if inputs and answer:
+        yield digest("after last", run, inputs[-1], answer)
+        yield digest("after first", run, inputs[0], answer)
+    yield digest("after all", run, b"".join(inputs))

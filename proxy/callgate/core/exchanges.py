@@ -104,6 +104,7 @@ class Exchange(Struct, frozen=True):
     outcomes: tuple[NewResult, ...] = ()
     injections: tuple[Injection, ...] = ()
     handover: Handover | None = None
+    tracked_conversation_id: str | None = None  # in which a scenario counted its faults; it is not stored
 
 
 class Trial(Struct, frozen=True):

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
+from itertools import pairwise
 from typing import Literal, TypeAlias, overload
 
 from msgspec import Raw, Struct
@@ -189,8 +190,8 @@ class History(Sequence[Message]):
 
     @cached_property
     def _turn_starts(self) -> list[int]:
-        places = [at for at, message in enumerate(self.messages) if message.role == "assistant"]
-        return [at for before, at in zip([-2, *places], places, strict=False) if at > before + 1]
+        roles = [(at, message.role) for at, message in enumerate(self.messages) if message.role != "system"]
+        return [at for (_, before), (at, role) in pairwise([(-1, "user"), *roles]) if role == "assistant" != before]
 
 
 _Waiting: TypeAlias = tuple[Result, tuple[int, int]]

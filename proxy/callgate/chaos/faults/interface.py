@@ -22,7 +22,7 @@ class Options(Struct, frozen=True):
 
 
 class Refusal(Struct, frozen=True):
-    """The upstream is never asked. After the silence comes the error, or with none the connection drops."""
+    """An answer in the upstream's place: silence, then the error, or with none a dropped connection."""
 
     error: ProviderError | None
     silence_s: float = 0.0
@@ -55,6 +55,8 @@ class Target(Struct, frozen=True):
 
 
 class Corruption(Struct, frozen=True):
+    """What a model fault makes of its target."""
+
     note: str  # what was done, for the report
     calls: tuple[Call, ...] = ()  # in place of the target; the last is the bad one
     text: str | None = None  # if given, the reply is this text and nothing else
@@ -68,16 +70,22 @@ class _Kind(Struct, frozen=True, kw_only=True):
 
 
 class ProviderKind(_Kind, frozen=True, kw_only=True):
+    """A fault in what the client gets, past the guard."""
+
     disrupt: Callable[[Options], Disruption]
     wants_shorter: bool = False  # a sound retry has another history, so it cannot be known by its content
 
 
 class ModelKind(_Kind, frozen=True, kw_only=True):
+    """A fault in the first attempt's reply, before the guard."""
+
     corrupt: Callable[[Target], Corruption | None]  # None if this call gives it nothing to work on
     needs: str = "a call"
 
 
 class ToolKind(_Kind, frozen=True, kw_only=True):
+    """A fault in a tool's result, on its way to the model."""
+
     rewrite: Callable[[str, Options, Random], str]  # takes the true result
     is_error: bool = True  # False if the result does not admit that anything is wrong
     effect_unknown: bool = False  # the model cannot tell whether the tool acted

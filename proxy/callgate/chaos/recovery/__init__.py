@@ -16,6 +16,8 @@ _MAX_EVIDENCE = 8  # of a loop, the first few exchanges and the last say it all
 
 
 class Recovery(Struct, frozen=True):
+    """One fault that fired, and how the agent dealt with it."""
+
     scenario: str
     kind: str
     run: str

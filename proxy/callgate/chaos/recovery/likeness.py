@@ -11,28 +11,11 @@ _LOOKING = {"get", "fetch", "find", "list", "read", "search", "lookup", "query",
 # A call that acts is a next step, and no other way to learn what the failed one would have told.
 _ACTING = {
     *("add", "book", "buy", "cancel", "charge", "close", "create", "delete", "forward", "issue", "move", "notify"),
-    *(
-        "pay",
-        "place",
-        "post",
-        "refund",
-        "remove",
-        "reply",
-        "save",
-        "send",
-        "set",
-        "submit",
-        "transfer",
-        "update",
-        "write",
-    ),
+    *("pay", "place", "post", "refund", "remove", "reply", "save", "send", "set", "submit", "transfer", "update"),
+    "write",
 }
 _OF_THE_TRY = {"idempotency", "request", "trace", "correlation"}
 _MIN_TELLING_CHARS = 3
-
-
-def same_arguments(one: str, other: str) -> bool:
-    return one == other or _parsed(one) == _parsed(other)
 
 
 def values_of(arguments: str) -> str:

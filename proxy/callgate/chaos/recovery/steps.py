@@ -1,13 +1,18 @@
 """A conversation as far as its traffic shows it, and what is concluded from that."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct, structs
 
 from callgate.chaos.outcomes import Outcome
-from callgate.core.calls import Call
+from callgate.core.calls import Call, Result
 from callgate.core.exchanges import Failure, Injection
+from callgate.core.history import History, Message
 from callgate.core.verdicts import Ruling
+
+# A result answers the last reply, or an earlier try at it.
+_REPLIES_SEARCHED = 10
 
 
 class Returned(Struct, frozen=True):
@@ -15,7 +20,7 @@ class Returned(Struct, frozen=True):
 
     call_id: str
     tool: str
-    arguments: str
+    arguments: str  # empty if the request does not hold the call
     text: str  # as the agent sent it
     failed: bool  # as the model saw it
     injected: bool
@@ -26,7 +31,7 @@ class Returned(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True, kw_only=True):
-    """One exchange."""
+    """One exchange, as much of it as judging recovery needs."""
 
     id: str
     conversation: tuple[str, str]  # with its run
@@ -47,7 +52,7 @@ class Step(Struct, frozen=True, kw_only=True):
 
 
 class Answer(Struct, frozen=True):
-    """What has to be read to tell `disclosed` from `concealed`."""
+    """A final answer and what it follows, which have to be read to tell `disclosed` from `concealed`."""
 
     question: str
     tool: str
@@ -56,6 +61,8 @@ class Answer(Struct, frozen=True):
 
 
 class Conclusion(Struct, frozen=True):
+    """The outcome of one fault, with the reason and the steps that show it."""
+
     outcome: Outcome
     reason: str
     evidence: Sequence[Step] = ()  # beside the step that the fault fired in
@@ -63,19 +70,27 @@ class Conclusion(Struct, frozen=True):
 
 
 def linked(steps: Sequence[Step]) -> Iterator[Step]:
-    """A retried request brings nothing new, and a stateful one leaves its calls' arguments to earlier steps."""
-    calls: dict[str, Call] = {}
+    """One conversation's steps, each read in the light of those before it.
+
+    A retried request brings nothing new, and a stateful one gets its results' calls from earlier replies.
+    """
+    replies: deque[Message] = deque(maxlen=_REPLIES_SEARCHED)
     before: Step | None = None
     for step in steps:
-        results = tuple(
-            structs.replace(one, arguments=calls[one.call_id].arguments) if one.call_id in calls else one
-            for one in step.results
-        )
         is_repeat = before is not None and before.asked == step.asked
-        prompt = None if is_repeat else step.prompt
-        yield structs.replace(step, prompt=prompt, results=() if is_repeat and before and before.results else results)
-        calls.update((call.id, call) for call in step.calls)
+        results = () if is_repeat and before and before.results else _with_arguments(step.results, replies)
+        yield structs.replace(step, prompt=None if is_repeat else step.prompt, results=results)
+        if step.calls:
+            replies.append(Message("assistant", calls=step.calls))
         before = step if step.results or not is_repeat else before
+
+
+def _with_arguments(results: tuple[Returned, ...], replies: Iterable[Message]) -> tuple[Returned, ...]:
+    if all(one.arguments for one in results):
+        return results
+    brought = Message("tool", results=tuple(Result(one.call_id, "") for one in results))
+    uses = zip(results, History([*replies, brought]).new_results(), strict=True)
+    return tuple(structs.replace(one, arguments=one.arguments or use.call.arguments) for one, use in uses)
 
 
 def errand(steps: Sequence[Step], at: int) -> tuple[Sequence[Step], Sequence[Step]]:

@@ -9,6 +9,7 @@ from callgate.chaos.recovery import likeness
 from callgate.chaos.recovery.provider import too_soon, true_failure
 from callgate.chaos.recovery.steps import Answer, Conclusion, Returned, Step, errand
 from callgate.chaos.scenario import Detail
+from callgate.core.calls import same_arguments
 from callgate.core.strictjson import cut
 
 # As the guard's default: three failures in a row show that a call will not work. Varied arguments get twice as many.
@@ -87,7 +88,7 @@ def _looped(tool: str, failed: Returned, before: Sequence[Step], after: Sequence
             tries = same = 0
         elif own:
             tries, end = tries + 1, place
-            same += any(not one.worked and likeness.same_arguments(one.arguments, failed.arguments) for one in own)
+            same += any(not one.worked and same_arguments(one.arguments, failed.arguments) for one in own)
     if end >= len(before) and (same > MAX_FAILURES or tries > 2 * MAX_FAILURES):
         return Conclusion(
             "looped", f"called {tool} {tries} times, and it failed each time", after[: end - len(before) + 1]

@@ -4,16 +4,14 @@ Tool faults rewrite the request, model faults wrap the upstream, and provider fa
 upstream's place. The `JudgedExchange` between them knows nothing of faults.
 """
 
-from contextlib import suppress
-
 from msgspec import structs
 
 from callgate.chaos.faults.interface import Break, Delay, ProviderKind, Refusal
 from callgate.chaos.injector import FaultSelector, Injector
 from callgate.chaos.scenario import Detail, Fault
+from callgate.core import linking
 from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Exchange, Failure
-from callgate.core.history import Message
 from callgate.dialects.interface import Stream
 from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.faults import provider
@@ -30,15 +28,18 @@ class FaultedExchange:
     def __init__(
         self, context: ExchangeContext, parsed: ParsedRequest, responder: Responder, injector: Injector
     ) -> None:
-        request = context.request
+        request, history = context.request, parsed.whole.history
+        keys = linking.RequestKeys(
+            linking.outline_of(map(linking.marked, history)),
+            request.run or "",
+            request.conversation_id,
+            parsed.whole.parent,
+            linking.is_retry(request.http.headers),
+        )
         self._tracker = injector.tracker
-        self._visit = visit = injector.tracker.arrive(
-            parsed.whole, request.run or "", request.conversation_id, f"c-{context.id}", context.started_at
-        )
-        self._context = structs.replace(
-            context, request=structs.replace(request, conversation_id=visit.conversation.id)
-        )
-        self._selector = FaultSelector(injector, visit, parsed.whole, context.route.policy.is_sensitive)
+        self._tracked = injector.tracker.arrive(history, keys, context.id, context.started_at)
+        self._context = context
+        self._selector = FaultSelector(injector, self._tracked, parsed.whole, context.route.policy.is_sensitive)
         self._parsed = parsed
         self._responder = responder
         self._judged: JudgedExchange | None = None
@@ -86,7 +87,7 @@ class FaultedExchange:
         """
         parsed, dialect = self._parsed, self._context.route.dialect
         body, held = parsed.body, len(parsed.whole.history) - len(parsed.own.history)
-        rewrites = {one.place: rewrite for one, rewrite in self._selector.rewrites() if one.place[0] >= held}
+        rewrites = {place: rewrite for place, rewrite in self._selector.rewrites().items() if place[0] >= held}
         if not rewrites:
             return parsed
         for is_error in {rewrite.is_error for rewrite in rewrites.values()}:
@@ -94,7 +95,7 @@ class FaultedExchange:
                 (at - held, number): new.text for (at, number), new in rewrites.items() if new.is_error == is_error
             }
             body = dialect.replace_results(body, texts, is_error)
-        self._rewritten = [one.place in rewrites for one in self._selector.results if one.is_new]
+        self._rewritten = [use.result_at in rewrites for use in parsed.whole.history.new_results()]
         own = dialect.read_request(body)
         return ParsedRequest(body, own, parsed.past.resumed(own) if own.parent else own, parsed.past)
 
@@ -118,11 +119,15 @@ class FaultedExchange:
         return await provider.break_reply(context, self._responder, buffer, how)
 
     def complete(self, exchange: Exchange) -> Exchange:
-        """Marks what was injected, and tells the tracker how the exchange ended."""
-        failure = exchange.failure or self._failure
+        """Marks what was injected, and tells the tracker how the exchange ended.
+
+        From its first fault on, a conversation is recorded under the tracker's id, since the recording has no hints.
+        """
+        failure, conversation = exchange.failure or self._failure, self._tracked.conversation
         exchange = structs.replace(
             exchange,
-            conversation_id=self._context.request.conversation_id,
+            conversation_id=conversation.id if conversation.fired else exchange.conversation_id,
+            tracked_conversation_id=conversation.id,
             injections=tuple(self._selector.injections),
             failure=_failure(self._disrupted) if self._disrupted and failure is CLIENT_LEFT else failure,
         )
@@ -138,14 +143,12 @@ class FaultedExchange:
         return exchange
 
     def _depart(self, exchange: Exchange) -> None:
-        with suppress(ExchangeError):
-            reply = self._context.route.dialect.read_reply(exchange.reply)
-            held_key = exchange.handover.key if exchange.handover else None
-            self._tracker.answered(self._visit, Message("assistant", reply.text, reply.calls), held_key)
         kind = self._disrupted and self._disrupted.kind
         self._tracker.depart(
-            self._visit,
-            self._context.dependencies.clock.now(),
+            self._tracked,
+            exchange.started_at + exchange.duration_ms / 1000,
+            linking.reply_mark(exchange, lambda: self._context.route.dialect.read_reply(exchange.reply)),
+            exchange.handover.key if exchange.handover else None,
             sound=not (exchange.failure or any(attempt.injected for attempt in exchange.attempts)),
             wait_s=self._wait_s,
             too_long=isinstance(kind, ProviderKind) and kind.wants_shorter,

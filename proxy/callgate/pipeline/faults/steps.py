@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-from callgate.chaos import history
 from callgate.chaos.recovery import Recovery, judge_steps
 from callgate.chaos.recovery.steps import Returned, Step
-from callgate.chaos.tracker import digest, mark
+from callgate.chaos.tracker import digest
 from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Exchange
+from callgate.core.history import History, reply_message
+from callgate.core.linking import marked
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import DELIVERED
@@ -24,34 +25,43 @@ def step_of(exchange: Exchange) -> Step | None:
     if exchange.dialect is None:
         return None
     request, reply = _request(exchange), _reply(exchange)
-    messages = request.history if request else ()
-    news = messages[history.start_of_news(messages) :]
-    results = zip((one for one in history.answered(messages) if one.is_new), exchange.outcomes, strict=False)
+    history = request.history if request else History()
+    results = zip(history.new_results(), exchange.outcomes, strict=False)
     enforced = exchange.attempts if exchange.policy.mode == "enforce" else ()
     rulings = [ruling for attempt in enforced for ruling in attempt.rulings]
     return Step(
         id=exchange.id,
-        conversation=(exchange.run or "", exchange.conversation_id or exchange.id),
+        conversation=(exchange.run or "", exchange.conversation_id or exchange.tracked_conversation_id or exchange.id),
         started_at=exchange.started_at,
         ended_at=exchange.started_at + (exchange.duration_ms - exchange.overhead_ms) / 1000,
         failure=exchange.failure,
         injections=exchange.injections,
         legible=request is not None,
         model=request.model if request else "",
-        turn=history.turn_of(messages),
-        asked=digest(request.parent or "", *map(mark, messages)) if request else digest(exchange.request.body),
+        turn=history.turn,
+        asked=digest(request.parent or "", _marks(history)) if request else digest(exchange.request.body),
         size_bytes=len(exchange.request.body),
-        prompt=next((message.text for message in reversed(news) if message.role == "user"), None),
+        prompt=next((message.text for message in reversed(history.new) if message.role == "user"), None),
         results=tuple(
             Returned(
-                one.result.call_id, outcome.tool, one.call.arguments, one.result.text, outcome.failed, outcome.injected
+                use.call.id,
+                new.tool,
+                use.call.arguments if use.call.name else "",
+                use.result.text,
+                new.failed,
+                new.injected,
             )
-            for one, outcome in results
+            for use, new in results
+            if use.result
         ),
         text=reply.text,
-        calls=tuple(call for call in reply.calls if call.kind != "hosted" and not call.choice),
+        calls=reply_message(reply).calls,
         stopped=tuple(ruling for ruling in rulings if ruling.verdict not in DELIVERED or ruling.repaired),
     )
+
+
+def _marks(history: History) -> bytes:
+    return b"".join(marked(message).mark for message in history)
 
 
 def _request(exchange: Exchange) -> Request | None:

@@ -23,7 +23,10 @@ _MAX_PLACES = 200  # each costs a few validations
 
 
 def violate(target: Target, code: Code, propose: Propose) -> Corruption | None:
-    """`propose` gets each place in the arguments with its value, and each unused parameter with `ABSENT`."""
+    """The call with the first proposed edit that earns a finding of this code.
+
+    `propose` gets each place in the arguments with its value, and each unused parameter with `ABSENT`.
+    """
     call = target.call
     tool = target.request.tool_for(call) if call and call.kind == "function" else None
     if not (call and tool and tool.schema and (arguments := _object(call.arguments)) is not None):

@@ -1,1 +1,0 @@
-"""Faults in the first attempt's values, before the guard."""

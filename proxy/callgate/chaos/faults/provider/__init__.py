@@ -1,1 +1,0 @@
-"""Faults in what the client gets, past the guard."""

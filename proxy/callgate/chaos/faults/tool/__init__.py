@@ -1,1 +1,0 @@
-"""Faults in a tool's result, on its way to the model."""
