@@ -34,16 +34,16 @@ def split(splitter, body):
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 def test_what_was_seen_before_never_changes_how_a_request_is_split(dialect):
     for seed in range(12):
-        splitter = SegmentCache(dialect)
+        splitter = SegmentCache(dialect.layout)
         for body in bodies(seed, dialect.history_key):
             pieces = split(splitter, body)
-            assert pieces == split(SegmentCache(dialect), body)
+            assert pieces == split(SegmentCache(dialect.layout), body)
             entries = [json.loads(raw.lstrip(b",")) for kind, raw in pieces if kind == "entry"]
             assert entries == json.loads(body)[dialect.history_key]
 
 
 def test_the_pieces_of_a_damaged_request_still_join_to_it():
-    chance, splitter = random.Random(1), SegmentCache(DIALECTS["chat"])
+    chance, splitter = random.Random(1), SegmentCache(DIALECTS["chat"].layout)
     for seed in range(25):
         for body in bodies(seed, "messages"):
             at = chance.randrange(len(body))
@@ -54,4 +54,9 @@ def test_the_pieces_of_a_damaged_request_still_join_to_it():
 
 def test_a_request_that_only_a_lenient_parser_reads_is_still_split_by_message():
     body = b'\xef\xbb\xbf{"t":NaN,"messages":[{"role":"user","content":"\\ud83d"},{"role":"user","content":"\xff"}]}'
-    assert [kind for kind, _ in split(SegmentCache(DIALECTS["chat"]), body)] == ["frame", "entry", "entry", "frame"]
+    assert [kind for kind, _ in split(SegmentCache(DIALECTS["chat"].layout), body)] == [
+        "frame",
+        "entry",
+        "entry",
+        "frame",
+    ]

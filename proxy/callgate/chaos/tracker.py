@@ -131,7 +131,7 @@ class Tracker:
         """Notes how a request ended. Without a `sound` reply it may come again, at the earliest after `wait_s`."""
         conversation, position = request.conversation, request.position
         position.duration_ms = (now - position.started_at) * 1000
-        for link in request.keys.links(reply_mark, held_key).leaves:
+        for link in request.keys.links(reply_mark, held_key).all_left:
             self._index.add(link, position)
         if request.number == conversation.requests:
             conversation.retry_until = 0.0 if sound else now + wait_s + linking.RETRY_WINDOW_S
@@ -151,7 +151,7 @@ class Tracker:
         outline = keys.outline
         if outline.turn > 1:
             continued = _continuations(keys.run, outline.inputs[: outline.answered], outline.answer)
-            if found := next(filter(None, map(self._hints.get, continued)), None):
+            if found := next(filter(None, map(self._hints.get, [_again(keys), *continued])), None):
                 return found
         retries = [_again(keys, added) for added in range(min(_new_inputs(outline), _MAX_ADDED_INPUTS + 1))]
         shortened = [digest("shorter", keys.run, text[:_RECOGNISED_CHARS]) for text in reversed(said)]
@@ -162,8 +162,10 @@ class Tracker:
         conversation, keys = request.conversation, request.keys
         if conversation.fired and not keys.named:
             self._hint(conversation, *_continuations(keys.run, keys.outline.inputs, reply_mark))
+            if conversation.retry_until or request.turn > 1:
+                self._hint(conversation, _again(keys))
             if conversation.retry_until:
-                self._hint(conversation, _again(keys), conversation.opening)
+                self._hint(conversation, conversation.opening)
 
     def _hint(self, conversation: Conversation, *hints: bytes) -> None:
         for hint in hints:

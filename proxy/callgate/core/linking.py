@@ -140,7 +140,13 @@ class Links(Struct, frozen=True, gc=False):
     leaves: tuple[int, ...] = ()
     repeats: int | None = None  # the link that a failed try of the same request has left
     is_retry: bool = False
-    follows_call: int | None = None  # of the last call's id alone, for an agent that shortens or drops recent messages
+    # Of the last call's id alone, for an agent that shortens or drops recent messages. Nothing waits for these.
+    follows_call: int | None = None
+    leaves_call: int | None = None
+
+    @property
+    def all_left(self) -> tuple[int, ...]:
+        return self.leaves if self.leaves_call is None else (*self.leaves, self.leaves_call)
 
     def sought(self) -> Iterator[int]:
         """The links that `LinkIndex.take_earlier` may look up."""
@@ -177,14 +183,14 @@ class RequestKeys(Struct, frozen=True, gc=False):
         asked = scope + b"".join(inputs[-_INPUTS_IN_A_LINK:])
         before = inputs[max(outline.answered - _INPUTS_IN_A_LINK, 0) : outline.answered]
         repeats = _link(b"again" + asked + answer)
-        leaves = (_link(asked + reply_mark) if reply_mark else repeats, *held)
         return Links(
             outline.turn,
             _link(scope + b"".join(before) + answer) if outline.turn > 1 else None,
-            (*leaves, _link(b"call" + scope + reply_mark)) if _UNIQUE_CALL.fullmatch(reply_mark) else leaves,
+            (_link(asked + reply_mark) if reply_mark else repeats, *held),
             repeats,
             self.is_retry,
             _link(b"call" + scope + answer) if _UNIQUE_CALL.fullmatch(answer) else None,
+            _link(b"call" + scope + reply_mark) if _UNIQUE_CALL.fullmatch(reply_mark) else None,
         )
 
 

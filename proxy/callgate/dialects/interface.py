@@ -9,6 +9,7 @@ from callgate.core.exchanges import Handover
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Reply
 from callgate.core.requests import Message, Request
+from callgate.dialects.layout import Layout
 
 # Takes the next piece of a reply's text and gives what may be shown now. What it keeps back is written at the end.
 Sieve: TypeAlias = Callable[[str], str]
@@ -45,6 +46,7 @@ class Dialect(Protocol):
     name: str
     path: str  # where its SDKs post to
     history_key: str  # the request's array of history entries
+    layout: Layout
 
     def owns(self, path: str) -> bool:
         """Whether a POST to this normalised, lower-case path asks for a reply in this dialect."""

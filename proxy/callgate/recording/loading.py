@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange, PastTurn
-from callgate.recording import links, packing
+from callgate.core.linking import held_link
+from callgate.recording import packing
 from callgate.recording.engines.interface import Engine, Row, rows_among
 
 # Neighbouring exchanges share most of their segments.
@@ -101,7 +102,7 @@ def chain(engine: Engine, key: str) -> tuple[list[PastTurn], float]:
     reached = (float("inf"), 0)
     while wanted is not None:
         if wanted not in holders:
-            holders[wanted] = engine.rows(_HOLDERS, [links.handover_link(wanted) | links.HELD])
+            holders[wanted] = engine.rows(_HOLDERS, [held_link(wanted)])
         earlier = holders[wanted]
         while earlier and earlier[-1] >= reached:
             earlier.pop()

@@ -4,12 +4,14 @@ from callgate.dialects.base import BaseDialect
 from callgate.dialects.chat import reply, request
 from callgate.dialects.chat.stream import ChatStream
 from callgate.dialects.interface import Dialect
+from callgate.dialects.layout import Layout
 
 
 class _Chat(BaseDialect):
     name = "chat"
     path = "/chat/completions"
     history_key = "messages"
+    layout = Layout(history_key, request.read_message, tools="frame", functions="frame")
 
     read_request = staticmethod(request.read_request)
     read_message = staticmethod(request.read_message)

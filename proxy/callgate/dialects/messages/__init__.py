@@ -4,6 +4,7 @@ from callgate.core.errors import ErrorResponse
 from callgate.dialects.base import BaseDialect
 from callgate.dialects.documents import error_object, write
 from callgate.dialects.interface import Dialect
+from callgate.dialects.layout import Layout
 from callgate.dialects.messages import reply, request, threads
 from callgate.dialects.messages.stream import MessagesStream
 
@@ -12,6 +13,7 @@ class _Messages(BaseDialect):
     name = "messages"
     path = "/messages"
     history_key = "messages"
+    layout = Layout(history_key, request.read_message, tools="frame", system="system")
 
     read_request = staticmethod(request.read_request)
     read_message = staticmethod(request.read_message)

@@ -2,6 +2,7 @@
 
 from callgate.dialects.base import BaseDialect
 from callgate.dialects.interface import Dialect
+from callgate.dialects.layout import Layout
 from callgate.dialects.responses import own_items, reply, request, threads
 from callgate.dialects.responses.stream import ResponsesStream
 
@@ -10,6 +11,7 @@ class _Responses(BaseDialect):
     name = "responses"
     path = "/responses"
     history_key = "input"
+    layout = Layout(history_key, request.read_message, tools="frame", instructions="system")
 
     read_request = staticmethod(request.read_request)
     read_message = staticmethod(request.read_message)

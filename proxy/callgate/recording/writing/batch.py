@@ -7,12 +7,12 @@ from contextlib import closing
 from msgspec import Struct
 
 from callgate.core.exchanges import Exchange, PolicyStamp, Trial
+from callgate.core.linking import Position
 from callgate.recording import packing, schema, words
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, StoreError, rows_among
 from callgate.recording.wire import Record, read_record, write_record
 from callgate.recording.writing import conversations
-from callgate.recording.writing.conversations import Place
 from callgate.recording.writing.rows import ExchangePreparer, PreparedExchange, Tables, new_text, write_trials
 from callgate.recording.writing.segments import SegmentWriter
 
@@ -178,15 +178,15 @@ def _write_exchanges(
     return [max([last_seq, *(place.seq for place in places.values())]), tables.last_call, segment_writer.last_id]
 
 
-def _place(engine: Engine, exchanges: dict[str, PreparedExchange], last_seq: int) -> dict[str, Place]:
+def _place(engine: Engine, exchanges: dict[str, PreparedExchange], last_seq: int) -> dict[str, Position]:
     """An exchange that is recorded again loses its old rows, but keeps its place and its words in the index."""
     sql = "select seq, id, conversation_id, turn, started_at, duration_ms from exchanges where id in ({})"
-    places = {row[1]: Place(*row) for row in rows_among(engine, sql, exchanges)}
-    replaced = [(place, exchanges[place.id].clues) for place in places.values()]
+    places = {row[1]: Position(*row) for row in rows_among(engine, sql, exchanges)}
+    replaced = [(place, exchanges[place.id].links) for place in places.values()]
     arrivals = []
     for seq, one in enumerate([one for one in exchanges.values() if one.id not in places], last_seq + 1):
-        places[one.id] = Place(seq, one.id, one.conversation_id, one.clues.turn, one.started_at, one.duration_ms)
-        arrivals.append((places[one.id], one.clues))
+        places[one.id] = Position(seq, one.id, one.conversation_id, one.links.turn, one.started_at, one.duration_ms)
+        arrivals.append((places[one.id], one.links))
     conversations.place_all(engine, arrivals, replaced)
     for table in schema.EXCHANGE_TABLES:
         rows_among(engine, f"delete from {table} where seq in ({{}})", [place.seq for place, _ in replaced])

@@ -1,22 +1,21 @@
 """Places a batch's exchanges in conversations, by the links that earlier ones have left in the database.
 
-An open link is taken once, so conversations that run alike stay apart. Replicas write in any order: an exchange
-whose predecessor is missing says what it wants, and is adopted with all that followed it when that arrives.
+The rule is in `core/linking.py`. Replicas write in any order: an exchange whose predecessor is missing says what it
+wants, and is adopted with all that followed it when that arrives.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from contextlib import suppress
 
-from msgspec import Struct
-
+from callgate.core import linking
+from callgate.core.errors import ExchangeError
+from callgate.core.exchanges import Exchange
+from callgate.core.linking import HELD, TAKEN, LinkIndex, Links, Position, RequestKeys, inferred_id, wanted
+from callgate.dialects import DIALECTS
 from callgate.recording.engines.interface import Engine, rows_among
-from callgate.recording.links import HELD, TAKEN, WANTED
-from callgate.recording.writing.clues import Clues
+from callgate.recording.packing import CompactExchange
+from callgate.recording.writing.segments import Segment
 
-# The same request after a longer pause than any backoff is a new start.
-_RETRY_WINDOW_S = 120.0
-# Replicas' clocks differ.
-_SKEW_S = 0.05
 _SPARE_CANDIDATES = 4
 # In any other form of this join, one engine or the other reads the whole table for each batch.
 _CANDIDATES = """
@@ -30,123 +29,100 @@ order by e.seq
 """
 
 
-class Place(Struct, eq=False, gc=False):
-    seq: int
-    id: str
-    conversation_id: str  # empty until it is known
-    turn: int
-    started_at: float
-    duration_ms: float
+def links_of(compact: CompactExchange[Exchange], segments: list[Segment], secret: bytes) -> Links:
+    """The links of an exchange whose request has these segments. They are made of the uncensored text."""
+    exchange = compact.exchange
+    dialect, handover = DIALECTS.get(exchange.dialect or ""), exchange.handover
+    parent, held_key = (handover.parent, handover.key) if handover else (None, None)
+    if not dialect:
+        return RequestKeys(linking.NO_HISTORY, parent=parent).links(held_key=held_key)
+    if not handover and (exchange.failure or exchange.status >= 300):
+        with suppress(ExchangeError):
+            parent = dialect.read_request(exchange.request.body).parent
+    outline, is_retry = linking.outline_of(segments), linking.is_retry(exchange.request.headers)
+    keys = RequestKeys(outline, exchange.run or "", exchange.conversation_id, parent, is_retry, secret)
+    if keys.is_stated:
+        return keys.links(held_key=held_key)
+    return keys.links(linking.reply_mark(exchange, lambda: dialect.read_reply(compact.expanded().reply)), held_key)
 
 
-def _wanted(link: int) -> int:
-    return link & ~3 | WANTED
-
-
-def _of_interest(clues: Clues) -> Iterator[int]:
-    if clues.follows is not None:
-        yield clues.follows
-        yield clues.follows | TAKEN
-    if clues.repeats is not None:
-        yield clues.repeats
-    yield from map(_wanted, clues.leaves)
-
-
-def place_all(engine: Engine, arrivals: list[tuple[Place, Clues]], placed: list[tuple[Place, Clues]]) -> None:
+def place_all(engine: Engine, arrivals: list[tuple[Position, Links]], placed: list[tuple[Position, Links]]) -> None:
     """Fills in each arrival's conversation and turn. Those placed before may have links to add."""
-    board = _Board(engine, Counter(link for _, clues in arrivals + placed for link in _of_interest(clues)))
-    board.leave_again(placed)
-    for place, clues in arrivals:
-        board.place(place, clues)
-    board.save()
+    sought = [link for _, links in arrivals + placed for link in (*links.sought(), *map(wanted, links.leaves))]
+    index = _StoredIndex(engine, Counter(sought))
+    index.leave_again(placed)
+    for position, links in arrivals:
+        index.place(position, links)
+    index.save()
 
 
-class _Board:
+class _StoredIndex(LinkIndex):
+    """The stored links that a batch may need, and its changes to them."""
+
     def __init__(self, engine: Engine, demand: Counter[int]) -> None:
+        super().__init__()
         self._engine = engine
-        self._holders: defaultdict[int, list[Place]] = defaultdict(list)
-        self._members: defaultdict[str, list[Place]] = defaultdict(list)
+        self._members: defaultdict[str, list[Position]] = defaultdict(list)
         self._added: set[tuple[int, int]] = set()
         self._removed: list[tuple[int, int]] = []
         sql = _CANDIDATES.format(limit=max(demand.values(), default=0) + _SPARE_CANDIDATES)
         for link, *fields in rows_among(engine, sql, demand, "(cast(? as bigint))"):
-            place = Place(*fields)
-            self._holders[link].append(place)
-            self._members[place.conversation_id].append(place)
+            position = Position(*fields)
+            super().add(link, position)
+            self._members[position.conversation_id].append(position)
 
-    def place(self, place: Place, clues: Clues) -> None:
-        earlier = self._failed_try(place, clues) or self._predecessor(place, clues)
-        if earlier is None:
-            missing = clues.follows if clues.follows is not None else clues.repeats if clues.is_retry else None
-            if missing is not None:
-                self._add(_wanted(missing), place)
-        if not place.conversation_id:
-            place.conversation_id = earlier.conversation_id if earlier else inferred_id(place.id)
-        self._members[place.conversation_id].append(place)
-        for link in clues.leaves:
-            self._leave(place, link, clues)
+    def add(self, link: int, position: Position) -> None:
+        super().add(link, position)
+        self._added.add((link, position.seq))
 
-    def leave_again(self, placed: list[tuple[Place, Clues]]) -> None:
-        for place, clues in placed:
-            self._members[place.conversation_id].append(place)
-            if clues.repeats is not None and clues.repeats not in clues.leaves:
-                # Before its reply was sent it may have looked like a failure.
-                for stale in [one for one in self._holders[clues.repeats] if one.seq == place.seq]:
-                    self._remove(clues.repeats, stale)
-            for link in clues.leaves:
-                sql = "select 1 from links where link in (?, ?) and seq = ?"
-                if not self._engine.rows(sql, [link, link | TAKEN, place.seq]):
-                    self._leave(place, link, clues)
-
-    def _leave(self, place: Place, link: int, clues: Clues) -> None:
-        adopted = self._adopt(place, link)
-        if link & 3 == HELD or not adopted:
-            self._add(link, place)
-        elif link != clues.repeats:
-            self._add(link | TAKEN, place)
+    def remove(self, link: int, position: Position) -> None:
+        super().remove(link, position)
+        if (link, position.seq) in self._added:
+            self._added.remove((link, position.seq))
+        else:
+            self._removed.append((link, position.seq))
 
     def save(self) -> None:
         self._engine.run_many("delete from links where link = ? and seq = ?", self._removed)
         self._engine.insert("links", sorted(self._added))
 
-    def _failed_try(self, place: Place, clues: Clues) -> Place | None:
-        if clues.repeats is None:
-            return None
-        for failed in reversed(self._holders.get(clues.repeats, ())):
-            since = failed.started_at + (0 if clues.is_retry else failed.duration_ms / 1000)
-            pause_s = place.started_at - failed.started_at - failed.duration_ms / 1000
-            if place.started_at >= since - 0.001 and pause_s <= _RETRY_WINDOW_S:
-                self._remove(clues.repeats, failed)
-                return failed
-        return None
+    def place(self, position: Position, links: Links) -> None:
+        earlier = self.take_earlier(position, links)
+        if not position.conversation_id:
+            position.conversation_id = earlier.conversation_id if earlier else inferred_id(position.id)
+        self._members[position.conversation_id].append(position)
+        for link in links.all_left:
+            self._leave(position, link, links)
 
-    def _predecessor(self, place: Place, clues: Clues) -> Place | None:
-        link = clues.follows
-        if link is None:
-            return None
-        earlier = self._latest_before(place, link)
-        if link & 3 == HELD:
-            place.turn += earlier.turn if earlier else 0
-        elif earlier:
-            self._remove(link, earlier)
-            self._add(link | TAKEN, earlier)
-        else:  # the agent went back and tried another way
-            earlier = self._latest_before(place, link | TAKEN)
-        return earlier
+    def leave_again(self, placed: list[tuple[Position, Links]]) -> None:
+        for position, links in placed:
+            self._members[position.conversation_id].append(position)
+            if links.repeats is not None and links.repeats not in links.leaves:
+                # Before its reply was sent it may have looked like a failure.
+                for stale in [one for one in self.holders.get(links.repeats, ()) if one.seq == position.seq]:
+                    self.remove(links.repeats, stale)
+            for link in links.all_left:
+                sql = "select 1 from links where link in (?, ?) and seq = ?"
+                if not self._engine.rows(sql, [link, link | TAKEN, position.seq]):
+                    self._leave(position, link, links)
 
-    def _latest_before(self, place: Place, link: int) -> Place | None:
-        holders = reversed(self._holders.get(link, ()))
-        return next((one for one in holders if one.started_at <= place.started_at + _SKEW_S), None)
+    def _leave(self, position: Position, link: int, links: Links) -> None:
+        adopted = self._adopt(position, link)
+        if link & 3 == HELD or not adopted:
+            self.add(link, position)
+        elif link != links.repeats:
+            self.add(link | TAKEN, position)
 
-    def _adopt(self, place: Place, link: int) -> bool:
-        waiting = self._holders.get(_wanted(link), ())
-        orphan = next((one for one in waiting if one.started_at > place.started_at), None)
+    def _adopt(self, position: Position, link: int) -> bool:
+        """Moves an exchange that was waiting for this link, and all that followed it, into this one's conversation."""
+        waiting = self.holders.get(wanted(link), ())
+        orphan = next((one for one in waiting if one.started_at > position.started_at), None)
         if orphan is None:
             return False
-        self._remove(_wanted(link), orphan)
+        self.remove(wanted(link), orphan)
         old = orphan.conversation_id
-        new = place.conversation_id if old == inferred_id(orphan.id) else old
-        turns = place.turn if link & 3 == HELD else 0
+        new = position.conversation_id if old == inferred_id(orphan.id) else old
+        turns = position.turn if link & 3 == HELD else 0
         self._engine.rows(
             "update exchanges set conversation_id = ?, turn = turn + ? where conversation_id = ? and started_at >= ?",
             [new, turns, old, orphan.started_at],
@@ -156,18 +132,3 @@ class _Board:
                 member.conversation_id, member.turn = new, member.turn + turns
             self._members[member.conversation_id].append(member)
         return True
-
-    def _add(self, link: int, place: Place) -> None:
-        self._holders[link].append(place)
-        self._added.add((link, place.seq))
-
-    def _remove(self, link: int, place: Place) -> None:
-        self._holders[link].remove(place)
-        if (link, place.seq) in self._added:
-            self._added.remove((link, place.seq))
-        else:
-            self._removed.append((link, place.seq))
-
-
-def inferred_id(first_exchange_id: str) -> str:
-    return f"c-{first_exchange_id}"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from callgate.core.calls import qualified
 from callgate.core.exchanges import Exchange, Trial
+from callgate.core.linking import Links
 from callgate.dialects import DIALECTS
 from callgate.recording import packing
 from callgate.recording.columns import count, name, storable
@@ -18,7 +19,7 @@ from callgate.recording.privacy import credentials
 from callgate.recording.privacy.censor import Censor
 from callgate.recording.privacy.exchanges import censored
 from callgate.recording.records import StoredAttempt, StoredExchange, StoredFinding, StoredRuling, to_stored
-from callgate.recording.writing.clues import Clues, read_clues
+from callgate.recording.writing.conversations import links_of
 from callgate.recording.writing.segments import Segment
 from callgate.recording.writing.splitter import SegmentCache
 
@@ -45,7 +46,7 @@ class PreparedExchange(Struct, frozen=True, gc=False):
     conversation_id: str  # empty unless it was named
     started_at: float
     duration_ms: float
-    clues: Clues
+    links: Links
     rows: Rows
     requests: list[list[Segment] | None]  # the client's, then each attempt's
     document: bytes
@@ -74,7 +75,7 @@ class ExchangePreparer:
         stored = CompactExchange(_without_credentials(to_stored(exchange), censor), compact.shared)
         is_full = exchange.policy.record == "full"
         requests = self._split(exchange, censor if is_full else None)
-        clues = read_clues(compact, DIALECTS.get(exchange.dialect or ""), requests[0] or [], key)
+        links = links_of(compact, requests[0] or [], key)
         if is_full:
             stored, encoded, kept = _in_full(stored, requests, censor)
         else:
@@ -85,7 +86,7 @@ class ExchangePreparer:
             name(exchange.conversation_id) if exchange.conversation_id else "",
             exchange.started_at,
             exchange.duration_ms,
-            clues,
+            links,
             rows_of(stored.exchange, kept),
             requests,
             packing.compress(encoded),
@@ -96,7 +97,8 @@ class ExchangePreparer:
         scope = (exchange.dialect, exchange.policy.record, exchange.policy.redact)
         splitter = self._splitters.get(scope)
         if splitter is None:
-            splitter = self._splitters[scope] = SegmentCache(DIALECTS.get(exchange.dialect or ""))
+            dialect = DIALECTS.get(exchange.dialect or "")
+            splitter = self._splitters[scope] = SegmentCache(dialect.layout if dialect else None)
         requests: list[list[Segment] | None] = [splitter.split(exchange.request.body, censor)]
         for attempt in exchange.attempts:
             requests.append(None if attempt.request is None else splitter.split(attempt.request, censor))

@@ -5,20 +5,16 @@ from hashlib import sha256
 
 from msgspec import Struct
 
-from callgate.core import strictjson
-from callgate.core.errors import ExchangeError
-from callgate.core.requests import Message
-from callgate.dialects.interface import Dialect
+from callgate.core.linking import mark_of
+from callgate.dialects.layout import NOT_A_MESSAGE, Layout, PartKind
 from callgate.recording import packing
 from callgate.recording.engines.interface import Engine, Row, rows_among
 from callgate.recording.privacy import credentials
 from callgate.recording.privacy.bodies import censor_body
 from callgate.recording.privacy.censor import Censor
-from callgate.recording.writing.cutting import Kind
 
 _DIGEST_BYTES = 20
 _NOT_MESSAGES = ("frame", "opaque")
-_NOT_A_MESSAGE = Message("system")
 # A request names at most this many segments or groups at each level, so its list grows as the logarithm of its history.
 _GROUP_SIZE = 16
 
@@ -27,9 +23,9 @@ class Segment(Struct, eq=False, gc=False):
     """What is stored of one part of a request, what is searched, and what it tells of its conversation."""
 
     raw: bytes
-    kind: Kind
+    kind: PartKind
     role: str  # `system` for whatever is no message
-    mark: bytes  # identifies the message however a client spells it; empty for an assistant's that says nothing
+    mark: bytes  # see `mark_of`
     has_calls: bool
     text: str = ""  # to be searched
     digest: bytes = b""  # of `kept`
@@ -40,20 +36,15 @@ class Segment(Struct, eq=False, gc=False):
     has_text: bool = True  # False once `text` has been let go to save memory
 
 
-def read_segment(raw: bytes, kind: Kind, digest: bytes, dialect: Dialect | None, censor: Censor | None) -> Segment:
-    """With no censor, nothing of it is going to be stored."""
-    message = _message(raw, kind, dialect)
+def read_segment(raw: bytes, kind: PartKind, digest: bytes, layout: Layout | None, censor: Censor | None) -> Segment:
+    """Does all the work on one part of a request. With no censor, nothing of it is going to be stored."""
+    message = layout.read(raw, kind) if layout else NOT_A_MESSAGE
     parts = [message.text]
     for result in message.results:
         parts.append(result.text)
-    if message.role == "assistant":
-        last = message.calls[-1] if message.calls else None
-        mark = reply_mark(message.text, (last.id or last.name) if last else None)
-        for call in message.calls:
-            parts += (call.name, call.arguments)
-    else:
-        mark = sha256("".join(parts).encode(errors="replace")).digest()
-    segment = Segment(raw, kind, message.role, mark, bool(message.calls))
+    for call in message.calls:
+        parts += (call.name, call.arguments)
+    segment = Segment(raw, kind, message.role, mark_of(message), bool(message.calls))
     if censor:
         kept = _without_credentials(segment)
         if censor.may_change(kept):
@@ -75,24 +66,6 @@ def _without_credentials(segment: Segment) -> bytes:
     kept = credentials.from_body(segment.raw, found)
     segment.credentials = tuple(found)
     return kept
-
-
-def reply_mark(text: str, last_call_id: str | None) -> bytes:
-    """Clients spell arguments anew when they send a turn back, and may trim its text, but they keep calls' ids."""
-    return (text.strip()[-200:] if last_call_id is None else f"call {last_call_id}").encode(errors="replace")
-
-
-def _message(raw: bytes, kind: Kind, dialect: Dialect | None) -> Message:
-    if kind in _NOT_MESSAGES or not dialect:
-        return _NOT_A_MESSAGE
-    try:
-        if kind == "entry":
-            return dialect.read_message(raw.lstrip(b", \t\r\n"))
-        value = strictjson.loads_fast(raw)
-    except (ValueError, ExchangeError):
-        return _NOT_A_MESSAGE
-    text = value if isinstance(value, str) else strictjson.dumps(value)
-    return Message("user" if kind == "prompt" else "system", text)
 
 
 class SegmentWriter:

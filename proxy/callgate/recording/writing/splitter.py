@@ -6,9 +6,8 @@ hashing, which are left for the stretch in between.
 
 from hashlib import sha256
 
-from callgate.dialects.interface import Dialect
+from callgate.dialects.layout import Layout, PartKind
 from callgate.recording.privacy.censor import Censor
-from callgate.recording.writing import cutting
 from callgate.recording.writing.segments import Segment, read_segment
 
 # Long enough to get past the boilerplate with which different messages start.
@@ -18,28 +17,28 @@ _SUCCESSOR_OVERHEAD_BYTES = 450
 
 
 class SegmentCache:
-    """For one dialect under one policy's privacy settings, since those decide how a segment is read and kept."""
+    """Splits the requests of one dialect under one policy's privacy settings, which decide how a segment is kept."""
 
-    def __init__(self, dialect: Dialect | None) -> None:
+    def __init__(self, layout: Layout | None) -> None:
         self.size_bytes = 0
         self.bodies_bytes = 0  # the part of `size_bytes` that `shed` frees
         self._holding: list[Segment] = []  # the segments that have their bytes
-        self._dialect = dialect
+        self._layout = layout
         self._by_content: dict[tuple[str, bytes], Segment] = {}
         self._latest: dict[Segment | None, Segment] = {}  # what followed a segment last time, which is the best guess
         self._successors: dict[tuple[Segment | None, bytes], Segment] = {}  # all that have, by their first bytes
         self._endings: dict[Segment, list[Segment]] = {}  # what came after the history that this entry was last seen in
 
     def split(self, body: bytes, censor: Censor | None) -> list[Segment]:
-        if not (body and self._dialect):
+        if not (body and self._layout):
             return [self._segment(body, "opaque", censor)] if body else []
         segments, start = self._known_start(body)
         ending = self._endings.get(segments[-1], []) if segments else []
         end = _start_of(ending, body)
-        cuts = cutting.entries_between(body, start, end) if start <= end < len(body) else None
+        cuts = self._layout.entries_between(body, start, end) if start <= end < len(body) else None
         if cuts is None:
             segments, start, ending = [], 0, []
-            cuts = cutting.cuts(body, self._dialect.history_key)
+            cuts = self._layout.cuts(body)
         known = len(segments)
         for end, kind in cuts:
             segment = self._segment(body[start:end], kind, censor)
@@ -75,7 +74,7 @@ class SegmentCache:
             if segment.role == "assistant":
                 return
             if not segment.has_text and segment.role != "system":
-                segment.text = read_segment(segment.raw, segment.kind, b"", self._dialect, censor).text
+                segment.text = read_segment(segment.raw, segment.kind, b"", self._layout, censor).text
                 segment.has_text = True
 
     def _known_start(self, body: bytes) -> tuple[list[Segment], int]:
@@ -93,11 +92,11 @@ class SegmentCache:
             start -= len(segments.pop().raw)
         return segments, start
 
-    def _segment(self, raw: bytes, kind: cutting.Kind, censor: Censor | None) -> Segment:
+    def _segment(self, raw: bytes, kind: PartKind, censor: Censor | None) -> Segment:
         digest = sha256(raw).digest()
         segment = self._by_content.get((kind, digest))
         if segment is None:
-            segment = self._by_content[kind, digest] = read_segment(raw, kind, digest, self._dialect, censor)
+            segment = self._by_content[kind, digest] = read_segment(raw, kind, digest, self._layout, censor)
             self.size_bytes += _SEGMENT_OVERHEAD_BYTES
         elif segment.raw:
             return segment

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from callgate.core.strictjson import cut, dumps
+from callgate.dialects import DIALECTS
 from callgate.upstreams.replay import marks
 from callgate.upstreams.replay.contents import Content
 
@@ -19,7 +20,7 @@ _VALUE_CHARS = 120
 _LEAD_CHARS = 30
 _WORDS = 200
 _WORD = re.compile(r"[\u2e80-\U0003ffff]|\w+")
-_HISTORIES = ("messages", "input")
+_HISTORIES = tuple(dict.fromkeys(dialect.history_key for dialect in DIALECTS.values()))
 
 
 class Sketch(Struct, frozen=True):
