@@ -2,7 +2,9 @@ import re
 
 import pytest
 
+from callgate.core.replies import Reply
 from callgate.core.requests import ToolChoice
+from callgate.guard.judge import judge
 
 EXTRACT = {"leaked_calls": "extract"}
 LEAK = '<tool_call>{"name": "pay", "arguments": {"amount": 5}}</tool_call>'
@@ -44,3 +46,14 @@ def test_otherwise_markup_is_only_advice(guard, policy, options):
 
 def test_markup_means_nothing_where_no_tools_were_offered(guard):
     assert guard.judge(EXTRACT, text=LEAK, schemas={}).findings == ()
+
+
+def test_markup_in_reasoning_is_a_finding_only_if_the_reply_is_otherwise_empty(guard):
+    def judged(**fields):
+        reply = Reply(reasoning=f"I should pay. {LEAK}", **fields)
+        return judge(guard.policy(EXTRACT), guard.request(), reply, now=0, may_reask=True)
+
+    empty = judged(text="\n")
+    assert (empty.action, empty.rulings) == ("deliver", ())
+    assert [each.message for each in empty.findings] == ["the reasoning holds hermes markup for a call to pay"]
+    assert judged(text="Shall I pay?").findings == judged(calls=(guard.call("pay"),)).findings == ()

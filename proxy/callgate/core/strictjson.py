@@ -68,13 +68,14 @@ def _finite(text: str) -> float:
     return number
 
 
-def _marked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def object_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The object with these members, `Ambiguous` if a key is repeated."""
     found = dict(pairs)
     return found if len(found) == len(pairs) else Ambiguous(pairs)
 
 
 _STRICT = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_finite, parse_float=_finite)
-_LENIENT = json.JSONDecoder(object_pairs_hook=_marked)
+_LENIENT = json.JSONDecoder(object_pairs_hook=object_of)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 

@@ -10,6 +10,7 @@ from callgate.cli.options import db_option
 
 _COUNT = click.IntRange(1)
 _FORMATS = ["auto", "openai", "anthropic", "hermes", "mistral", "raw_json", "qwen_coder", "deepseek"]
+_FORMATS += ["glm", "gemma", "kimi", "harmony", "llama"]
 
 
 @click.command("bench")
