@@ -12,9 +12,10 @@ from callgate.core.exchanges import Failure, Handover, Injection
 from callgate.core.verdicts import Finding, Ruling
 from callgate.dialects import DIALECTS
 from callgate.recording.fingerprints import fingerprint
+from callgate.recording.privacy.censor import Censor
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all
-from tests.recording.samples import KEY, POLICY, body_of, call, exchange, files_of, user
+from tests.recording.samples import KEY, POLICY, body_of, call, exchange, files_of, prose, talk, user
 from tests.support import wire
 
 CARD = "4111-1111-1111-1111"
@@ -326,3 +327,94 @@ def test_metadata_keeps_no_words_that_the_model_put_in_names_and_keys(keep, tmp_
     keep(exchange(calls=[ruling], policy=replace(POLICY, record="metadata")), "hush")
     with open_store(tmp_path / "x.db") as store:
         assert store.rows("select tool, path from findings order by position") == [("pay…", ""), ("pay…", "/to")]
+
+
+def events(*values, indent=None):
+    lines = (json.dumps(value, indent=indent).replace("\n", "\ndata: ") for value in values)
+    return "".join(f"data: {line}\n\n" for line in lines).encode()
+
+
+def arguments_delta(text, **place):
+    return {"choices": [{"index": 0, "delta": {"tool_calls": [place | {"function": {"arguments": text}}]}}]}
+
+
+def text_delta(text, **place):
+    return {"type": "response.output_text.delta", "delta": text, "obfuscation": text[::-1][:2]} | place
+
+
+START, END = "pay 4111-11", "11-1111-1111 now"
+ODD_STREAMS = {
+    "an index given once": events(arguments_delta(START, index=0), arguments_delta(END)),
+    "an index that rises": events(arguments_delta(START, index=0), arguments_delta(END, index=1)),
+    "interleaved calls, an index given once": events(
+        arguments_delta(START, index=0),
+        arguments_delta("x", index=1),
+        arguments_delta(END[:3], index=0),
+        arguments_delta(END[3:]),
+    ),
+    "an id that changes": events(*(text_delta(t, output_index=0, item_id=t[:1]) for t in (START, END))),
+    "items told by their ids": events(*map(lambda t, i: text_delta(t, item_id=i), (START, "x", END), "aba")),
+    "numbered events": events(text_delta(START, sequence_number=1), text_delta(END, sequence_number=2)),
+    "a block that starts with text": events(
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": START}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": END}},
+    ),
+    "a string, then a list of parts": chat_stream({"content": START}, {"content": [{"type": "text", "text": END}]}),
+    "two names for reasoning": chat_stream({"reasoning": START}, {"reasoning_content": END}),
+    "a vendor's own field": chat_stream({"musings": START}, {"musings": END}),
+    "data on several lines": events(arguments_delta(START), arguments_delta(END), indent=1),
+    "beside the fragment": events(*({"delta": "a", "note": note} for note in ("nothing", START + END))),
+    "in a label": events({"delta": "a", "id": START + END}),
+}
+
+
+@pytest.mark.parametrize("stream", ODD_STREAMS.values(), ids=ODD_STREAMS)
+def test_a_value_is_redacted_however_a_server_numbers_its_deltas(keep, stream):
+    kept = keep(exchange(attempt={"reply": stream}, policy=REDACTING), "4111-11", "1111-1111").exchange.reply.decode()
+    assert len(MARK.findall(kept)) == 1
+    for event in re.split(r"\r?\n\r?\n", kept.replace("data: [DONE]", "").strip()):
+        assert json.loads(event.replace("data:", ""))
+
+
+def test_parallel_calls_stay_apart_when_each_has_a_match(keep):
+    deltas = [
+        {"tool_calls": [{"index": index, "id": f"c{index}", "function": {"arguments": text}}]}
+        for text in ('{"card":"', CARD[:7], CARD[7:], '"}')
+        for index in (0, 1)
+    ]
+    kept = keep(exchange(attempt={"reply": chat_stream(*deltas)}, policy=REDACTING), "4111-11").exchange
+    calls = DIALECTS["chat"].read_reply(kept.reply).calls
+    assert [MARK.sub("_", one.arguments) for one in calls] == ['{"card":"_"}'] * 2
+
+
+def test_the_work_on_a_stream_and_a_history_does_not_grow_with_their_repeats(tmp_path, monkeypatch):
+    def scanned(written):
+        texts = []
+        with monkeypatch.context() as patch:
+            patch.setattr(Censor, "_replace", lambda _, text, only_with="": texts.append(text) or text)
+            write_all(tmp_path / "x.db", written)
+        return texts
+
+    policy = replace(POLICY, redact=("never there",))
+    stream = events(*(text_delta(f"word{n} ", sequence_number=n) for n in range(2000)))
+    texts = scanned(
+        [exchange(text="".join(f"word{n} " for n in range(2000)), attempt={"reply": stream}, policy=policy)]
+    )
+    assert len(texts) < 100
+    assert sum("word1999" in text for text in texts) == 1
+    first = prose("0/0")
+    assert sum(first in text for text in scanned(talk(30, policy=policy))) == 2  # as a value, and beside its key
+
+
+@pytest.mark.parametrize(
+    "name", ["azure_ad_token", "openai_api_key", "apiKey", "X-API-Key", "aws_access_key_id", "azure_password"]
+)
+def test_a_credential_leaves_a_field_of_json_or_of_a_multipart_form(keep, name):
+    secret = "hush0123456789"
+    echo = {"status": 400, "reply": f'{{"error": "bad {secret}"}}'.encode()}
+    kept = keep(exchange(body_of([user("a")], page_token="2", **{name: secret}), attempt=echo), secret).exchange
+    assert json.loads(kept.request.body)["page_token"] == "2"
+    part = '--b\r\nContent-Disposition: form-data; name="{}"\r\nContent-Type: text/plain\r\n\r\n{}\r\n'
+    form = (part.format("model", "whisper-1") + part.format(name, secret) + "--b--").encode()
+    kept = keep(replace(exchange(form, attempt=echo), dialect=None), secret).exchange
+    assert kept.request.body == form.replace(secret.encode(), b"[removed]")

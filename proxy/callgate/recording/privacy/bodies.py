@@ -1,110 +1,227 @@
 """Censors a whole body: JSON, other text, or a stream, which may have spread one value over many events.
 
-A broken stream must be censored too, and no dialect reads one. So fragments are joined by their place in an
-event's JSON: whatever lies under `delta`, at the same path and indexes, belongs together.
+A broken stream must be censored too, and no dialect reads one. So fragments are joined by their place in an event's
+JSON. Most events differ only in their fragments: what is left, the template, is parsed and censored once.
 """
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
-from callgate.core import strictjson
-from callgate.recording.privacy.censor import Censor
+from msgspec import Struct
 
-_DATA_LINE = re.compile(rb"(?:(?<![^\r\n])|(?<=\xef\xbb\xbf))data: ?([^\r\n]*)")
+from callgate.core import strictjson
+from callgate.recording.privacy.censor import Censor, unescaped
+
+# An event's data may go on over several lines.
+_DATA_LINES = re.compile(
+    rb"(data:(?<![^\r\n\xbf]data:)[^\r\n]*+(?:(?:\r\n?|\n)data:(?! ?(?:\{|\[DONE))[^\r\n]*+)*+)",
+)
+_DATA_PREFIX = re.compile(rb"(?<![^\r\n])data:")
 # Ollama's own routes stream one object a line, each with `done`.
 _JSON_LINE = re.compile(rb'^(\{(?=[^\r\n]*"done")[^\r\n]*)', re.MULTILINE)
-_PLACES = ("index", "output_index", "content_index", "summary_index", "item_id")
-_LABELS = ("type", "role", "id", "name", "format", "stop_reason")
+_LABELS = b"type id object model role name item_id system_fingerprint format stop_reason finish_reason".split()
+# What may differ between the events of one template: a string that is no label, or the event's number.
+_SLOT = re.compile(
+    rb'":(?:(?=\s*+")(?<!\\":)%b\s*+("[^"\\]*+(?:\\.[^"\\]*+)*+")|(?<="sequence_number":)\s*+\d++)'
+    % b"".join(b'(?<!"%b":)' % label for label in _LABELS)
+)
+_STAND_IN = os.urandom(8).hex()  # which no event can hold
+_INDEXES = ("index", "output_index", "content_index", "summary_index")
+_TEXT_KEYS = ("text", "thinking", "arguments", "input")  # with which a block may start, outside `delta`
 
-_Fragment: TypeAlias = tuple[dict[str, Any], str]  # an object, and the key at which it holds the text
+_Indexes: TypeAlias = tuple[str | None, ...]
+_Place: TypeAlias = tuple[str, _Indexes]  # a path of keys, and the indexes on the way where they are given
+_Position: TypeAlias = tuple[_Indexes, _Indexes, list[int]]  # the indexes as given and as meant, and their text
+_UNSEEN: _Position = ((), (), [])
+
+
+class _Template(Struct, frozen=True, gc=False):
+    """What the events that differ only in their slots have in common."""
+
+    fragments: list[tuple[int, _Place]]  # the slots that hold a part of a longer text
+    is_clean: bool  # the rest of the event needs no censoring
 
 
 def censor_body(body: bytes, censor: Censor) -> bytes:
-    start = body.removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
-    if start == b"{" and len(parts := _JSON_LINE.split(body)) > 3:
-        return _stream(body, parts, b"", censor)
+    start = body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n")[:1]
+    if start == b"{" and b'"done"' in body and len(parts := _JSON_LINE.split(body)) > 3:
+        return _stream(body, parts, censor)
     if start in (b"{", b"["):
-        return _plain(body, censor)
-    parts = _DATA_LINE.split(body)
-    return _text(body, censor) if len(parts) == 1 else _stream(body, parts, b"data: ", censor)
-
-
-def _stream(body: bytes, parts: list[bytes], prefix: bytes, censor: Censor) -> bytes:
-    """Every second one of `parts` is an event."""
-    originals = parts[1::2]
-    events = [_parsed(data) for data in originals]
-    joined = _join_matches(events, censor)
-    written = [
-        _text(data, censor) if event is None else censor.document(strictjson.encode(event) if joined else data)
-        for event, data in zip(events, originals, strict=True)
-    ]
-    between = [_text(part, censor) for part in parts[::2]]
-    if written == originals and between == parts[::2]:
-        return body
-    parts[::2], parts[1::2] = between, [prefix + _without_logprobs(data) for data in written]
-    return b"".join(parts)
+        changed = censor.document(body)
+        return body if changed == body else _without_logprobs(changed)
+    parts = _DATA_LINES.split(body)
+    return _text(body, censor) if len(parts) == 1 else _stream(body, parts, censor)
 
 
 def _text(data: bytes, censor: Censor) -> bytes:
     return censor.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def _plain(body: bytes, censor: Censor) -> bytes:
-    changed = censor.document(body)
-    return body if changed == body else _without_logprobs(changed)
+def _stream(body: bytes, parts: list[bytes], censor: Censor) -> bytes:
+    """Every second one of `parts` is an event."""
+    events = parts[1::2]
+    fragments = _Fragments()
+    unclean = [number for number, event in enumerate(events) if not fragments.add(number, event, censor)]
+    for number, strings in fragments.censored(censor).items():
+        events[number] = _with_strings(events[number], strings)
+    for number in unclean:
+        events[number] = _whole_event(events[number], censor)
+    between = {part: changed for part in set(parts[::2]) if (changed := _text(part, censor)) != part}
+    if not between and events == parts[1::2]:
+        return body
+    parts[::2] = [between.get(part, part) for part in parts[::2]]
+    parts[1::2] = map(_without_logprobs, events) if b'"token' in body else events
+    return b"".join(parts)
+
+
+def _whole_event(event: bytes, censor: Censor) -> bytes:
+    prefix = b"data:" if event.startswith(b"data:") else b""
+    data = event[len(prefix) :]
+    return prefix + (censor.document(data) if data.lstrip().startswith(b"{") else _text(data, censor))
+
+
+def _with_strings(event: bytes, strings: dict[int, bytes]) -> bytes:
+    """Puts JSON strings into some of an event's slots."""
+    pieces, end = [], 0
+    for slot, found in enumerate(_SLOT.finditer(event)):
+        if slot in strings and found[1]:
+            pieces += (event[end : found.start(1)], strings[slot])
+            end = found.end()
+    return b"".join(pieces) + event[end:]
+
+
+class _Fragments:
+    """A stream's fragments, in order, and the texts that they make."""
+
+    def __init__(self) -> None:
+        self._templates: dict[tuple[bytes, ...], _Template] = {}
+        self._values: list[bytes] = []  # as JSON spells them, without their quotes
+        self._sources: list[tuple[int, int]] = []  # of each value: its event and its slot
+        self._texts: defaultdict[_Place, list[int]] = defaultdict(list)
+        self._leading: list[int] = []  # each event's first fragment
+        self._latest: dict[str, _Position] = {}  # by path
+
+    def add(self, number: int, event: bytes, censor: Censor) -> bool:
+        """Says whether the rest of the event is known to be clean."""
+        pieces = _SLOT.split(event)
+        key = tuple(pieces[::2])
+        template = self._templates.get(key)
+        if template is None:
+            template = self._templates[key] = _template_of(event, len(key) - 1, censor)
+        values = self._values
+        first = len(values)
+        for slot, (path, indexes) in template.fragments:
+            if value := pieces[2 * slot + 1][1:-1]:
+                given, _, text = self._latest.get(path, _UNSEEN)
+                if given is not indexes:
+                    text = self._move_to(path, indexes)
+                text.append(len(values))
+                self._sources.append((number, slot))
+                values.append(value)
+        if len(values) > first:
+            self._leading.append(first)
+        return template.is_clean
+
+    def _move_to(self, path: str, given: _Indexes) -> list[int]:
+        """An index that is left out stays as it was."""
+        _, before, _ = self._latest.get(path, _UNSEEN)
+        meant = tuple([new or old for new, old in zip_longest(given, before)])
+        self._latest[path] = (given, meant, self._texts[path, meant])
+        return self._texts[path, meant]
+
+    def censored(self, censor: Censor) -> dict[int, dict[int, bytes]]:
+        """The strings that must change, by event and slot.
+
+        The fragments are also read in the order of their arrival, since a server may number one text in any way.
+        """
+        before = self._values.copy()
+        for text in self._texts.values():
+            self._censor(text, censor)
+        if len(self._texts) > 1:
+            self._censor(self._leading, censor)
+        changes: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
+        if before != self._values:
+            for (number, slot), old, new in zip(self._sources, before, self._values, strict=True):
+                if old != new:
+                    changes[number][slot] = b'"%b"' % new
+        return changes
+
+    def _censor(self, text: list[int], censor: Censor) -> None:
+        """The fragment in which the first match starts gets all up to the end of the last."""
+        values = self._values
+        whole = _read(b"".join([values[one] for one in text]))
+        changed = censor.text(whole)
+        if changed == whole:
+            return
+        first, last, start, end = 0, len(text) - 1, 0, len(changed)
+        while first < last and changed.startswith(kept := _read(values[text[first]]), start):
+            first, start = first + 1, start + len(kept)
+        while first < last and changed.endswith(kept := _read(values[text[last]]), start, end):
+            last, end = last - 1, end - len(kept)
+        for one in text[first : last + 1]:
+            values[one] = b""
+        values[text[first]] = strictjson.encode(changed[start:end])[1:-1]
+
+
+def _read(value: bytes) -> str:
+    return unescaped(value.decode(errors="replace"))
+
+
+def _template_of(event: bytes, slots: int, censor: Censor) -> _Template:
+    """Each slot's number is put in its place, to see where in the JSON it ends up."""
+    numbers = {f"{_STAND_IN}{slot}": slot for slot in range(slots)}
+    node = _parsed(_with_strings(event, {slot: f'"{text}"'.encode() for text, slot in numbers.items()}))
+    if not isinstance(node, dict):
+        return _Template([], is_clean=False)
+    kind = str(node.get("type"))
+    is_summary = kind.endswith(".done") or isinstance(node.get("response"), dict)
+    fragments = [] if is_summary else list(_fragments(node, kind, (), numbers, inside=False))
+    if len(fragments) + ("sequence_number" in node) + ("obfuscation" in node) != slots:  # the latter is random padding
+        return _Template(fragments, is_clean=False)
+    emptied = _with_strings(event, dict.fromkeys(range(slots), b'""'))
+    return _Template(fragments, is_clean=_whole_event(emptied, censor) == emptied)
+
+
+def _fragments(
+    node: dict[str, Any], path: str, indexes: _Indexes, numbers: dict[str, int], *, inside: bool
+) -> Iterator[tuple[int, _Place]]:
+    given = [node.get(key) for key in _INDEXES]
+    if given[1] is None:  # some gateways change an item's id with every event
+        given[1] = node.get("item_id")
+    indexes += tuple([None if index is None else str(index) for index in given])
+    for key, value in node.items():
+        below = inside or key == "delta" or ("done" in node and key in ("message", "response", "thinking"))
+        if isinstance(value, str):
+            if (below or key in _TEXT_KEYS) and value in numbers:
+                yield numbers[value], (f"{path}/{key}", indexes)
+        elif key != "logprobs":
+            for child in value if isinstance(value, list) else (value,):
+                if isinstance(child, dict):
+                    yield from _fragments(child, f"{path}/{key}", indexes, numbers, inside=below)
 
 
 def _parsed(data: bytes) -> Any:
     try:
-        return strictjson.loads_fast(data)
+        return strictjson.loads_fast(_DATA_PREFIX.sub(b"", data) if b"\n" in data else data.removeprefix(b"data:"))
     except strictjson.MalformedError:
         return None
-
-
-def _join_matches(events: list[Any], censor: Censor) -> bool:
-    """Where the fragments hide a match, the first gets the whole censored value and the others nothing."""
-    channels: defaultdict[str, list[_Fragment]] = defaultdict(list)
-    for event in events:
-        if isinstance(event, dict):
-            for channel, fragment in _fragments(event, str(event.get("type")), inside=False):
-                channels[channel].append(fragment)
-    joined = False
-    for fragments in channels.values():
-        whole = strictjson.well_formed("".join(holder[key] for holder, key in fragments))
-        changed = censor.text(whole)
-        if changed != whole:
-            joined = True
-            for holder, key in fragments:
-                holder[key], changed = changed, ""
-    return joined
-
-
-def _fragments(node: dict[str, Any], path: str, *, inside: bool) -> Iterator[tuple[str, _Fragment]]:
-    path += str([node.get(place) for place in _PLACES])
-    for key, value in node.items():
-        below = inside or key == "delta" or ("done" in node and key in ("message", "response", "thinking"))
-        if isinstance(value, str):
-            if (below or key == "text") and key not in _LABELS:
-                yield f"{path}/{key}", (node, key)
-        elif key != "logprobs":
-            for child in value if isinstance(value, list) else (value,):
-                if isinstance(child, dict):
-                    yield from _fragments(child, f"{path}/{key}", inside=below)
 
 
 def _without_logprobs(data: bytes) -> bytes:
     """They spell the text out again, token by token."""
     if b'"token' not in data or b'"logprobs"' not in data or (document := _parsed(data)) is None:
         return data
-    return strictjson.encode(_emptied(document))
-
-
-def _emptied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {
-            key: ([] if isinstance(item, list) else None) if key == "logprobs" else _emptied(item)
-            for key, item in value.items()
-        }
-    return [_emptied(item) for item in value] if isinstance(value, list) else value
+    pending = [document]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict):
+            if "logprobs" in node:
+                node["logprobs"] = [] if isinstance(node["logprobs"], list) else None
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node
+    return (b"data: " if data.startswith(b"data:") else b"") + strictjson.encode(document)

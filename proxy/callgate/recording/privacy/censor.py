@@ -4,6 +4,7 @@ import hmac
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from callgate.core.strictjson import dumps, well_formed
@@ -21,18 +22,44 @@ _MAX_SECRETS = 64
 # A shorter start of a value tells nothing, and no finding or re-ask quotes a longer one.
 _MIN_STUMP_CHARS = 3
 _MAX_STUMP_CHARS = 2000
+# Keys, roles and header values come again in every exchange.
+_SHORT_CHARS = 80
+_MAX_CLEAN = 5000
+
+
+class _Patterns:
+    """A policy's compiled patterns, and short texts that are known to hold no match."""
+
+    def __init__(self, sources: tuple[str, ...]) -> None:
+        # Without a leading `\b`, `re` skips to a match's possible first characters, several times as fast.
+        self.pairs = [(re.compile(source.removeprefix(r"\b")), re.compile(source)) for source in sources]
+        self.clean: set[str] = set()
+
+    def note_clean(self, text: str) -> None:
+        if len(self.clean) >= _MAX_CLEAN:
+            self.clean.clear()
+        self.clean.add(text)
+
+
+_compiled = lru_cache(maxsize=32)(_Patterns)
+
+
+def holds_match(text: str, patterns: Sequence[str]) -> bool:
+    """Whether `redact` would change a text, for a name that is about to be shown outside the recording."""
+    return bool(patterns) and Censor(patterns, b"").text(text) != text
 
 
 class Censor:
     """For one exchange. `matches` counts the patterns' matches, and not the credentials."""
 
     def __init__(self, patterns: Sequence[str], key: bytes) -> None:
-        self.patterns = list(map(re.compile, patterns))
+        self.patterns = _compiled(tuple(patterns))
         self.matches = 0
         self.in_fields = False  # the request had credentials in its body, whose fields a reply may repeat
         self._key = key
         self._secrets: tuple[bytes, ...] = ()
         self._matched: dict[str, set[str]] = {}  # by how they start
+        self._done: dict[str, str] = {}  # an exchange holds most of its texts several times
 
     def learn(self, credentials: Iterable[str]) -> None:
         for credential in credentials:
@@ -41,7 +68,7 @@ class Censor:
 
     def may_change(self, data: bytes) -> bool:
         # `rfind` starts at once, where `in` first builds tables for the needle.
-        return bool(self.patterns) or max(map(data.rfind, self._secrets), default=-1) >= 0
+        return bool(self.patterns.pairs) or max(map(data.rfind, self._secrets), default=-1) >= 0
 
     def without_secrets(self, data: bytes) -> bytes:
         for secret in self._secrets:
@@ -51,7 +78,7 @@ class Censor:
     def document(self, data: bytes) -> bytes:
         """JSON, or a part of it that is cut between tokens. All that does not match keeps its bytes."""
         data = self.without_secrets(from_body(data, []) if self.in_fields else data)
-        if not self.patterns:
+        if not self.patterns.pairs:
             return data
         return self._json(data.decode(errors="surrogateescape"), 0).encode(errors="surrogateescape")
 
@@ -59,7 +86,7 @@ class Censor:
         """Prose or JSON, whole or cut off."""
         for secret in self._secrets:
             text = text.replace(secret.decode(), REMOVED)
-        return self._text(text, 0) if self.patterns else text
+        return self._text(text, 0) if self.patterns.pairs else text
 
     def quotation(self, text: str) -> str:
         """A finding's words, in which a credential too may have been cut short."""
@@ -86,11 +113,25 @@ class Censor:
         return text
 
     def _text(self, text: str, depth: int) -> str:
+        if text in self.patterns.clean:
+            return text
+        if (changed := self._done.get(text)) is not None:
+            self.matches += changed != text
+            return changed
+        changed = self._rewritten(text, depth)
+        if depth < _MAX_NESTING and not _may_hold_stump(text):
+            if changed == text and len(text) <= _SHORT_CHARS:
+                self.patterns.note_clean(text)
+            else:
+                self._done[text] = changed
+        return changed
+
+    def _rewritten(self, text: str, depth: int) -> str:
         if depth < _MAX_NESTING and _JSON_START.match(text):
             text = self._json(text, depth + 1)
         text = self._without_stumps(self._replace(text))
         if depth < _MAX_NESTING and "\\" in text:
-            text = self._as_read(text, _unescaped(text))
+            text = self._as_read(text, unescaped(text))
         if depth < _MAX_NESTING and ("%" in text or "+" in text):
             # Only in a query string or a form is `+` a space.
             text = self._as_read(text, unquote_plus(text) if _FORM.match(text) else unquote(text))
@@ -102,36 +143,41 @@ class Censor:
         return text if changed == plain else changed
 
     def _json(self, text: str, depth: int) -> str:
-        def scalar(found: re.Match[str]) -> str:
-            token = found[0]
+        changes, clean = {}, self.patterns.clean
+        for token in dict.fromkeys(_SCALAR.findall(text)):
             closed = len(token) > 1 and token[-1] == '"'
-            value = _unescaped(token[1 : -1 if closed else None]) if token[0] == '"' else token
-            changed = self._text(value, depth)
-            if changed == value:
-                return token
-            return dumps(changed) if closed or token[0] != '"' else dumps(changed)[:-1]
-
+            value = unescaped(token[1 : -1 if closed else None]) if token[0] == '"' else token
+            if value not in clean and (changed := self._text(value, depth)) != value:
+                changes[token] = dumps(changed) if closed or token[0] != '"' else dumps(changed)[:-1]
+        if changes:
+            text = _SCALAR.sub(lambda found: changes.get(found[0], found[0]), text)
         # A pattern such as `"pin":\s*"\d+"` spans tokens. The JSON may not survive that, but the value must not.
-        return self._replace(_SCALAR.sub(scalar, text), only_with='"')
+        return self._replace(text, only_with='"')
 
     def _replace(self, text: str, only_with: str = "") -> str:
-        def mark(found: re.Match[str]) -> str:
-            if not found[0] or only_with not in found[0]:
-                return found[0]
-            self.matches += 1
-            self._remember(found[0])
-            digest = hmac.digest(self._key, found[0].encode(errors="surrogatepass"), "sha256")
-            return f"[redacted:{digest[:8].hex()}]"
-
-        for pattern in self.patterns:
-            if pattern.search(text):
+        for finder, pattern in self.patterns.pairs:
+            if finder.search(text):
                 parts = _MARK.split(text)
-                parts[::2] = [pattern.sub(mark, part) for part in parts[::2]]
+                parts[::2] = [pattern.sub(lambda found: self._mark(found[0], only_with), part) for part in parts[::2]]
                 text = "".join(parts)
         return text
 
+    def _mark(self, value: str, only_with: str) -> str:
+        if not value or only_with not in value:
+            return value
+        self.matches += 1
+        self._remember(value)
+        digest = hmac.digest(self._key, value.encode(errors="surrogatepass"), "sha256")
+        return f"[redacted:{digest[:8].hex()}]"
 
-def _unescaped(text: str) -> str:
+
+def _may_hold_stump(text: str) -> bool:
+    """What becomes of such a text depends on the matches met before it."""
+    return "…" in text or "u2026" in text or "%E2%80%A6" in text
+
+
+def unescaped(text: str) -> str:
+    """The inside of a JSON string as it reads. What is no valid escape stays."""
     if "\\" not in text:
         return text
     try:

@@ -12,15 +12,27 @@ REMOVED = "[removed]"
 # `x-ratelimit-remaining-tokens` is no credential.
 _SECRET_NAME = re.compile(
     r"auth(?!or(?!i[sz]ation))|cookie|(?<!cache[-_])(?<!idempotency-)key(?![a-z])|token(?![a-z])|secret|passw|signature|credential|jwt|bearer"
-    r"|assertion|websocket-protocol|(?<![a-z])(?:sig|pwd|pass|code)$",
+    r"|assertion|websocket-protocol|portkey-config|(?<![a-z])(?:sig|pwd|pass|code)$",
     re.IGNORECASE,
 )
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+# Narrower than `_SECRET_NAME`, since `page_token` and `prompt_cache_key` are no credentials.
+_FIELD_ENDINGS = b"""
+    authorization authorization_token api_key apikey api-key subscription_key subscription-key access_key access_key_id
+    secret_key secretkey private_key access_token accesstoken refresh_token _ad_token id_token identity_token api_token
+    auth_token authtoken bearer_token session_token hf_token _secret clientsecret password connection_string credentials
+""".split()
 # In a tool's schema these names have objects for values, and inside a string their quotes are escaped.
 _FIELD = re.compile(
-    rb'("(?:authorization|authorization_token|api_?[kK]ey|api-key|access_token|client_secret|connection_string'
-    rb'|encoded_api_key|aws_secret_access_key|aws_session_token|vertex_credentials)"\s*:\s*)(%b)' % _STRING
+    rb'("[\w-]++(?="\s*+:\s*+")(?i:%b)"\s*:\s*)(%b)'
+    % (b"|".join(b"(?<=%b)" % ending for ending in _FIELD_ENDINGS), _STRING)
 )
+_FORM_PART = re.compile(
+    rb'(\ncontent-disposition:[^\r\n]*?\bname="?([\w.-]++)"?\r?\n(?:[^\r\n]++\r?\n){0,8}+\r?\n)([^\r\n]++)',
+    re.IGNORECASE,
+)
+# The routes that make keys, for a voice session or a project, give them as a `value`.
+_ISSUED = re.compile(rb'"value"\s*:\s*"((?:ek_|sk-)[\w-]++)"')
 _PAIR = re.compile(rb"(%b\s*:\s*)(%b)" % (_STRING, _STRING))
 _FLAT_OBJECT = re.compile(
     rb'("(?:headers|extra_headers|authentication)"\s*:\s*)(\{(?:\s*+%b\s*+:\s*+(?:%b|[\w.+-]++)\s*+,?)++\s*+\})'
@@ -28,9 +40,11 @@ _FLAT_OBJECT = re.compile(
 )
 _SCHEMA = re.compile(rb'"type"\s*:\s*"(?i:object|string|array|dict|boolean|integer|number)"|"\$ref"\s*:')
 _NOTES = {b'"description"', b'"title"'}
-_URL_PASSWORD = re.compile(rb'("(?:server_)?url"\s*:\s*"\w+:(?:\\?/){2})([^"/?#\\]+)(?=@)')
+_URL_PASSWORD = re.compile(
+    rb'("(?:url|server_url|base_url|api_base|azure_endpoint)"\s*:\s*"\w+:(?:\\?/){2})([^"/?#\\]+)(?=@)'
+)
 _FORM = re.compile(rb"[\w.%-]{1,100}=[!-~]*\Z")
-_URL_FIELD = re.compile(rb'("(?:server_)?url"\s*:\s*"[^"?]*\?)([^"\\]*)')
+_URL_FIELD = re.compile(rb'("(?:url|server_url|base_url|api_base|azure_endpoint)"\s*:\s*"[^"?]*\?)([^"\\]*)')
 _NAME = itemgetter(0)
 _QUOTED_MARK = f'"{REMOVED}"'.encode()
 
@@ -97,10 +111,32 @@ def from_body(data: bytes, found: list[str]) -> bytes:
         found.append(field[2].rpartition(b":")[2].decode(errors="replace"))
         return field[1] + REMOVED.encode()
 
+    def form_part(part: re.Match[bytes]) -> bytes:
+        if not _is_secret(part[2].decode()):
+            return part[0]
+        found.append(part[3].decode(errors="replace"))
+        return part[1] + REMOVED.encode()
+
+    if data.lstrip(b"\r\n").startswith(b"--"):
+        data = _FORM_PART.sub(form_part, data)
     if _FORM.match(data):
         return from_query(data.decode(), found).encode()
     data = _FIELD.sub(value, _FLAT_OBJECT.sub(members, data))
-    return _URL_FIELD.sub(url, _URL_PASSWORD.sub(password, data)) if b'url"' in data else data
+    return _URL_FIELD.sub(url, _URL_PASSWORD.sub(password, data)) if b":/" in data or b":\\/" in data else data
+
+
+def in_reply(data: bytes) -> list[str]:
+    """The credentials that a route which is only forwarded hands out."""
+    found = [key.decode() for key in _ISSUED.findall(data)]
+    from_body(data, found)
+    return found
+
+
+def in_url(url: str) -> list[str]:
+    """The credentials in a URL's query."""
+    found: list[str] = []
+    from_query(url.strip().partition("?")[2].partition("#")[0], found)
+    return found
 
 
 @lru_cache(maxsize=256)

@@ -14,10 +14,16 @@ from callgate.recording.records import CLASSES, Privacy, Record, StoredExchange,
 _PAST_NAME = re.compile(r"[^\w.:/-].*", re.DOTALL)
 _ARGUMENT = re.compile(r"/[A-Za-z_]\w*(?=/|\Z)")
 
+_NOT_PLAIN = {
+    kind: [(name, privacy) for name, privacy in classes.items() if privacy is not Privacy.PLAIN]
+    for kind, classes in CLASSES.items()
+}
+
 _Rules: TypeAlias = dict[Privacy, Callable[[Any], Any]]
 
 
 def censored(exchange: StoredExchange, censor: Censor, *, metadata_only: bool = False) -> StoredExchange:
+    bodies: dict[bytes, bytes] = {}  # the client's reply is usually the last attempt's
     rules: _Rules = {
         Privacy.LABEL: censor.text,
         Privacy.HEADERS: lambda headers: [(name, censor.text(value)) for name, value in headers],
@@ -26,7 +32,7 @@ def censored(exchange: StoredExchange, censor: Censor, *, metadata_only: bool = 
         Privacy.CONTENT: censor.text,
         Privacy.JSON_CONTENT: censor.text,
         Privacy.QUOTATION: censor.quotation,
-        Privacy.BODY: lambda body: censor_body(body, censor),
+        Privacy.BODY: lambda body: bodies.get(body) or bodies.setdefault(body, censor_body(body, censor)),
         Privacy.REQUEST_BODY: lambda _: b"",
     }
     if metadata_only:
@@ -45,8 +51,8 @@ def censored(exchange: StoredExchange, censor: Censor, *, metadata_only: bool = 
             value = replace(value, path=_declared_argument(value))
         changes = {
             name: rules[privacy](held) if privacy else rewritten(held)
-            for name, privacy in CLASSES[type(value)].items()
-            if privacy is not Privacy.PLAIN and (held := getattr(value, name))
+            for name, privacy in _NOT_PLAIN[type(value)]
+            if (held := getattr(value, name))
         }
         return replace(value, **changes)
 
