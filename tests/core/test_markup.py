@@ -157,7 +157,7 @@ def test_the_sieve_lets_prose_and_code_through_at_once():
         "",
         "",
     ]
-    assert Sieve()("```python\nx =") == "```python\nx ="
+    assert Sieve()("```python\nx = 1") == "```python\nx = 1"
     assert Sieve()('{"answer": 1') == '{"answer": 1'
 
 
