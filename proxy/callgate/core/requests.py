@@ -54,6 +54,7 @@ class Request(Struct, frozen=True):
     declared_tools: Mapping[str, Tool] | None = None  # the request's own list, if `tool_changes` made `tools` of it
     tool_changes: tuple[ToolChange, ...] = ()  # in order; they hold for later stateful turns too
     withdrawn_tools: frozenset[str] = frozenset()
+    demands_json: bool = False  # the client will parse the reply's text
     side_door: str | None = None  # why calls would reach the client some other way than in this reply
 
     @property

@@ -6,10 +6,14 @@ from msgspec import Struct
 
 from callgate.core.calls import Call
 
-Verdict: TypeAlias = Literal["allowed", "repaired", "flagged", "unchecked", "reasked", "blocked", "withheld"]
-DELIVERED: frozenset[Verdict] = frozenset({"allowed", "repaired", "flagged", "unchecked"})
+Verdict: TypeAlias = Literal[
+    "allowed", "repaired", "flagged", "unchecked", "approved", "reasked", "asked", "blocked", "withheld"
+]
+DELIVERED: frozenset[Verdict] = frozenset({"allowed", "repaired", "flagged", "unchecked", "approved"})
 
 Mode: TypeAlias = Literal["enforce", "observe"]
+# Whom callgate asks: the user in the conversation, or an operator while the exchange waits.
+Person: TypeAlias = Literal["user", "operator"]
 
 # What a model can put right when told: repair, else re-ask, else block.
 Mistake: TypeAlias = Literal[
@@ -35,6 +39,7 @@ Code: TypeAlias = Literal[
     "rule_violated",
     "call_limit_exceeded",
     "halted_after_failure",
+    "approval_required",
     "approval_refused",
     "truncated_call",
     # Doubt: block a protected tool, pass any other as unchecked.
@@ -52,6 +57,7 @@ class Finding(Struct, frozen=True):
     rule: str = ""  # the id of the policy rule that raised it
     value: str = ""  # the offending value as (cut) JSON, where there is one
     enforced: bool = True  # False for advice, and for checks that are only observed
+    ask: Person | None = None  # whose yes lets the call pass in spite of it; None if nobody's does
 
 
 class Ruling(Struct, frozen=True):
@@ -62,6 +68,7 @@ class Ruling(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()  # of a repaired call: what repair put right
     repaired: Call | None = None
     sensitive: bool = False
+    ask: Person | None = None  # who was asked about it; of a flagged call, who would have been
 
     @property
     def final(self) -> Call:

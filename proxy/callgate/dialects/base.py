@@ -15,6 +15,11 @@ from callgate.dialects.interface import Sieve, Stream
 
 # The reason stays out of it: told which rule it broke, a model looks for a way round.
 NOT_RUN = "Error: this call was blocked and was not run."
+# A provider that holds the thread has the model's calls, and never sees the question that the client got.
+AWAITS_ANSWER = (
+    "This call has not been run: the user was asked to approve it first, and their answer follows. "
+    "If it is yes, make the same call again, with exactly the same arguments."
+)
 
 
 class BaseDialect(ABC):
@@ -46,7 +51,9 @@ class BaseDialect(ABC):
     def write_error(self, problem: ErrorResponse, exchange_id: str) -> bytes:
         return write({"error": {**error_object(problem, exchange_id), "param": None}})
 
-    def hand_over(self, request: Request, held_id: str, final: Reply, delivered: Sequence[Call]) -> Handover | None:
+    def hand_over(
+        self, request: Request, held_id: str, final: Reply, delivered: Sequence[Call], note: str = NOT_RUN
+    ) -> Handover | None:
         return None
 
     def hand_over_route(self, request: HttpRequest, reply: bytes) -> Handover | None:

@@ -121,6 +121,11 @@ def entries_with(words: Iterable[str], entries: Iterable[Raw], body: bytes) -> l
     return [obj(decode(entry)) for entry in texts if any(word in entry for word in present)]
 
 
+def is_json_format(given: object) -> bool:
+    """Whether a request's output format is one in which the reply's text must be JSON."""
+    return obj(given).get("type") in ("json_object", "json_schema")
+
+
 def schema_bytes(schema: object) -> bytes | None:
     return None if schema is None else write(schema)
 

@@ -24,6 +24,10 @@ class Stream(Protocol):
     over: bool  # nothing that the upstream may still send can matter
     reply_id: str  # the id that the client gets
 
+    @property
+    def shown_text(self) -> str:
+        """The text of the first choice that has flowed live."""
+
     def feed(self, data: bytes) -> bytes:
         """What may flow live. Nothing comes before the first text or reasoning, and never any part of a call."""
 
@@ -80,8 +84,13 @@ class Dialect(Protocol):
     def write_error(self, problem: ErrorResponse, exchange_id: str) -> bytes:
         """A plain error body."""
 
-    def hand_over(self, request: Request, held_id: str, final: Reply, delivered: Sequence[Call]) -> Handover | None:
-        """What a later stateful turn needs, given the id that the client holds and the provider's final attempt."""
+    def hand_over(
+        self, request: Request, held_id: str, final: Reply, delivered: Sequence[Call], note: str = ...
+    ) -> Handover | None:
+        """What a later stateful turn needs, given the id that the client holds and the provider's final attempt.
+
+        `note` is the result that the model is to get for each call that was not delivered.
+        """
 
     def hand_over_route(self, request: HttpRequest, reply: bytes) -> Handover | None:
         """The same for a forwarded route that adds to a history which the provider holds."""

@@ -91,6 +91,10 @@ class EventStream(ABC):
         self._error: ExchangeError | None = None
         self._counted = Usage()  # the tokens that events have reported so far
 
+    @property
+    def shown_text(self) -> str:
+        return join(self._outbox.shown)
+
     def feed(self, data: bytes) -> bytes:
         if self._unsplit is not None:
             data = self._sniff(self._unsplit, data)

@@ -3,14 +3,16 @@
 from msgspec.structs import replace
 
 from callgate.core.calls import Call
+from callgate.core.http import Headers
 from callgate.core.markup import find_calls
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.schemas import Budget
-from callgate.core.verdicts import DELIVERED, Finding, Ruling
+from callgate.core.verdicts import Finding, Ruling, Verdict
 from callgate.guard import leaks
+from callgate.guard.decision import decide
 from callgate.guard.history import PolicyHistory
-from callgate.guard.judgement import Judgement, withhold
+from callgate.guard.judgement import Judgement
 from callgate.guard.policy import Approver, Policy
 from callgate.guard.proposal import CheckContext, doubt, tool_policy_for
 from callgate.guard.ruling import rule_on
@@ -19,7 +21,9 @@ _NOTHING_TO_SAY = Judgement()
 _MISSING_CALL = Finding("missing_call", "", "tool_choice demands a call, and the reply has none", enforced=False)
 
 
-def judge(policy: Policy, request: Request, reply: Reply, *, now: float, may_reask: bool) -> Judgement:
+def judge(
+    policy: Policy, request: Request, reply: Reply, *, now: float, may_reask: bool, headers: Headers = ()
+) -> Judgement:
     """Never raises. `request` is the client's own, also after a re-ask: the guard's notes ground nothing."""
     calls, findings, text = _calls_and_advice(policy, request, reply, now)
     if not calls:
@@ -28,14 +32,14 @@ def judge(policy: Policy, request: Request, reply: Reply, *, now: float, may_rea
     for call in calls:
         context.ruled.append(_rule_safely(context, call))
     rulings = tuple(context.ruled)
+    ruled = Judgement("deliver", rulings, findings, text, _approvals(context, rulings) if policy.restrictive else ())
+    try:
+        judgement = decide(policy, request, ruled, may_reask=may_reask, headers=headers)
+    except Exception as error:
+        judgement = ruled.unanswerable(f"asking failed with {type(error).__name__}")
     if policy.mode == "observe":
-        return Judgement("deliver", tuple(map(_observed, rulings)), findings)
-    verdicts = {ruling.verdict for ruling in rulings}
-    if verdicts <= DELIVERED:
-        return Judgement("deliver", rulings, findings, text, _approvals(context, rulings) if policy.restrictive else ())
-    if "blocked" not in verdicts and may_reask and request.reaskable and policy.max_reasks:
-        return Judgement("reask", withhold(rulings, "reasked"), findings, text)
-    return Judgement("block", withhold(rulings, "blocked"), findings, text)
+        return Judgement("deliver", tuple(map(_observed, rulings, judgement.rulings)), findings)
+    return judgement
 
 
 def _calls_and_advice(
@@ -67,13 +71,12 @@ def _rule_safely(context: CheckContext, call: Call) -> Ruling:
         return Ruling(call, "blocked" if stops else "unchecked", (finding,))
 
 
-def _observed(ruling: Ruling) -> Ruling:
+def _observed(ruling: Ruling, enforced: Ruling) -> Ruling:
     if not ruling.findings:
         return ruling
     findings = tuple(replace(finding, enforced=False) for finding in ruling.findings)
-    return Ruling(
-        ruling.call, "unchecked" if ruling.verdict == "unchecked" else "flagged", findings, None, ruling.sensitive
-    )
+    verdict: Verdict = "unchecked" if ruling.verdict == "unchecked" else "flagged"
+    return Ruling(ruling.call, verdict, findings, None, ruling.sensitive, enforced.ask)
 
 
 def _approvals(context: CheckContext, rulings: tuple[Ruling, ...]) -> tuple[tuple[int, Approver], ...]:

@@ -1,5 +1,6 @@
 """What the guard decided about one reply, and how that is put to the model and to the agent."""
 
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -8,35 +9,58 @@ from msgspec.structs import replace
 from callgate.core.errors import ErrorResponse
 from callgate.core.schemas import MAX_FINDINGS
 from callgate.core.strictjson import cut, well_formed
-from callgate.core.verdicts import DELIVERED, MISTAKES, Finding, Ruling, Verdict
+from callgate.core.verdicts import DELIVERED, MISTAKES, Code, Finding, Ruling, Verdict
 from callgate.guard.policy import Approver
 
-Action: TypeAlias = Literal["deliver", "reask", "block"]
+Action: TypeAlias = Literal["deliver", "reask", "ask_user", "ask_operator", "block"]
 
 _MAX_PROBLEM_CHARS = 8000
 _MAX_QUOTED_ARGUMENTS = 2000
 _NOT_RUN = (
     "This call was not run, because another call in the same reply was rejected. Make it again if it is still needed."
 )
+# Whoever refuses a call gives the reason to colleagues, and a message in the conversation is read by the user.
+_INTERNAL: frozenset[Code] = frozenset({"approval_refused"})
+_NOT_APPROVED = "I could not do that, because it was not approved."
 
 
 class Judgement(Struct, frozen=True):
+    """What to do with a reply. To ask a person, each `asked` ruling says whom, and its enforced findings why."""
+
     action: Action = "deliver"
     rulings: tuple[Ruling, ...] = ()  # parallel to the reply's calls, then those extracted from its text
     findings: tuple[Finding, ...] = ()  # advice about the reply as a whole
     text: str | None = None  # the reply's text without markup, if calls were extracted
     approvals: tuple[tuple[int, Approver], ...] = ()  # needed before delivery, each with its ruling's index
+    question: str = ""  # for `ask_user`
+
+    def approved(self) -> "Judgement":
+        """The person has said yes. Any approvers are still to be asked."""
+        rulings = (each if each.verdict in DELIVERED else replace(each, verdict="approved") for each in self.rulings)
+        return replace(self, action="deliver", rulings=tuple(rulings))
+
+    def unanswerable(self, why: str) -> "Judgement":
+        """Blocks the reply because the person cannot be asked, and adds that to each call's reason."""
+
+        def explained(ruling: Ruling) -> Ruling:
+            if ruling.verdict != "asked":
+                return ruling
+            first, *rest = ruling.findings
+            first = replace(first, message=f"{first.message} ({why})")
+            return replace(ruling, verdict="blocked", findings=(first, *rest), ask=None)
+
+        return replace(self, rulings=tuple(map(explained, self.rulings))).blocked()
 
     def refused(self, index: int, finding: Finding) -> "Judgement":
         """Blocks the reply because of one more finding about one call."""
         rulings = list(self.blocked().rulings)
         findings = (finding, *rulings[index].findings)[:MAX_FINDINGS]
-        rulings[index] = replace(rulings[index], verdict="blocked", findings=findings)
+        rulings[index] = replace(self.rulings[index], verdict="blocked", findings=findings)
         return replace(self, action="block", rulings=tuple(rulings), approvals=())
 
     def blocked(self) -> "Judgement":
         """The re-ask did not happen, or failed."""
-        return replace(self, action="block", rulings=withhold(self.rulings, "blocked"), approvals=())
+        return replace(self, action="block", rulings=withhold(self.rulings, "blocked"), approvals=(), question="")
 
     def withheld(self) -> "Judgement":
         """Nothing reached the agent, through no fault of the calls that had passed."""
@@ -52,7 +76,7 @@ class Judgement(Struct, frozen=True):
         stopped = [ruling for ruling in self.rulings if ruling.verdict in ("blocked", "reasked")]
         every = [(ruling, finding) for ruling in stopped for finding in ruling.findings if finding.enforced]
         # What made the block final comes first.
-        every.sort(key=lambda cause: (cause[1].code in MISTAKES, not cause[0].sensitive))
+        every.sort(key=lambda cause: (bool(cause[1].ask), cause[1].code in MISTAKES, not cause[0].sensitive))
         for ruling, finding in every[:MAX_FINDINGS]:
             if room > 0:
                 causes.append((well_formed(cut(ruling.call.full_name)), finding))
@@ -65,20 +89,27 @@ class Judgement(Struct, frozen=True):
         )
 
 
-def withhold(rulings: tuple[Ruling, ...], rejected: Verdict) -> tuple[Ruling, ...]:
+def told_to_user(problem: ErrorResponse) -> str:
+    """A block as the text of an assistant's message."""
+    return _NOT_APPROVED if problem.code in _INTERNAL else problem.message
+
+
+def withhold(rulings: Iterable[Ruling], rejected: Verdict) -> tuple[Ruling, ...]:
     """A reply is all or nothing, so the calls that had passed stay back too. A hosted one has already run."""
 
-    def verdict(ruling: Ruling) -> Verdict:
+    def held(ruling: Ruling) -> Ruling:
         if ruling.call.kind == "hosted":
-            return ruling.verdict
-        return "withheld" if ruling.verdict in DELIVERED or ruling.verdict == "withheld" else rejected
+            return ruling
+        verdict: Verdict = rejected if ruling.verdict in ("reasked", "blocked") else "withheld"
+        return replace(ruling, verdict=verdict, ask=ruling.ask if ruling.verdict == "approved" else None)
 
-    return tuple(replace(ruling, verdict=verdict(ruling)) for ruling in rulings)
+    return tuple(map(held, rulings))
 
 
 def _note(ruling: Ruling) -> str:
-    causes = [finding for finding in ruling.findings if finding.enforced]
-    if not causes:
+    """Only mistakes are explained: told what a person would be asked about, a model looks for a way round."""
+    causes = [finding for finding in ruling.findings if finding.enforced and finding.code in MISTAKES]
+    if ruling.verdict != "reasked" or not causes:
         return _NOT_RUN
     lines = ["Error: this call was rejected and not run.", *(f"- {finding.message}" for finding in causes)]
     if any(finding.code == "malformed_arguments" for finding in causes):

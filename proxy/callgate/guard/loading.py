@@ -11,15 +11,16 @@ from msgspec.structs import replace
 
 from callgate.core import bundled, schemas, strictjson, yamlfile
 from callgate.core.exchanges import PolicyStamp
-from callgate.core.verdicts import Mode
+from callgate.core.verdicts import Mode, Person
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.expressions import Expression, ExpressionError, Scope
 from callgate.guard.names import Glob, is_glob
-from callgate.guard.policy import Approver, Entry, Policy, Rule
+from callgate.guard.policy import Approver, AskSettings, Entry, Policy, Rule
 from callgate.guard.registered import locate_doubt, schema_error
 
 _CHOICES = ("on_block", "block_message", "repair", "undeclared_arguments", "unlisted_tools", "leaked_calls")
 _COUNTS = ("max_reasks", "max_failed_repeats")
+_ASKED: dict[str | None, Person] = {"ask_user": "user", "ask_operator": "operator"}
 _NOT_A_PATH = re.compile(r"^[/$.]|\.$|\.\.|[\[\],]|^args\.|^\s|\s$")
 
 
@@ -43,13 +44,14 @@ def build_policy(document: YamlFile, mode: Mode | None = None) -> Policy:
     mode = mode or written_mode
     strict = data.get("unlisted_tools") == "block" or any(entry.protects for entry in entries)
     digest = _digest([data, mode, *(each.data for each in reader.schema_files)])
-    redact = tuple(pattern.pattern for pattern in _patterns(document, "redact"))
+    redact = tuple(pattern.pattern for pattern in _patterns(document, data, "redact"))
     settings: dict[str, Any] = {key: data[key] for key in _CHOICES if key in data}
     settings |= {key: int(data[key]) for key in _COUNTS if key in data}
     return Policy(
         PolicyStamp(digest, strictjson.well_formed(document.path.stem), mode, data.get("record", "full"), redact),
         mode,
-        failure_patterns=tuple(_patterns(document, "failure_patterns")),
+        failure_patterns=tuple(_patterns(document, data, "failure_patterns")),
+        ask=_ask_settings(document, data.get("ask") or {}),
         entries=entries,
         restrictive=strict and mode == "enforce",
         disarmed=strict and mode == "observe" and written_mode == "enforce",
@@ -62,18 +64,33 @@ def _digest(content: object) -> str:
     return hashlib.sha256(strictjson.encode(content)).hexdigest()[:12]
 
 
-def _patterns(document: YamlFile, key: str) -> Iterator[re.Pattern[str]]:
-    for index, text in enumerate(document.data.get(key, ())):
+def _ask_settings(document: YamlFile, given: Mapping[str, Any]) -> AskSettings:
+    _check_variable(document, given, ("ask", "notify_url_env"), "SLACK_WEBHOOK_URL")
+    patterns = _patterns(document, given, "ask", "yes_patterns", flags=re.IGNORECASE)
+    settings: dict[str, Any] = {**given, "yes_patterns": tuple(patterns)}
+    return AskSettings(**settings)
+
+
+def _check_variable(document: YamlFile, given: Mapping[str, Any], where: Location, example: str) -> None:
+    key = str(where[-1])
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", given.get(key, "_")):
+        raise document.error(where, f"`{key}` takes the bare name of an environment variable, such as {example}")
+
+
+def _patterns(document: YamlFile, given: Mapping[str, Any], *where: str, flags: int = 0) -> Iterator[re.Pattern[str]]:
+    for index, text in enumerate(given.get(where[-1], ())):
         if posix := re.search(r"\[:[a-z]+:\]", text):
-            raise document.error([key, index], f"Python's patterns have no `{posix[0]}`; use `\\d`, `\\w` or a range")
+            raise document.error(
+                [*where, index], f"Python's patterns have no `{posix[0]}`; use `\\d`, `\\w` or a range"
+            )
         try:
-            pattern = re.compile(text)
+            pattern = re.compile(text, flags)
         except (re.error, OverflowError, RecursionError) as error:
-            raise document.error([key, index], f"`{text}` is not a regular expression: {error}") from None
+            raise document.error([*where, index], f"`{text}` is not a regular expression: {error}") from None
         if "\b" in text:
-            raise document.error([key, index], "in double quotes `\\b` is a backspace; use single quotes")
+            raise document.error([*where, index], "in double quotes `\\b` is a backspace; use single quotes")
         if any(not found[0] for sample in ("", "a 1") for found in pattern.finditer(sample)):
-            raise document.error([key, index], f"`{text}` matches empty text, and so everything; use `+` for `*`")
+            raise document.error([*where, index], f"`{text}` matches empty text, and so everything; use `+` for `*`")
         yield pattern
 
 
@@ -94,12 +111,14 @@ class _EntryReader:
             reask=given.get("reask"),
             schema=self._schema(given["schema"], (*where, "schema")) if "schema" in given else None,
             succeeds_if=self._expression(test, "result", (*where, "succeeds_if")) if test else None,
-            rules=tuple(self._rules(name, given.get("rules", ()), enforced)),
+            rules=tuple(self._rules(name, given.get("rules", ()), enforced, given.get("otherwise"))),
             grounded=self._paths(given.get("grounded", ()), (*where, "grounded")),
             from_user=self._paths(given.get("from_user", ()), (*where, "from_user")),
             after=tuple(self._glob(each, (*where, "after")) for each in given.get("after", ())),
             max_calls=int(given["max_calls"]) if "max_calls" in given else None,
             approver=self._approver(given["approver"], (*where, "approver")) if "approver" in given else None,
+            otherwise=_ASKED.get(given.get("otherwise")),
+            always=_ASKED.get(given.get("always")),
         )
 
     def _glob(self, text: str, where: Location) -> Glob:
@@ -123,7 +142,9 @@ class _EntryReader:
             hint = f"; it can use {known}" if "undeclared reference" in str(error) else ""
             raise self._document.error(where, f"`{where[-1]}` is not valid CEL: {error}{hint}") from None
 
-    def _rules(self, name: str, rules: Sequence[Mapping[str, Any]], enforced: bool) -> Iterator[Rule]:
+    def _rules(
+        self, name: str, rules: Sequence[Mapping[str, Any]], enforced: bool, otherwise: str | None
+    ) -> Iterator[Rule]:
         seen = set()
         for index, given in enumerate(rules):
             where = ("tools", name, "rules", index)
@@ -134,7 +155,8 @@ class _EntryReader:
             require = self._expression(given["require"], "rule", (*where, "require"))
             label = given.get("id") or f"`{strictjson.cut(' '.join(require.source.split()))}`"
             message = given.get("message") or f"the call breaks the rule {label}"
-            yield Rule(rule_id, require, message.strip(), given["mode"] == "enforce" if "mode" in given else enforced)
+            is_enforced = given["mode"] == "enforce" if "mode" in given else enforced
+            yield Rule(rule_id, require, message.strip(), is_enforced, _ASKED.get(given.get("otherwise", otherwise)))
 
     def _schema(self, given: Any, where: Location) -> schemas.Schema:
         document = self._document
@@ -165,7 +187,5 @@ class _EntryReader:
         if "@" in url.netloc:
             message = "`url` cannot hold a user or a password, which would not be sent; use `token_env`"
             raise self._document.error([*where, "url"], message)
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", given.get("token_env", "_")):
-            message = "`token_env` takes the bare name of an environment variable, such as APPROVER_TOKEN"
-            raise self._document.error([*where, "token_env"], message)
+        _check_variable(self._document, given, (*where, "token_env"), "APPROVER_TOKEN")
         return Approver(**given)

@@ -14,7 +14,7 @@ from callgate.core.exchanges import PolicyStamp
 from callgate.core.failures import looks_failed
 from callgate.core.schemas import Schema
 from callgate.core.strictjson import MAX_DEPTH
-from callgate.core.verdicts import Mode
+from callgate.core.verdicts import Code, Finding, Mode, Person
 from callgate.guard.expressions import Expression, parsed_result
 from callgate.guard.names import Glob
 
@@ -29,11 +29,20 @@ class Approver(Struct, frozen=True):
     token_env: str | None = None
 
 
+class AskSettings(Struct, frozen=True):
+    """The policy's `ask` key."""
+
+    timeout_s: float = 600.0
+    notify_url_env: str | None = None
+    yes_patterns: tuple[re.Pattern[str], ...] = ()
+
+
 class Rule(Struct, frozen=True):
     id: str
     require: Expression
     message: str
     enforced: bool
+    otherwise: Person | None = None  # its own, or else its entry's
 
 
 class Entry(Struct, frozen=True):
@@ -52,11 +61,22 @@ class Entry(Struct, frozen=True):
     after: tuple[Glob, ...] = ()
     max_calls: int | None = None
     approver: Approver | None = None
+    otherwise: Person | None = None  # who is asked when one of its checks fails; None blocks
+    always: Person | None = None
+
+    def finding(self, code: Code, path: str, message: str, *, rule: str = "", value: str = "") -> Finding:
+        """A finding of one of this entry's checks, to which its `mode` and its `otherwise` apply."""
+        return Finding(code, path, message, rule, value, self.enforced, self.otherwise)
 
     @property
     def protects(self) -> bool:
-        guards = self.deny or self.sensitive or self.approver or self.grounded or self.from_user or self.after
-        return (self.enforced and (bool(guards) or self.max_calls is not None)) or any(r.enforced for r in self.rules)
+        guards = self.deny or self.approver or self.always or self.has_checks
+        return (self.enforced and bool(guards)) or any(rule.enforced for rule in self.rules)
+
+    @property
+    def has_checks(self) -> bool:
+        """Whether it has a check, beside its rules, that `otherwise` covers. Each makes its tools protected."""
+        return bool(self.sensitive or self.grounded or self.from_user or self.after or self.max_calls is not None)
 
 
 class ToolPolicy(Struct, frozen=True):
@@ -83,6 +103,7 @@ class Policy(Struct, frozen=True):
     leaked_calls: Literal["flag", "extract"] = "flag"
     max_failed_repeats: int = 3
     failure_patterns: tuple[re.Pattern[str], ...] = ()
+    ask: AskSettings = AskSettings()
     entries: tuple[Entry, ...] = ()
     restrictive: bool = False  # never while the whole policy is only observed
     disarmed: bool = False  # an override turned a restrictive policy from enforcing to observing

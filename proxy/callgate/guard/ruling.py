@@ -6,14 +6,16 @@ from msgspec.structs import replace
 
 from callgate.core.calls import Call, Tool
 from callgate.core.schemas import MAX_FINDINGS, TooCostlyError
-from callgate.core.verdicts import MISTAKES, Finding, Ruling, Verdict
+from callgate.core.verdicts import MISTAKES, Finding, Person, Ruling, Verdict
 from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, SENSE, schema
 from callgate.guard.proposal import Check, CheckContext, Proposal, doubt, propose
 from callgate.guard.repairs import repair
 
+_GRAVITY: dict[Person | None, int] = {None: 0, "operator": 1, "user": 2}
+
 
 def rule_on(context: CheckContext, call: Call) -> Ruling:
-    """Its verdict is `reasked` if the model may correct the call, and `blocked` if not."""
+    """A call that may not pass is `reasked` if the model may correct it, else `asked` if a yes can release it."""
     if call.kind == "hosted" or (call.kind == "custom" and _is_providers(context.request.tool_for(call))):
         return Ruling(call, "unchecked")
     if call.kind == "unknown":
@@ -94,17 +96,29 @@ def _ruling(call: Call, proposal: Proposal, findings: list[Finding]) -> Ruling:
     if not findings:
         return Ruling(call, "allowed", sensitive=sensitive)
     repaired = None if proposal.call is call else proposal.call
-    causes = {finding.code for finding in findings if finding.enforced}
+    causes = [finding for finding in findings if finding.enforced]
+    ask = whom_to_ask(causes)
     verdict: Verdict
-    if causes:
-        verdict = "reasked" if proposal.tool_policy.reaskable and causes <= MISTAKES else "blocked"
+    if any(not (cause.ask or cause.code in MISTAKES) for cause in causes):
+        verdict = "blocked"
+    elif proposal.tool_policy.reaskable and any(cause.code in MISTAKES for cause in causes):
+        verdict = "reasked"
+    elif causes:
+        verdict = "asked" if ask else "blocked"
     elif repaired:
         verdict = "repaired"
     else:
         verdict = "unchecked" if any(finding.code == "cannot_check" for finding in findings) else "flagged"
     # The gravest come first, so that the cap never drops what decided the verdict.
-    findings.sort(key=lambda finding: (not finding.enforced, finding.enforced and finding.code in MISTAKES))
+    findings.sort(key=lambda each: (0, _GRAVITY[each.ask], each.code in MISTAKES) if each.enforced else (1,))
     distinct: dict[tuple[str, str, str], Finding] = {}
     for finding in findings:
         distinct.setdefault((finding.code, finding.message, finding.rule), finding)
-    return Ruling(call, verdict, tuple(distinct.values())[:MAX_FINDINGS], repaired, sensitive)
+    if not causes:  # an entry or a rule that is only observed would have asked
+        ask = whom_to_ask(each for each in findings if each.ask or each.code not in MISTAKES)
+    return Ruling(call, verdict, tuple(distinct.values())[:MAX_FINDINGS], repaired, sensitive, ask)
+
+
+def whom_to_ask(causes: Iterable[Finding]) -> Person | None:
+    """The person whose yes outweighs all these findings. None if one of them blocks, or there are none."""
+    return min((cause.ask for cause in causes), key=_GRAVITY.__getitem__, default=None)

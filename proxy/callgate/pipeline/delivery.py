@@ -47,6 +47,11 @@ class PlainDelivery:
     def reject(self) -> None:
         """Notes that the attempt that was last received will not be delivered as it is."""
 
+    @property
+    def shown_text(self) -> str:
+        """The model's text that the client already has."""
+        return ""
+
     def held_id(self, reply: Reply) -> str:
         """The id under which the client knows, or will know, this reply."""
         return reply.id
@@ -107,6 +112,10 @@ class StreamDelivery(PlainDelivery):
     def reject(self) -> None:
         if not self._responder.started:
             self.stream, self._is_fresh = self._new_stream(), True
+
+    @property
+    def shown_text(self) -> str:
+        return self.stream.shown_text
 
     def held_id(self, reply: Reply) -> str:
         return self.stream.reply_id or reply.id

@@ -8,10 +8,12 @@ from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, NewRes
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import DELIVERED
+from callgate.dialects.base import AWAITS_ANSWER, NOT_RUN
 from callgate.dialects.interface import Stream
+from callgate.guard.asking.lead_in import after_shown, with_question
 from callgate.guard.history import new_outcomes
 from callgate.guard.judge import judge
-from callgate.guard.judgement import Judgement
+from callgate.guard.judgement import Judgement, told_to_user
 from callgate.pipeline.attempts import UpstreamAttempt
 from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.delivery import PlainDelivery, StreamDelivery
@@ -91,8 +93,11 @@ class JudgedExchange:
         request = self._parsed.whole
         if reply.added_tools:
             request = structs.replace(request, tools={**request.tools, **reply.added_tools})
-        judgement = judge(self._policy, request, reply, now=self._context.dependencies.clock.now(), may_reask=may_reask)
-        return self._noted(JudgedReply(request, reply, judgement, len(self._attempts)))
+        return self._noted(JudgedReply(request, reply, self._judgement(request, reply, may_reask), len(self._attempts)))
+
+    def _judgement(self, request: Request, reply: Reply, may_reask: bool) -> Judgement:
+        now, headers = self._context.dependencies.clock.now(), self._context.request.http.headers
+        return judge(self._policy, request, reply, now=now, may_reask=may_reask, headers=headers)
 
     def _noted(self, judged: JudgedReply) -> JudgedReply:
         reply, judgement, attempt = judged.reply, judged.judgement, self._attempts[judged.attempt_number - 1]
@@ -159,7 +164,7 @@ class JudgedExchange:
             self._delivery.reject()
             body = self._dialect.reask(body, self._as_proposed(reply, judgement), judgement.notes())
             if (reply := await self._ask_again(body)) is None:
-                return self._rejudged(judged, judgement.blocked())
+                return self._rejudged(judged, self._judgement(judged.request, judged.reply, may_reask=False))
 
     async def _ask(self, body: bytes) -> tuple[UpstreamAttempt, Reply | None]:
         attempt = UpstreamAttempt(self._context, len(self._attempts) + 1, body)
@@ -176,7 +181,7 @@ class JudgedExchange:
             raise
 
     async def _ask_again(self, body: bytes) -> Reply | None:
-        """None if the re-ask failed upstream or came back empty, which leaves the first block standing."""
+        """None if the re-ask failed upstream or came back empty, so that the reply before it stands uncorrected."""
         try:
             _, reply = await self._ask(body)
         except ExchangeError:
@@ -202,7 +207,7 @@ class JudgedExchange:
     async def _release(self, judged: JudgedReply) -> JudgedReply:
         try:
             for step in RELEASE_STEPS:
-                if judged.judgement.action == "deliver":
+                if judged.judgement.action in ("deliver", "ask_operator"):
                     judged = self._rejudged(judged, await step(self._context, judged, self._snapshot))
         except BaseException:
             self._withhold(judged)
@@ -213,6 +218,8 @@ class JudgedExchange:
     async def _answer(self, judged: JudgedReply) -> None:
         """Gives the client what the judgement's action calls for."""
         reply, judgement = judged.reply, judged.judgement
+        if judgement.action == "ask_user":
+            return await self._ask_user(judged)
         if judgement.action != "deliver":
             return await self._block(reply, judgement.problem())
         calls = [ruling.final for ruling in judgement.rulings if ruling.verdict in DELIVERED]
@@ -221,23 +228,41 @@ class JudgedExchange:
             reply = self._dialect.revise(reply, calls, judgement.text)
         return await self._delivery.deliver(reply)
 
+    async def _ask_user(self, judged: JudgedReply) -> None:
+        """Answers with a message that has no calls and ends with the question."""
+        reply, judgement = judged.reply, judged.judgement
+        self._delivery.reject()
+        if shown := self._delivery.shown_text:
+            text = after_shown(shown, judgement.question)
+        else:
+            text = with_question(reply.text if judgement.text is None else judgement.text, judgement.question)
+        if text is None:
+            judged = self._rejudged(
+                judged, judgement.unanswerable("the model's text would hide a question to the user")
+            )
+            return await self._answer(judged)
+        asking = self._dialect.revise(reply, [], text)
+        self._hand_over(reply, [], asking)
+        return await self._delivery.deliver(asking)
+
     async def _block(self, reply: Reply, error: ErrorResponse) -> None:
         self._delivery.reject()
         self._hand_over(reply, [])
         if self._policy.on_block == "error":
             raise ExchangeError(error)
         self._failure = failure_of(error)
-        await self._delivery.deliver(self._dialect.revise(reply, [], self._policy.block_message or error.message))
+        await self._delivery.deliver(self._dialect.revise(reply, [], self._policy.block_message or told_to_user(error)))
 
-    def _hand_over(self, reply: Reply, delivered: list[Call]) -> None:
-        """Keeps what the next turn needs, if the provider will hold this one."""
+    def _hand_over(self, reply: Reply, delivered: list[Call], asking: Reply | None = None) -> None:
+        """Keeps what the next turn needs, if the provider will hold this one. `asking` is the question in its place."""
         context, request = self._context, self._parsed.own
         if not request.continuable:
             return
-        if handover := self._dialect.hand_over(request, self._delivery.held_id(reply), reply, delivered):
+        note = AWAITS_ANSWER if asking else NOT_RUN
+        if handover := self._dialect.hand_over(request, self._delivery.held_id(reply), reply, delivered, note):
             self._handover = handover
             size_bytes = len(context.request.http.body) + len(self._attempts[-1].reply)
-            context.route.threads.remember(self._parsed.past, request, reply, delivered, handover, size_bytes)
+            context.route.threads.remember(self._parsed.past, request, asking or reply, delivered, handover, size_bytes)
             # A conversation's next turn may go to another replica, which could not tell that this one was missing.
             if handover.key == handover.parent:
                 self._responder.before_end(lambda: context.dependencies.recorder.commit(self._snapshot()))

@@ -90,6 +90,7 @@ class StoredFinding(Record, frozen=True):
     rule: Plain[str] = ""
     value: Quotation = ""
     enforced: Plain[bool] = True
+    ask: Plain[str | None] = None
 
 
 class StoredRuling(Record, frozen=True):
@@ -98,6 +99,7 @@ class StoredRuling(Record, frozen=True):
     repaired: StoredCall | None = None  # before the findings: a quotation is censored by the values met before it
     findings: tuple[StoredFinding, ...] = ()
     sensitive: Plain[bool] = False
+    ask: Plain[str | None] = None
 
 
 class StoredFailure(Record, frozen=True):

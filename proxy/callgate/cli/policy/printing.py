@@ -25,7 +25,17 @@ def warn(document: YamlFile, line: int, message: str) -> None:
 
 
 def as_json(change: Change) -> str:
-    keys = ("exchange_id", "conversation_id", "attempt", "tool", "arguments", "before", "after", "needs_approval")
+    keys = (
+        "exchange_id",
+        "conversation_id",
+        "attempt",
+        "tool",
+        "arguments",
+        "before",
+        "after",
+        "needs_approval",
+        "ask",
+    )
     findings = [{key: getattr(each, key) for key in ("code", "path", "message", "rule")} for each in change.findings]
     gone, added = (findings, []) if change.resolved else ([], findings)
     return dumps({key: getattr(change, key) for key in keys} | {"findings": added, "findings_gone": gone})
@@ -37,6 +47,7 @@ class Report:
     def __init__(self, *, everything: bool) -> None:
         self._everything = everything
         self._calls = self._changed = self._stopped = 0
+        self._asked: Counter[str] = Counter()
         self._conversations: set[str | None] = set()
         self._touched: set[str | None] = set()
         self._counts: Counter[_Kind] = Counter()
@@ -48,15 +59,20 @@ class Report:
 
     def add(self, change: Change) -> None:
         self._changed += 1
-        if change.before in DELIVERED and change.after and change.after not in DELIVERED:
+        if change.after == "asked" and change.ask:
+            self._asked[change.ask] += 1
+        elif change.before in DELIVERED and change.after and change.after not in DELIVERED:
             self._stopped += 1
             self._touched.add(change.conversation_id)
+        whom = (
+            f" ({'' if change.after in ('asked', 'approved') else 'would ask '}the {change.ask})" if change.ask else ""
+        )
         reasons: dict[str, str] = {}
         for finding in change.findings:
             reason = f"{'no more ' if change.resolved else ''}{finding.code} {finding.rule}".strip()
             reasons.setdefault(reason, finding.message)
         for reason, message in (reasons or {"its reply": "another call in the same reply decides"}).items():
-            kind = (cut(change.tool, 60), f"{change.before or 'text'} -> {change.after or 'text'}", reason)
+            kind = (cut(change.tool, 60), f"{change.before or 'text'} -> {change.after or 'text'}{whom}", reason)
             self._counts[kind] += 1
             if self._everything or len(self._examples[kind]) < _EXAMPLES:
                 self._examples[kind].append(f"{change.exchange_id}  {message}")
@@ -74,3 +90,5 @@ class Report:
         if self._stopped:
             where = counted(len(self._touched), "conversation")
             yield f"{counted(self._stopped, 'delivered call')} would be stopped, in {where}."
+        for person, count in sorted(self._asked.items()):
+            yield f"The {person} would be asked about {counted(count, 'call')}."

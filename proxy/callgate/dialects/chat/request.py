@@ -21,6 +21,7 @@ from callgate.dialects.histories import (
     decode,
     editable,
     entry_reader,
+    is_json_format,
     message_of,
     schema_bytes,
 )
@@ -37,6 +38,7 @@ class _Envelope(Struct):
     tool_choice: Any = None
     function_call: Any = None
     parallel_tool_calls: Any = None
+    response_format: Any = None
 
 
 def _definition(entry: Object) -> Object:
@@ -69,6 +71,7 @@ def read_request(body: bytes) -> Request:
         tools,
         structs.replace(choice, parallel=False) if envelope.parallel_tool_calls is False else choice,
         History(envelope.messages or (), _entries),
+        demands_json=is_json_format(envelope.response_format),
     )
 
 

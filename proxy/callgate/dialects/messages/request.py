@@ -20,6 +20,7 @@ from callgate.dialects.histories import (
     entries_with,
     entry_reader,
     hosted_words,
+    is_json_format,
     message_of,
     schema_bytes,
     system_entry,
@@ -37,6 +38,8 @@ class _Envelope(Struct):
     tools: Raw = ABSENT
     tool_choice: Any = None
     thread: Any = None
+    output_config: Any = None
+    output_format: Any = None  # its older name
 
 
 def _tool(entry: Object) -> Iterator[Tool]:
@@ -65,6 +68,7 @@ def read_request(body: bytes) -> Request:
         parent=thread_key(previous) if previous else None,
         continuable=bool(envelope.thread),
         inherits_tools=bool(previous) and envelope.tools == ABSENT,
+        demands_json=is_json_format(obj(envelope.output_config).get("format") or envelope.output_format),
     )
     return request.with_tools(request.tools, changes)
 

@@ -16,13 +16,15 @@ def thread_key(message_id: str) -> str:
     return f"message:{message_id}"
 
 
-def hand_over(request: Request, held_id: str, final: Reply, delivered: Sequence[Call]) -> Handover | None:
+def hand_over(
+    request: Request, held_id: str, final: Reply, delivered: Sequence[Call], note: str = NOT_RUN
+) -> Handover | None:
     if not (request.continuable and held_id):
         return None
     answered = {call.id for call in delivered}
     owed: list[Object] = []
     if blocked := [call for call in final.calls if call.kind == "function" and call.id not in answered]:
-        owed.append({"role": "user", "content": [failed_result(call, NOT_RUN) for call in blocked]})
+        owed.append({"role": "user", "content": [failed_result(call, note) for call in blocked]})
     if extracted := [call for call in delivered if call.slot is None]:
         owed.append({"role": "assistant", "content": [write_call(call, {}) for call in extracted]})
     accepted_id = final.id if final.id != held_id else ""

@@ -27,6 +27,7 @@ from callgate.dialects.histories import (
     entries_with,
     entry_reader,
     hosted_words,
+    is_json_format,
     message_of,
     system_entry,
 )
@@ -52,6 +53,7 @@ class _Envelope(Struct):
     prompt: Any = None
     store: Any = None
     background: Any = None
+    text: Any = None
 
 
 _read_envelope = EnvelopeReader(_Envelope)
@@ -75,6 +77,7 @@ def read_request(body: bytes) -> Request:
         continuable=envelope.store is not False or bool(conversation),
         reaskable=not (conversation or envelope.background),
         inherits_tools=bool(conversation or previous) and envelope.tools == ABSENT,
+        demands_json=is_json_format(obj(envelope.text).get("format")),
         side_door=_BACKGROUND if envelope.background else None,
     )
     return request.with_tools(request.tools, tool_changes(entries_with(DEFINING_ITEMS, entries, body)))

@@ -25,12 +25,14 @@ def conversation_key(conversation_id: str) -> str:
     return _CONVERSATION + conversation_id
 
 
-def hand_over(request: Request, held_id: str, final: Reply, delivered: Sequence[Call]) -> Handover | None:
+def hand_over(
+    request: Request, held_id: str, final: Reply, delivered: Sequence[Call], note: str = NOT_RUN
+) -> Handover | None:
     if not (request.continuable and held_id):
         return None
     answered = {call.id for call in delivered}
     owed = [
-        failed_result(item, NOT_RUN)
+        failed_result(item, note)
         for item in objects(document_of(final).body.get("output"))
         if is_runnable(item) and text(item.get("call_id") or item.get("id")) not in answered
     ]

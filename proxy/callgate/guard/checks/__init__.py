@@ -1,6 +1,7 @@
 """The checks, in order. A stage runs only if those before it found nothing that stops the call."""
 
 from callgate.guard.checks import (
+    always,
     call_limit,
     denial,
     grounding,
@@ -28,5 +29,6 @@ ENTRY_SENSE: tuple[Check, ...] = (
     prerequisites.check,
     grounding.check,
     rules.check,
+    always.check,
     *SENSE,
 )

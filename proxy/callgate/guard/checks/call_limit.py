@@ -20,6 +20,6 @@ def check(proposal: Proposal) -> Iterator[Finding]:
             message = (
                 f"this is call {context.memo[key]} to {entry.glob.text} in the conversation; allowed: {entry.max_calls}"
             )
-            yield Finding("call_limit_exceeded", "", message, enforced=entry.enforced)
+            yield entry.finding("call_limit_exceeded", "", message)
         elif not context.history.known or context.memo[key] + context.history.unseen_calls > entry.max_calls:
             yield unknown_history("max_calls", entry.enforced)

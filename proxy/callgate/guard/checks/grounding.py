@@ -25,7 +25,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
                     yield unknown_history(key, entry.enforced)
                     break
                 message = f"{pointer(where)} is {quote(value)}, which {fault}"
-                yield Finding("ungrounded_argument", pointer(where), message, "", quote(value), entry.enforced)
+                yield entry.finding("ungrounded_argument", pointer(where), message, value=quote(value))
 
 
 def values_at(

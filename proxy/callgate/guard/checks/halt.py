@@ -14,6 +14,9 @@ def check(proposal: Proposal) -> Iterator[Finding]:
     for call in filter(lambda call: call.name, history.halting_failures):
         enforced = tool_policy.sensitive and proposal.context.policy.for_tool(history.names(call)).sensitive
         message = f"{cut(call.full_name)} failed, and no sensitive call may follow until the user has spoken"
-        yield Finding("halted_after_failure", "", message, enforced=enforced)
+        for entry in filter(lambda entry: entry.sensitive, tool_policy.entries):
+            yield Finding(
+                "halted_after_failure", "", message, enforced=enforced and entry.enforced, ask=entry.otherwise
+            )
     if not history.known or not all(call.name for call in history.halting_failures):
         yield unknown_history("the halt after a sensitive failure", tool_policy.sensitive)

@@ -13,6 +13,6 @@ def check(proposal: Proposal) -> Iterator[Finding]:
             if any(each.fate == "succeeded" for each in history.matching(glob)):
                 continue
             if history.known:
-                yield Finding("missing_prerequisite", "", f"{glob.text} must succeed first", enforced=entry.enforced)
+                yield entry.finding("missing_prerequisite", "", f"{glob.text} must succeed first")
             else:
                 yield unknown_history("after", entry.enforced)

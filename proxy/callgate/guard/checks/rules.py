@@ -40,7 +40,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
         outcome = require.evaluate(given | _earlier(require, proposal))
         if outcome is not True:
             why = "" if outcome is False else f" (the rule could not be evaluated: {outcome})"
-            yield Finding("rule_violated", "", rule.message + why, rule.id, enforced=rule.enforced)
+            yield Finding("rule_violated", "", rule.message + why, rule.id, enforced=rule.enforced, ask=rule.otherwise)
 
 
 def _earlier(require: Expression, proposal: Proposal) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from callgate.core.calls import Call, Result, Tool
 from callgate.core.history import History, Message, Role
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
-from callgate.core.verdicts import Code, Ruling, Verdict
+from callgate.core.verdicts import Code, Person, Ruling, Verdict
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.judge import judge
 from callgate.guard.policy import Policy
@@ -26,6 +26,7 @@ class Expectation(Struct, frozen=True):
     verdict: Verdict
     code: Code | None = None
     rule: str | None = None
+    ask: Person | None = None
     needs_approval: bool | None = None
 
 
@@ -65,6 +66,8 @@ def _mismatch(expected: Expectation, ruling: Ruling, asks: bool) -> str | None:
         because = "".join(f"; {' '.join(filter(None, (f.code, f.rule)))}: {f.message}" for f in ruling.findings)
         detail = f" ({' '.join(wanted)})" if wanted else ""
         return f"{ruling.call.name}: expected {expected.verdict}{detail}, got {ruling.verdict}{because}"
+    if expected.ask not in (None, ruling.ask):
+        return f"{ruling.call.name}: {f'the {ruling.ask}' if ruling.ask else 'nobody'} would be asked"
     if expected.needs_approval not in (None, asks):
         return f"{ruling.call.name}: an approver would {'' if asks else 'not '}be asked"
     return None

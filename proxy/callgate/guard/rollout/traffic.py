@@ -13,7 +13,7 @@ from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.schemas import Budget, TooCostlyError
-from callgate.core.verdicts import Finding, Ruling, Verdict
+from callgate.core.verdicts import Finding, Person, Ruling, Verdict
 from callgate.guard.checks.grounding import values_at
 from callgate.guard.history import PolicyHistory
 from callgate.guard.judge import judge
@@ -89,6 +89,7 @@ class Change(Struct, frozen=True):
     before: Verdict | None  # None for a call that had stayed in the reply's text
     after: Verdict | None
     needs_approval: bool
+    ask: Person | None  # who would be asked
     findings: tuple[Finding, ...]  # the new ones; if there are none, those that are gone
     resolved: bool  # whether `findings` are those that are gone
 
@@ -97,13 +98,16 @@ def changes(policy: Policy, sample: RecordedAttempt) -> Iterator[Change]:
     """Judges a recorded attempt again."""
     exchange, attempt, calls = sample.exchange, sample.attempt, sample.calls
     reply = Reply(text=attempt.text, calls=calls)
-    judgement = judge(
-        policy, sample.request, reply, now=exchange.started_at, may_reask=attempt.number <= policy.max_reasks
-    )
+    may_reask, headers = attempt.number <= policy.max_reasks, exchange.request.headers
+    judgement = judge(policy, sample.request, reply, now=exchange.started_at, may_reask=may_reask, headers=headers)
     asking = {index for index, _ in judgement.approvals}
     if asking and any(finding.code == "approval_refused" for ruling in attempt.rulings for finding in ruling.findings):
         # An approver refused this reply and would be asked again. What it would say, nobody here knows.
         return
+    if judgement.action == "ask_operator" and any(
+        r.ask == "operator" and r.verdict != "flagged" for r in attempt.rulings
+    ):
+        return  # so would an operator
     recorded = sorted(attempt.rulings, key=lambda ruling: ruling.call.slot is None)
     was_reasked = attempt.number < len(exchange.attempts)
     for index in range(max(len(recorded), len(judgement.rulings))):
@@ -111,6 +115,8 @@ def changes(policy: Policy, sample: RecordedAttempt) -> Iterator[Change]:
         before, after = old.verdict if old else None, new.verdict if new else None
         # A re-ask that failed upstream turned `reasked` into `blocked`, which was not the policy's doing.
         same_verdict = before == after or (was_reasked and (before, after) == ("blocked", "reasked"))
+        ask = new.ask if new else None
+        same_verdict &= ask == (old.ask if old else None)
         added, gone = _beyond(new, old), _beyond(old, new)
         if (either := new or old) and (added or gone or not same_verdict):
             findings = added or gone or either.findings
@@ -123,6 +129,7 @@ def changes(policy: Policy, sample: RecordedAttempt) -> Iterator[Change]:
                 before,
                 after,
                 index in asking,
+                ask,
                 findings,
                 resolved=bool(gone and not added),
             )

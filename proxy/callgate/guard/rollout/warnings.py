@@ -72,6 +72,11 @@ def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Diag
 def _of_ineffective_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     if entry.deny and entry.enforced and (unused := sorted(given.keys() - {"deny", "mode"})):
         yield (unused[0],), f"`{unused[0]}` has no effect, since the tool is denied"
+    if entry.otherwise and not (entry.deny or entry.rules or entry.has_checks):
+        yield (
+            ("otherwise",),
+            "`otherwise` covers this entry's own checks, and it has none; `always` asks about every call",
+        )
     if entry.reask and not policy.max_reasks:
         yield ("reask",), "`reask` has no effect under `max_reasks: 0`"
     if not entry.enforced and given.keys() == {"mode"}:
