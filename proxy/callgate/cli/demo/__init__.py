@@ -44,7 +44,7 @@ def command(db: str | None, ui: bool) -> None:
         target = db or str(Path(folder, "demo.db"))
         _show_recording(target, run_async(_play(target)))
         if db:
-            click.echo(printable(f"\nThe recording is kept in {engines.describe(db)}, as the run `demo`."))
+            click.echo(f"\nThe recording is kept in {printable(engines.describe(db))}, as the run `demo`.")
         if ui:
             from callgate.cli.ui import serve_ui
 
