@@ -26,6 +26,13 @@ from callgate.guard.loading import load_policy
         ("rules: [{require: 'arg.a > 1'}]", "it can use `args`"),
         ("rules: [{require: 'size(args)'}]", "not true or false"),
         ("rules: [{id: a, require: 'true'}, {id: a, require: 'true'}]", "another rule"),
+        ("""rules: [{require: 'args.a.matches("(")'}]""", "patterns are RE2"),
+        ("""rules: [{require: 'matches(string(args.a), r"^(?!x)")'}]""", "no look-around"),
+        ("""rules: [{require: 'args.a.all(x, !x.matches("[a" + "-"))'}]""", "patterns are RE2"),
+        ("""succeeds_if: 'result.a.matches("a{2,1}")'""", "patterns are RE2"),
+        ("schema: {properties: {a: {pattern: '('}}}", "cannot be used"),
+        ("schema: {patternProperties: {'[': {}}}", "cannot be used"),
+        ("schema: {properties: {a: {pattern: 'a{2,1}'}}}", "cannot be used"),
         ("succeeds_if: args.a", "it can use `result`"),
         ("schema: {properties: {a: {maximun: 5}}}", "did you mean `maximum`?"),
         ("schema: {amount: {maximum: 5}}", "arguments go under `properties`"),
@@ -121,3 +128,13 @@ def test_slashes_in_a_string_and_a_plain_comment_hide_nothing(guard):
     policy = {"tools": {"pay": {"rules": [{"require": require}]}}}
     assert guard.rule(policy, "pay", {"to": "https://a", "amount": 4}) == "allowed"
     assert guard.rule(policy, "pay", {"to": "https://a", "amount": 5}) == "blocked rule_violated"
+
+
+@pytest.mark.parametrize(
+    "require",
+    ['args.a.matches("(" + args.b + ")")', 'args.a.matches("(" + "a)")', """args.a != 'x.matches("(")'"""],
+)
+def test_what_is_only_part_of_a_pattern_is_not_refused(guard, require):
+    assert guard.rule({"tools": {"pay": {"rules": [{"require": require}]}}}, "pay", {"a": "a", "b": "a"}).startswith(
+        ("allowed", "flagged")
+    )

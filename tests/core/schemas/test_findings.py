@@ -3,9 +3,10 @@ import socket
 
 import pytest
 
-from callgate.core.schemas import compiled
+from callgate.core.schemas import Budget, TooCostlyError, compiled
 
 STRING, NULL = {"type": "string"}, {"type": "null"}
+UUID = "0b7e3f52-9c1d-4a68-8e25-d41f6a7c90be"
 CAT = {"properties": {"kind": {"const": "cat"}, "lives": {"type": "integer"}}, "required": ["kind", "lives"]}
 DOG = {"properties": {"kind": {"const": "dog"}, "breed": STRING}, "required": ["kind"]}
 
@@ -62,6 +63,21 @@ def codes(schema, value):
         ({"format": "date-time"}, "2027-03-05T09:00:00", "2027-03-05"),
         ({"format": "time"}, "09:00:00", "24:00:00"),
         ({"format": "email"}, "иван@пример.рф", "иван"),
+        ({"format": "uri"}, "https://example.test/a b|c[0]", "https://exa mple.test/"),
+        ({"pattern": r"^\w+$"}, "José_чай_茶", "a-b"),
+        ({"pattern": r"^[\w .-]{1,255}$"}, "Zoë हिन्दी", "a😀"),
+        ({"pattern": r"^[^\W]\d$"}, "я٣", "-1"),
+        ({"patternProperties": {r"^\w+$": {}}, "additionalProperties": False}, {"имя": 1}, {"a b": 1}),
+        ({"pattern": "^.{1,65535}$"}, "a", ""),
+        ({"format": "uuid"}, UUID.replace("-", ""), UUID.replace("-", "")[1:]),
+        ({"format": "uuid"}, f"{{{UUID.upper()}}}", f"{{{UUID}"),
+        ({"format": "uuid"}, f"urn:uuid:{UUID}", UUID.replace("-", "", 1)),
+        ({"format": "date-time"}, "2027-03-05 09:00+0100", "2027-02-30 09:00"),
+        ({"format": "duration"}, "PT1.5S", "PT"),
+        ({"format": "hostname"}, "my_db.internal", "my db"),
+        ({"oneOf": [DOG, {"properties": {"kind": STRING}}], "discriminator": {}}, {"kind": "dog"}, {"kind": 1}),
+        ({"oneOf": [DOG, {"properties": {"kind": STRING}}]}, {"kind": "cat"}, {"kind": "dog"}),
+        ({"properties": {"a": {"enum": []}}}, {}, {"a": "x"}),
         ({"format": "uri"}, "https://example.test/Чай", "not a uri"),
     ],
     ids=ascii,
@@ -129,10 +145,12 @@ DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in ran
         ({"pattern": r"^(?=a)(a+)+\1$"}, "a" * 60 + "!"),
         ({"pattern": "[ab]*a[ab]{2000}c"}, "ab" * 50_000),
         ({"pattern": "("}, "a"),
+        ({"pattern": r"^\p{L}{1,5000}x$"}, "a"),
+        ({"pattern": r"((\p{L}{20}){20}){20}"}, "a"),
         ({"not": {"$ref": "#/gone"}}, 1),
         ("not a schema", 1),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_cannot_be_checked_quickly_or_at_all_is_doubt(schema, value):
     assert [each.code for each in schema_of(schema).findings(value, size=1 + len(str(value)) // 200)] == [
@@ -157,9 +175,26 @@ def test_a_huge_or_deep_mistake_is_still_a_mistake():
     ]
 
 
-def test_the_cache_keeps_what_is_in_use_and_is_bounded():
-    first = schema_of({"title": "first"})
-    assert schema_of({"title": "first"}) is first
-    for number in range(10):
-        schema_of({"title": f"{number}" * 500_000})
-    assert schema_of({"title": "first"}) is not first
+def names(count, longest=100):
+    """A schema whose patterns are short to write and slow to compile."""
+    return {"properties": {f"p{n}": {**STRING, "pattern": rf"^\p{{L}}{{1,{longest + n}}}x$"} for n in range(count)}}
+
+
+def test_patterns_past_the_budget_are_a_doubt_and_the_rest_is_still_checked():
+    assert codes(names(400), {"p0": "1", "p399": 1}) == ["constraint_violated", "wrong_type", "cannot_check"]
+
+
+def test_one_reply_may_compile_only_so_much_whether_or_not_it_is_cached():
+    texts = [json.dumps({"title": str(number), **names(400)}).encode() for number in range(4)]
+    for _ in range(2):
+        budget = Budget()
+        for text in texts[:3] * 2:
+            compiled(text, budget)
+        with pytest.raises(TooCostlyError):
+            compiled(texts[3], budget)
+
+
+def test_the_cache_is_bounded_by_what_patterns_hold_and_not_by_their_text():
+    first = [schema_of(names(1, longest)) for longest in range(250, 256)]
+    assert schema_of(names(1, 255)) is first[-1]
+    assert any(schema_of(names(1, longest)) is not schema for longest, schema in enumerate(first, 250))

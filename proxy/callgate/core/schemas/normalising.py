@@ -228,6 +228,9 @@ class Normalised:
         scope = scope or self._root_scope
         try:
             found = scope.lookup_dynamic_ref(ref) if keyword == "$dynamicRef" else scope.lookup(ref)
+            # The library's resolver does not offer draft 2019-09's forerunner of `$dynamicRef`.
+            if keyword == "$recursiveRef" and _is_recursive_anchor(found):
+                found = [found, *filter(_is_recursive_anchor, map(scope.lookup, scope.dynamic_scope))][-1]
             target, scope = found.contents, found.resolver
         except (jsonschema_rs.ReferencingError, ValueError):
             target, scope = self._from_root(ref), None
@@ -256,7 +259,7 @@ class Normalised:
 
     @cached_property
     def _is_dynamic(self) -> bool:
-        return "$dynamicAnchor" in dumps(self._source)
+        return any(anchor in dumps(self._source) for anchor in ("$dynamicAnchor", "$recursiveAnchor"))
 
     def _scope_of(self, document: Any) -> jsonschema_rs.Resolver:
         def stand_in(uri: str) -> dict[str, Any]:
@@ -268,6 +271,10 @@ class Normalised:
         # Without a retriever of ours, the library would fetch addresses and read files.
         registry = jsonschema_rs.Registry([(_BASE_URI, document)], draft, stand_in)
         return registry.resolver(_BASE_URI).lookup("#").resolver
+
+
+def _is_recursive_anchor(found: jsonschema_rs.Resolved) -> bool:
+    return isinstance(found.contents, dict) and found.contents.get("$recursiveAnchor") is True
 
 
 def _subschemas(node: Keywords) -> Iterator[Any]:

@@ -13,7 +13,7 @@ from callgate.core.schemas.costs import Budget, Compiled, TooCostlyError, patter
 from callgate.core.strictjson import well_formed_value
 
 # What a compiled pattern holds: so much for each step of compiling it, and the states that matching adds.
-_BYTES_PER_STEP = 100
+_BYTES_PER_STEP = 140
 _STATES_BYTES = 64 * 1024
 _PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000, size_limit=32 * 2**20, dfa_size_limit=_STATES_BYTES)
 _SMALL_PATTERNS = jsonschema_rs.FancyRegexOptions(size_limit=16 * 1024)
