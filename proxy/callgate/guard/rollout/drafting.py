@@ -12,6 +12,7 @@ from callgate.core.text import printable
 from callgate.guard.names import is_glob
 from callgate.guard.registered import schema_error
 from callgate.guard.rollout.traffic import Survey, ToolUsage
+from callgate.guard.rollout.warnings import odd_characters
 
 # "Nearly always": lower, and the argument is more likely one that the model is meant to make up or know.
 _GROUNDED_SHARE = 0.85
@@ -52,6 +53,7 @@ def _entry(name: str, seen: ToolUsage, survey: Survey) -> Iterator[str]:
         yield f"  # {printable(ascii(name[:200]))} cannot be written as a name; match it with a glob."
         return
     key = name if name.endswith(".*") else glob.escape(name)
+    key = key.translate({ord(odd): f"[{odd}]" for odd in odd_characters(key)})
     lines = [*_sensitivity(name), *_grounding(seen, survey), *_schema(seen)]
     empty = "" if any(not line.startswith("#") for line in lines) else " {}"
     yield f"  {_flow(key)}:{empty}  # {seen.calls or 'no'} call{'' if seen.calls == 1 else 's'}"

@@ -93,11 +93,18 @@ def _of_overruled(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnost
             yield (key,), f"`{key}: false` makes no exception: `{wider[0].glob.text}` matches too, and applies"
 
 
-def _of_name(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
-    """A name may be in another script, but a letter of one beside a Latin letter is likely a look-alike."""
-    name = entry.glob.text
+def odd_characters(name: str) -> list[str]:
+    """Likely slips in a tool's name. It may be in another script, but such a letter beside a Latin one is odd.
+
+    A character in brackets is taken as meant.
+    """
+    name = re.sub(r"\[.\]", "-", name)
     stray = r"[^!-~\w]|(?<=[A-Za-z])[^!-~]|[^!-~](?=[A-Za-z])" if normalize("NFKC", name) == name else r"[^!-~]"
-    if odd := re.search(stray, name):
+    return re.findall(stray, name)
+
+
+def _of_name(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+    if odd := odd_characters(entry.glob.text):
         yield (), f"the name holds {odd[0]!r} (U+{ord(odd[0]):04X}), which most providers allow in no tool's name"
 
 
