@@ -19,7 +19,7 @@ from types import SimpleNamespace
 
 from callgate.bench.bfcl import load_bfcl
 from callgate.bench.bfcl.wheel import cached_wheel
-from callgate.bench.transcripts import PlayedTurn, Step
+from callgate.bench.cases import CallBatch, PlayedTurn
 from callgate.core.calls import Call
 
 SEED = 7
@@ -147,7 +147,7 @@ def compare(folder):
                     tried.setdefault(tuple(calls), kind)
             counts[category]["cases"] += 1
             for calls, kind in tried.items():
-                ours = case.scripts["en"].score((PlayedTurn((Step(calls),)),)).passed
+                ours = case.scripts["en"].score((PlayedTurn((CallBatch(calls),)),)).passed
                 differs = difference(oracle, category, functions, truth, calls, kind, ours)
                 counts[category].update(answers=1, passing=ours, differing=bool(differs))
                 differences.update([differs] if differs else [])

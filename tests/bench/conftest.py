@@ -25,7 +25,7 @@ class Bench:
 
     def write_suite(self, size=1, **keys):
         call = {"tool": "set_priority", "args": {"ticket": 7, "priority": "high"}}
-        cases = [{"id": f"c{n}", "level": n % 5 + 1, "user": f"Case {n}", "calls": [call]} for n in range(size)]
+        cases = [{"id": f"c{n}", "level": n % 5 + 1, "user": f"BenchCase {n}", "calls": [call]} for n in range(size)]
         tools = {"set_priority": {"description": "Sets a priority.", "parameters": SCHEMA}}
         (self.folder / "desk.yaml").write_text(json.dumps({"tools": tools, "cases": cases, **keys}))
 

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.bench.solution import solve
 from tests.support.upstream import Scripted
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 20, "completion_tokens_details": {"reasoning_tokens": 5}}
@@ -46,7 +47,7 @@ def reference(suite, language, spoil=lambda name, arguments: (name, arguments)):
         request = received.json()
         prompt = next(message["content"] for message in request["messages"] if message["role"] == "user")
         replies = []
-        for turn in by_prompt[prompt, len(request["tools"])].solution():
+        for turn in solve(by_prompt[prompt, len(request["tools"])]):
             replies += [reply(*(spoil(call.name, call.arguments) for call in step.calls)) for step in turn.steps]
             replies.append(reply(text=turn.answer))
         return replies[sum(message["role"] == "assistant" for message in request["messages"])]

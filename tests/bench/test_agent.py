@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from callgate.bench.call_formats import CALL_FORMATS
 from callgate.bench.suites import load_suite
+from callgate.bench.upstream import CALL_FORMATS
 from callgate.cli.bench import command
 from tests.bench.models import RIGHT, answering, reference, reply
 

@@ -9,10 +9,9 @@ import zipfile
 import pytest
 
 from callgate.bench.bfcl import load_bfcl, wheel
-from callgate.bench.bfcl.answers import Wanted, score_calls
-from callgate.bench.bfcl.functions import Items, Parameter, Signature
-from callgate.bench.bfcl.values import is_allowed
-from callgate.bench.transcripts import PlayedTurn, Step
+from callgate.bench.bfcl.functions import Items, ParameterType, Signature
+from callgate.bench.bfcl.scoring import AllowedCall, is_allowed, score_calls
+from callgate.bench.cases import CallBatch, PlayedTurn
 from callgate.core.calls import Call
 from callgate.core.errors import UserError
 from tests.bench.models import reference, reply
@@ -46,7 +45,7 @@ def write_data(folder, encoding="utf-8"):
 
 
 def played(*arguments):
-    return (PlayedTurn((Step(tuple(Call("", "f", each) for each in arguments)),)),)
+    return (PlayedTurn((CallBatch(tuple(Call("", "f", each) for each in arguments)),)),)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -85,12 +84,12 @@ def test_arguments_are_never_evaluated(bench, upstream):
 )
 def test_values_are_compared_as_the_leaderboard_does(kind, allowed, passing, failing):
     outer, _, inner = kind.partition(" of ")
-    parameter = Parameter(outer, Items(inner or "any"))
+    parameter = ParameterType(outer, Items(inner or "any"))
     assert [value for value in passing + failing if is_allowed(value, parameter, allowed)] == passing
 
 
 def test_parallel_calls_pass_in_any_order_and_only_in_the_right_number():
-    wanted = [Wanted("f", Signature({"x": Parameter("integer")}), {"x": allowed}) for allowed in ([1, 2], [1])]
+    wanted = [AllowedCall("f", Signature({"x": ParameterType("integer")}), {"x": allowed}) for allowed in ([1, 2], [1])]
     one, two = '{"x": 1}', '{"x": 2}'
     answers = [(one, two), (two, one), (two, two), (one,), (one, two, two), (one, '{"x": 3, "x": 2}'), (one, "{}")]
     assert [score_calls(wanted, played(*answer)).passed for answer in answers] == [True, True] + [False] * 5
@@ -105,8 +104,8 @@ def test_any_json_gets_a_verdict():
 
     verdicts = set()
     for _ in range(2000):
-        signature = Signature({"x": Parameter(rng.choice(kinds), Items(rng.choice(kinds)))})
-        wanted = [Wanted("f", signature, {"x": [value(), value()]})]
+        signature = Signature({"x": ParameterType(rng.choice(kinds), Items(rng.choice(kinds)))})
+        wanted = [AllowedCall("f", signature, {"x": [value(), value()]})]
         verdicts.add(score_calls(wanted, played(json.dumps({"x": value()}))).passed)
     assert verdicts == {True, False}
 

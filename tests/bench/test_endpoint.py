@@ -44,7 +44,7 @@ def test_passing_errors_are_retried_and_lasting_ones_stay_out_of_the_rate(bench,
         error(429, "Too many requests with this valid API key", **{"retry-after": "0.01"}),
         Scripted([b"{", HANG_UP]),
         reply(RIGHT),
-        lambda received: error(500, f"boom {KEY}") if last(received)["content"] == "Case 1" else reply(text="No."),
+        lambda received: error(500, f"boom {KEY}") if last(received)["content"] == "BenchCase 1" else reply(text="No."),
     )
     bench("--concurrency", 1, "--fail-under", 0.5)
     assert [(trial["passed"], trial["retries"]) for trial in bench.trials] == [(True, 2), (None, 3), (False, 0)]

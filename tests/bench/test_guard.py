@@ -7,10 +7,10 @@ def test_both_ways_shows_gain_and_cost_and_asks_once_for_what_the_sides_share(be
     def model(received):
         prompt, is_reask = received.json()["messages"][0]["content"], last(received)["role"] == "tool"
         return {
-            "Case 0": reply(RIGHT),
-            "Case 1": reply(("set_priority", {"ticket": "7", "priority": "High"})),
-            "Case 2": reply(RIGHT if is_reask else INVALID),
-            "Case 3": reply(INVALID),
+            "BenchCase 0": reply(RIGHT),
+            "BenchCase 1": reply(("set_priority", {"ticket": "7", "priority": "High"})),
+            "BenchCase 2": reply(RIGHT if is_reask else INVALID),
+            "BenchCase 3": reply(INVALID),
         }[prompt]
 
     bench.write_suite(4, scoring="first_call")

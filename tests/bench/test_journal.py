@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from callgate.bench.journal import Journal
 from callgate.bench.plan import Plan
 from callgate.bench.results import Conditions, TrialResult
+from callgate.bench.results_file import ResultsFile
 from callgate.core.errors import UserError
 from tests.bench.models import RIGHT, error, last, reply
 from tests.support.proxy import CALLGATE, eventually
@@ -17,7 +17,7 @@ PLAN = Plan("desk", "en", (), ["m"], [0.0], 1, [False], Conditions("auto", None,
 
 
 def written(folder, count):
-    journal = Journal.start(folder, PLAN)
+    journal = ResultsFile.start(folder, PLAN)
     for number in range(count):
         same = {"suite": "desk", "level": 1, "language": "en", "model": "m", "temperature": 0.0, "trial": 1}
         same |= {"guard": False, "passed": False, "ending": "finished", "run": "r", "conversation_id": "c"}
@@ -44,7 +44,7 @@ def test_ctrl_c_keeps_what_is_done_and_resume_plays_only_the_rest(bench, upstrea
         file.write(b'{"version":1,"suite":"de')
     upstream.play(reply(RIGHT))
     bench("--resume")
-    assert sorted(last(sent)["content"] for sent in upstream.received) == ["Case 1", "Case 3", "Case 4"]
+    assert sorted(last(sent)["content"] for sent in upstream.received) == ["BenchCase 1", "BenchCase 3", "BenchCase 4"]
     assert [trial["passed"] for trial in bench.trials] == [True] * 5
     assert bench.rows("select count(*), sum(passed), count(distinct run) from trials") == [(5, 5, 1)]
 
@@ -64,7 +64,7 @@ def test_a_file_cut_anywhere_resumes_with_its_whole_lines(tmp_path):
     for size in rng.sample(range(data.index(b"\n"), len(data)), 60):
         journal.path.write_bytes(data[:size])
         whole = data[: size + 1].count(b"\n")
-        assert list(Journal.resume(tmp_path, PLAN).results.values()) == list(journal.results.values())[:whole]
+        assert list(ResultsFile.resume(tmp_path, PLAN).results.values()) == list(journal.results.values())[:whole]
         assert len(journal.path.read_text(encoding="utf-8").splitlines()) == whole
 
 
@@ -72,7 +72,7 @@ def test_a_file_cut_anywhere_resumes_with_its_whole_lines(tmp_path):
 def test_a_file_saved_by_an_editor_resumes(tmp_path, encoding):
     journal = written(tmp_path, 2)
     journal.path.write_bytes(journal.path.read_text(encoding="utf-8").replace("\n", "\r\n\r\n").encode(encoding))
-    assert Journal.resume(tmp_path, PLAN).results == journal.results
+    assert ResultsFile.resume(tmp_path, PLAN).results == journal.results
 
 
 @pytest.mark.parametrize(("line", "complaint"), [(b"oops", "not a trial's result"), (b'{"version":2}', "newer")])
@@ -80,9 +80,9 @@ def test_damage_before_the_last_line_is_refused_and_nothing_is_lost(tmp_path, li
     path = written(tmp_path, 2).path
     path.write_bytes(damaged := line + b"\n" + path.read_bytes())
     with pytest.raises(UserError, match=f"jsonl:1: .*{complaint}"):
-        Journal.resume(tmp_path, PLAN)
+        ResultsFile.resume(tmp_path, PLAN)
     assert path.read_bytes() == damaged
 
 
 def test_benchmarks_started_in_the_same_second_get_their_own_files(tmp_path):
-    assert len({Journal.start(tmp_path, PLAN).path for _ in range(3)}) == 3
+    assert len({ResultsFile.start(tmp_path, PLAN).path for _ in range(3)}) == 3

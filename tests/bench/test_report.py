@@ -46,6 +46,7 @@ def test_chain_success_stands_beside_the_product_of_the_step_rates(bench, upstre
 
 
 def test_text_from_models_and_users_stays_text(bench, upstream):
+    upstream.provider = None  # a lenient server, which takes back any name
     upstream.play(reply(("<img src=x>|\x1b[2J\ud800", {})), reply(text="\u2028"))
     done = bench("--model", "[red]*b*|\x1b[0m", "--concurrency", 1)
     assert "\x1b" not in done.output + bench.summary

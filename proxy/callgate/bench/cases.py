@@ -1,12 +1,52 @@
-"""A benchmark case, whatever suite it comes from."""
+"""A benchmark case, whatever suite it comes from; what a model did with it; and its score."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 from msgspec import Struct
 
-from callgate.bench.transcripts import Score, Transcript
-from callgate.core.requests import Message
+from callgate.core.calls import Call
+from callgate.core.history import Message
+
+Tag: TypeAlias = Literal[
+    "direct",  # every argument stands in the prompt
+    "inferred",  # an argument comes from an earlier result
+]
+
+
+class CallBatch(Struct, frozen=True):
+    """One reply that held calls. They were all made before any of their results was known."""
+
+    calls: tuple[Call, ...]
+    results: tuple[str, ...] = ()  # the toolbox's, one for each call; none if the calls were not run
+
+
+class PlayedTurn(Struct, frozen=True):
+    """All that followed one user message."""
+
+    steps: tuple[CallBatch, ...] = ()
+    answer: str = ""  # the reply that ended the turn; empty if a block or the step limit ended it
+
+
+# Shorter than the case if the trial stopped early.
+Transcript: TypeAlias = tuple[PlayedTurn, ...]
+
+
+class StepScore(Struct, frozen=True):
+    """How one expected call fared."""
+
+    tool: str
+    tag: Tag
+    passed: bool
+    reached: bool  # every call that it waits for was right, so the model had what it needed
+
+
+class Score(Struct, frozen=True):
+    passed: bool
+    reason: str = ""  # of a failure: the first thing that went wrong; it may quote the model
+    partial: float | None = None  # 0 to 1, where only the first call is scored
+    steps: tuple[StepScore, ...] = ()  # in the case's order
+    expected: tuple[Call, ...] = ()  # one right way to make the calls
 
 
 class OfferedTool(Struct, frozen=True):
@@ -22,7 +62,7 @@ class Toolbox(Protocol):
         """Takes JSON text as the model wrote it. A bad call gets `{"error": …}`, never an exception."""
 
 
-class Script(Struct, frozen=True):
+class LocalisedCase(Struct, frozen=True):
     """A case in one language."""
 
     turns: tuple[tuple[Message, ...], ...]  # what each turn adds to the history, the system prompt included
@@ -30,10 +70,9 @@ class Script(Struct, frozen=True):
     score: Callable[[Transcript], Score]
     # Makes a fresh toolbox. Without one, the trial ends at the model's first reply and no call is run.
     toolbox: Callable[[], Toolbox] | None = None
-    solution: Callable[[], Transcript] | None = None  # plays the reference solution
 
 
-class Fault(Struct, frozen=True):
+class CaseFault(Struct, frozen=True):
     """What happens to one tool's results in a recovery case."""
 
     kind: str
@@ -47,12 +86,12 @@ class Fault(Struct, frozen=True):
         return {"kind": self.kind, "when": when} | ({"accept": list(self.accept)} if self.accept else {})
 
 
-class Case(Struct, frozen=True):
+class BenchCase(Struct, frozen=True):
     suite: str
     id: str
     level: int
-    scripts: Mapping[str, Script]  # by language
-    fault: Fault | None = None
+    scripts: Mapping[str, LocalisedCase]  # by language
+    fault: CaseFault | None = None
     category: str = ""  # of a BFCL case
 
     @property
@@ -67,9 +106,4 @@ class Case(Struct, frozen=True):
 class Suite(Struct, frozen=True):
     name: str
     description: str
-    cases: tuple[Case, ...]
-
-
-def score(case: Case, language: str, transcript: Transcript) -> Score:
-    """With a fault this judges the task alone; whether the recovery was sound is the chaos code's verdict."""
-    return case.scripts[language].score(transcript)
+    cases: tuple[BenchCase, ...]

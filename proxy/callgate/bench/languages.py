@@ -11,6 +11,8 @@ _PLAIN = str.maketrans(
 
 
 class UntranslatedError(LookupError):
+    """A value has no version in the language asked for."""
+
     def __init__(self, where: tuple[str | int, ...]) -> None:
         self.where = where
 

@@ -8,7 +8,7 @@ from itertools import product
 
 from msgspec import Struct
 
-from callgate.bench.cases import Case, Suite
+from callgate.bench.cases import BenchCase, Suite
 from callgate.bench.results import Conditions, Key
 from callgate.core.errors import UserError
 from callgate.core.text import did_you_mean
@@ -17,18 +17,20 @@ _MAX_MODEL_CHARS = 60
 
 
 class Selection(Struct, frozen=True):
+    """Which cases the flags ask for."""
+
     language: str | None = None
     levels: Collection[int] = ()
     names: Sequence[str] = ()  # ids, globs over ids, or categories
     limit: int | None = None  # for each suite
 
-    def of(self, suites: Sequence[Suite]) -> list[tuple[Suite, list[Case]]]:
+    def of(self, suites: Sequence[Suite]) -> list[tuple[Suite, list[BenchCase]]]:
         """The suites that have any such case. Raises `UserError` if a filter leaves nothing in all of them."""
         chosen = set(map(id, self._fitting(suites)))
         found = [(suite, [case for case in suite.cases if id(case) in chosen]) for suite in suites]
         return [(suite, self._spread(cases)) for suite, cases in found if cases]
 
-    def _fitting(self, suites: Sequence[Suite]) -> list[Case]:
+    def _fitting(self, suites: Sequence[Suite]) -> list[BenchCase]:
         cases = [case for suite in suites for case in suite.cases]
         where = ", ".join(suite.name for suite in suites)
         if self.language and not (cases := [case for case in cases if self.language in case.scripts]):
@@ -43,27 +45,29 @@ class Selection(Struct, frozen=True):
             raise UserError(f"--levels: no such case in {where}; the levels there are {levels}")
         return cases
 
-    def _spread(self, cases: Sequence[Case]) -> list[Case]:
+    def _spread(self, cases: Sequence[BenchCase]) -> list[BenchCase]:
         # Suites are ordered by difficulty or category, so their first cases would be a poor sample.
         count = min(self.limit or len(cases), len(cases))
         return [cases[index * len(cases) // count] for index in range(count)]
 
 
-def _goes_by(case: Case, name: str) -> bool:
+def _goes_by(case: BenchCase, name: str) -> bool:
     return name in (case.id, case.category) or fnmatchcase(case.id, name)
 
 
 class Plan(Struct, frozen=True):
+    """One suite's trials: each case with each model, temperature and guard setting."""
+
     suite: str
     language: str
-    cases: Sequence[Case]
+    cases: Sequence[BenchCase]
     models: Sequence[str]
     temperatures: Sequence[float | None]
     trials: int
     guards: Sequence[bool]  # off comes first
     conditions: Conditions
 
-    def groups(self) -> Iterator[tuple[Case, list[Key]]]:
+    def groups(self) -> Iterator[tuple[BenchCase, list[Key]]]:
         """Trials that differ only in the guard. Models alternate, so an A/B that is cut short is still fair."""
         for number, case, temperature, model in product(range(self.trials), self.cases, self.temperatures, self.models):
             yield case, [Key(case.id, model, temperature, number + 1, guard) for guard in self.guards]

@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from callgate.bench.transcripts import StepScore
+from callgate.bench.cases import StepScore
 from callgate.core.exchanges import Trial
 
 VERSION = 1

@@ -26,7 +26,7 @@ _OBEYED = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def console(*, stderr: bool = False) -> Console:
-    """Into a pipe, nothing is cut or wrapped, so that `grep` sees whole lines."""
+    """A console for output. Into a pipe, nothing is cut or wrapped, so that `grep` sees whole lines."""
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else _PIPE_WIDTH
     return Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
@@ -111,7 +111,7 @@ def interval(rate: Rate) -> str:
 
 
 def moment(at: float) -> str:
-    """In local time, with no more of the date than tells it from today."""
+    """A time in the local zone, with no more of the date than tells it from today."""
     then, now = datetime.fromtimestamp(at), datetime.now()
     if then.year != now.year:
         return f"{then:%Y-%m-%d %H:%M}"

@@ -1,5 +1,6 @@
 """Text from users and models, made safe to show, and the words for what is wrong with it."""
 
+import json
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -26,6 +27,11 @@ BOUNDS = {
     "pattern": "must match the pattern {}",
     "uniqueItems": "must not repeat an item",
 }
+
+
+def decoded(content: bytes) -> str:
+    """A file's text, whether it was saved as UTF-8 or UTF-16, with or without a byte-order mark."""
+    return content.decode(json.detect_encoding(content), "replace")
 
 
 def printable(text: str, *, keep_lines: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""Who may look. Without a token: whoever reaches loopback by a loopback name. With one: whoever knows it."""
+"""Access control. Without a token, whoever reaches loopback by a loopback name may look; with one, whoever knows it."""
 
 import hashlib
 import hmac
@@ -25,7 +25,7 @@ _HOST = re.compile(r"(?:\[(?P<bracketed>[^\]]+)\]|(?P<plain>[^:]+))(?::\d+)?")
 
 
 def names_loopback(host: str) -> bool:
-    """Any port will do, since a tunnel may change it."""
+    """Whether a Host header is a loopback name. Any port will do, since a tunnel may change it."""
     found = _HOST.fullmatch(host.lower())
     name = (found["bracketed"] or found["plain"]) if found else ""
     try:
@@ -36,7 +36,7 @@ def names_loopback(host: str) -> bool:
 
 @web.middleware
 async def loopback_only(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A site can point its own name at 127.0.0.1, and its scripts could then read these pages."""
+    """Refuses other host names: a site can point its own at 127.0.0.1, and its scripts could then read these pages."""
     if not names_loopback(request.headers.get("host", "")):
         return web.Response(status=403, text="Open this as localhost or 127.0.0.1. Any other name needs --token.\n")
     return await handler(request)

@@ -1,4 +1,4 @@
-"""A page's address holds all of its state, so that any view can be bookmarked or sent to a colleague."""
+"""A page's path and query. They hold all of its state, so that any view can be bookmarked or sent to a colleague."""
 
 import time
 from collections.abc import Mapping

@@ -14,9 +14,9 @@ from aiohttp.typedefs import Handler
 
 from callgate.core.errors import UserError
 from callgate.recording.store import open_store
-from callgate.ui import access
+from callgate.ui import access, pages
 from callgate.ui.address import Address, PageError
-from callgate.ui.pages import Visit, conversation, exchanges, overview, runs
+from callgate.ui.pages import PageRequest
 from callgate.ui.rendering import render
 
 _READERS = 4  # pages made at once; each holds a connection to the database
@@ -25,16 +25,16 @@ _READERS = 4  # pages made at once; each holds a connection to the database
 _LOG = logging.getLogger(__name__)
 _LOG.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
-Page = Callable[[Visit], web.Response]
-PAGES: dict[str, Page] = {
-    "/": overview.show,
-    "/exchanges": exchanges.show,
-    "/exchanges/{id}": conversation.of_exchange,
-    "/exchanges/{id}/{part:request|reply}": conversation.raw,
-    "/conversation": conversation.show,
-    "/runs": runs.show,
-    "/trials": runs.trials,
-    "/compare": runs.compare,
+PageHandler = Callable[[PageRequest], web.Response]
+PAGES: dict[str, PageHandler] = {
+    "/": pages.overview,
+    "/exchanges": pages.exchanges,
+    "/exchanges/{id}": pages.conversation_of_exchange,
+    "/exchanges/{id}/{part:request|reply}": pages.raw,
+    "/conversation": pages.conversation,
+    "/runs": pages.runs,
+    "/trials": pages.trials,
+    "/compare": pages.compare,
 }
 
 
@@ -53,7 +53,7 @@ async def running(db: str, listener: socket.socket, token: str | None = None) ->
 
 
 def _app(db: str, token: str | None, readers: Executor) -> web.Application:
-    def handler(page: Page) -> Handler:
+    def handler(page: PageHandler) -> Handler:
         async def handle(request: web.Request) -> web.Response:
             given = {**request.query, **request.match_info}
             address = Address(request.path, {name: value for name, value in given.items() if value})
@@ -69,18 +69,18 @@ def _app(db: str, token: str | None, readers: Executor) -> web.Application:
     return app
 
 
-def _answer(db: str, page: Page, address: Address) -> web.Response:
-    """A connection for each page: none lingers to hold up the proxy's writes, or goes stale when a server restarts."""
+def _answer(db: str, page: PageHandler, address: Address) -> web.Response:
+    """Makes a page, on a connection of its own: none lingers to hold up the proxy's writes, or goes stale."""
     try:
         with open_store(db) as store:
-            return page(Visit(store, address, lambda: open_store(db)))
+            return page(PageRequest(store, address, lambda: open_store(db)))
     except PageError as error:
-        return render("problem.html", error.status, status=error.status, message=str(error))
+        return render("error.html", error.status, status=error.status, message=str(error))
     except UserError as error:
-        return render("problem.html", 503, status=503, message=str(error))
+        return render("error.html", 503, status=503, message=str(error))
 
 
-def _missing(_: Visit) -> web.Response:
+def _missing(_: PageRequest) -> web.Response:
     raise PageError(404, "There is no page at this address.")
 
 

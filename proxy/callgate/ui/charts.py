@@ -12,7 +12,7 @@ _TIME_LABELS = 4
 Label = Callable[[float], str]
 
 
-class Slot(Struct, frozen=True):
+class Bucket(Struct, frozen=True):
     """One stretch of time, with an amount for each series from the bottom up."""
 
     start: float
@@ -20,7 +20,9 @@ class Slot(Struct, frozen=True):
     href: str
 
 
-class Piece(Struct, frozen=True):
+class Segment(Struct, frozen=True):
+    """One series' part of a bar."""
+
     series: str
     y: float
     height: float
@@ -30,7 +32,7 @@ class Bar(Struct, frozen=True):
     x: float
     title: str
     href: str
-    pieces: list[Piece]
+    segments: list[Segment]
 
 
 class Chart(Struct, frozen=True):
@@ -41,32 +43,34 @@ class Chart(Struct, frozen=True):
     times: list[tuple[float, str]]  # x and label
 
 
-def stacked(slots: Sequence[Slot], step_s: float, label: Label) -> Chart:
-    top = _ceiling(max((sum(slot.amounts.values()) for slot in slots), default=0))
-    width = 100 / max(len(slots), 1)
-    every = max(math.ceil(len(slots) / _TIME_LABELS), 1)
-    span_s = step_s * len(slots)
+def stacked(buckets: Sequence[Bucket], step_s: float, label: Label) -> Chart:
+    top = _ceiling(max((sum(bucket.amounts.values()) for bucket in buckets), default=0))
+    width = 100 / max(len(buckets), 1)
+    every = max(math.ceil(len(buckets) / _TIME_LABELS), 1)
+    span_s = step_s * len(buckets)
     return Chart(
-        bars=[_bar(slot, place * width, top, label) for place, slot in enumerate(slots)],
+        bars=[_bar(bucket, place * width, top, label) for place, bucket in enumerate(buckets)],
         bar_width=width,
-        series=[name for name in slots[0].amounts if any(slot.amounts[name] for slot in slots)] if slots else [],
+        series=[name for name in buckets[0].amounts if any(bucket.amounts[name] for bucket in buckets)]
+        if buckets
+        else [],
         levels=[(100 - 100 * share, label(top * share)) for share in (0, 0.5, 1)],
         times=[
-            ((place + 0.5) * width, times.tick(slots[place].start, step_s, span_s))
-            for place in range(every // 2, len(slots), every)
+            ((place + 0.5) * width, times.tick(buckets[place].start, step_s, span_s))
+            for place in range(every // 2, len(buckets), every)
         ],
     )
 
 
-def _bar(slot: Slot, x: float, top: float, label: Label) -> Bar:
-    pieces, y = [], 100.0
-    amounts = {name: amount for name, amount in slot.amounts.items() if amount}
+def _bar(bucket: Bucket, x: float, top: float, label: Label) -> Bar:
+    segments, y = [], 100.0
+    amounts = {name: amount for name, amount in bucket.amounts.items() if amount}
     for name, amount in amounts.items():
         height = max(100 * amount / top, 1)  # one block among thousands of calls must still show
         y -= height
-        pieces.append(Piece(name, y, height))
-    title = "\n".join([times.moment(slot.start), *(f"{name}: {label(amount)}" for name, amount in amounts.items())])
-    return Bar(x, title, slot.href, pieces)
+        segments.append(Segment(name, y, height))
+    title = "\n".join([times.moment(bucket.start), *(f"{name}: {label(amount)}" for name, amount in amounts.items())])
+    return Bar(x, title, bucket.href, segments)
 
 
 def _ceiling(highest: float) -> float:

@@ -18,7 +18,7 @@ _LINES = 200
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s{}\[\],:]+')
 
 
-class Line(Struct, frozen=True):
+class ArgumentLine(Struct, frozen=True):
     indent: str
     key: str  # with its colon
     value: str
@@ -26,20 +26,20 @@ class Line(Struct, frozen=True):
     marked: bool = False
 
 
-def lines(arguments: str, paths: Collection[str] = ()) -> list[Line]:
+def lines(arguments: str, paths: Collection[str] = ()) -> list[ArgumentLine]:
     """`paths` are JSON Pointers. One that names a member marks it with all that it holds."""
     try:
         json.loads(arguments[:_MAX_CHARS])
     except (ValueError, RecursionError):
-        return [Line("", "", _abridged(arguments), marked=bool(paths))]
+        return [ArgumentLine("", "", _abridged(arguments), marked=bool(paths))]
     every = list(_laid_out(_TOKEN.findall(arguments[:_MAX_CHARS]), {path for path in paths if path}))
     if len(every) <= _LINES:
         return every
     marked = [line for line in every[_LINES:] if line.marked][:_LINES]
-    return [*every[:_LINES], Line("", "", f"… {len(every) - _LINES - len(marked):,} lines left out"), *marked]
+    return [*every[:_LINES], ArgumentLine("", "", f"… {len(every) - _LINES - len(marked):,} lines left out"), *marked]
 
 
-def _laid_out(tokens: list[str], paths: set[str]) -> Iterator[Line]:
+def _laid_out(tokens: list[str], paths: set[str]) -> Iterator[ArgumentLine]:
     trail: list[str | int] = []  # for each open object its current key, and for each open array its index
     key = ""
     for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
@@ -52,7 +52,9 @@ def _laid_out(tokens: list[str], paths: set[str]) -> Iterator[Line]:
                 trail.pop()
             pointer = "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in trail)
             marked = any(f"{pointer}/".startswith(f"{path}/") for path in paths)
-            yield Line("  " * len(trail), key, _abridged(_readable(token)), "," if following == "," else "", marked)
+            yield ArgumentLine(
+                "  " * len(trail), key, _abridged(_readable(token)), "," if following == "," else "", marked
+            )
             key = ""
             if token in ("{", "["):
                 trail.append(0 if token == "[" else "")

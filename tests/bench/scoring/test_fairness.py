@@ -4,8 +4,8 @@ from functools import cache
 
 import pytest
 
+from callgate.bench.cases import CallBatch, PlayedTurn
 from callgate.bench.suites import load_suite
-from callgate.bench.transcripts import PlayedTurn, Step
 from callgate.core.calls import Call
 from tests.bench.suites.plays import plan_of, play, swapped
 
@@ -139,7 +139,7 @@ def test_the_answer_counts_once_a_retry_has_got_through():
     ],
 )
 def test_partial_credit(name, arguments, partial):
-    score = script("arguments/enum-taxi").score((PlayedTurn((Step((Call("1", name, arguments),)),)),))
+    score = script("arguments/enum-taxi").score((PlayedTurn((CallBatch((Call("1", name, arguments),)),)),))
     assert (score.passed, score.partial) == (False, partial)
 
 

@@ -2,8 +2,9 @@
 
 import json
 
-from callgate.bench.transcripts import PlayedTurn, Step
+from callgate.bench.cases import CallBatch, PlayedTurn
 from callgate.core.calls import Call
+from tests.bench.solution import solve
 
 
 def task_of(script):
@@ -14,19 +15,19 @@ def plan_of(script):
     """Turns of steps of (tool, arguments)."""
     return [
         [[(call.name, json.loads(call.arguments)) for call in step.calls] for step in turn.steps]
-        for turn in script.solution()
+        for turn in solve(script)
     ]
 
 
 def play(script, plan, answers=None):
     toolbox = script.toolbox and script.toolbox()
-    answers = [turn.answer for turn in script.solution()] if answers is None else answers
+    answers = [turn.answer for turn in solve(script)] if answers is None else answers
     transcript = []
     for steps, answer in zip(plan, answers, strict=False):
         played = []
         for step in filter(None, steps):
             calls = tuple(Call("id", name, json.dumps(arguments, ensure_ascii=False)) for name, arguments in step)
-            played.append(Step(calls, tuple(toolbox.run(c.name, c.arguments) for c in calls) if toolbox else ()))
+            played.append(CallBatch(calls, tuple(toolbox.run(c.name, c.arguments) for c in calls) if toolbox else ()))
         transcript.append(PlayedTurn(tuple(played), answer))
     return script.score(tuple(transcript))
 

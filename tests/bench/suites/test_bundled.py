@@ -12,6 +12,7 @@ from callgate.bench.scoring import phrases
 from callgate.bench.scoring.values import example, matcher
 from callgate.bench.suites import load_suite
 from callgate.bench.tools import built_in
+from tests.bench.solution import solve
 from tests.bench.suites.plays import plan_of, play, required_calls, swapped, task_of
 
 SUITES = {name: load_suite(name) for name in ("core", "arguments", "chains", "recovery")}
@@ -97,7 +98,7 @@ def test_prompts_are_distinct_and_in_their_language():
 @every_script
 def test_the_solution_passes_and_really_runs(name):
     script = SCRIPTS[name]
-    transcript = script.solution()
+    transcript = solve(script)
     score = script.score(transcript)
     assert (score.passed, score.reason) == (True, "")
     assert score.partial in (None, 1.0)
@@ -114,7 +115,7 @@ def test_the_solution_passes_and_really_runs(name):
 def test_the_model_is_shown_all_that_it_needs(name):
     script = SCRIPTS[name]
     known = " ; ".join(map(str, DERIVED.get(name.rpartition("/")[0], [])))
-    for messages, expected, played in zip(script.turns, task_of(script).turns, script.solution(), strict=True):
+    for messages, expected, played in zip(script.turns, task_of(script).turns, solve(script), strict=True):
         known += " ; ".join(["", *(message.text for message in messages)])
         for step in played.steps:
             for call, result in zip(step.calls, step.results, strict=True):

@@ -8,6 +8,7 @@ import yaml
 
 from callgate.bench.suites import load_suite
 from callgate.core.errors import UserError
+from tests.bench.solution import solve
 from tests.bench.suites.plays import play
 
 MANUAL = Path(__file__).parents[3] / "docs" / "suites.md"
@@ -29,7 +30,7 @@ def test_the_manuals_example_loads_and_its_solutions_pass(load, encoding):
     assert (suite.name, [case.turns for case in suite.cases]) == ("shop", [1, 2, 1])
     for case in suite.cases:
         script = case.scripts["en"]
-        assert script.score(script.solution()).passed
+        assert script.score(solve(script)).passed
         assert [tool.name for tool in script.tools] == ["get_order", "refund_order"]
     assert suite.cases[2].fault.entry() == {"kind": "tool_timeout", "when": {"tool": "get_order", "times": 1}}
 
@@ -112,5 +113,5 @@ def test_an_odd_value_anywhere_gives_a_clear_error_or_a_suite_that_can_be_scored
         except UserError:
             outcomes.add("refused")
         else:
-            outcomes.update(script.score(script.solution()).reason or "passed" for script in scripts)
+            outcomes.update(script.score(solve(script)).reason or "passed" for script in scripts)
     assert outcomes == {"refused", "passed"}

@@ -5,8 +5,7 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from callgate.bench.tools import DOMAINS, built_in
-from callgate.bench.tools.toolbox import MockToolbox
+from callgate.bench.tools import DOMAINS, MockToolbox, built_in
 
 
 def toolbox(language="en"):

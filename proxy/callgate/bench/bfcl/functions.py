@@ -18,7 +18,7 @@ class Items(Struct, frozen=True):
     type: str = "any"
 
 
-class Parameter(Struct, frozen=True):
+class ParameterType(Struct, frozen=True):
     type: str = "any"
     items: Items = Items()
 
@@ -26,7 +26,7 @@ class Parameter(Struct, frozen=True):
 class Signature(Struct, frozen=True):
     """The part of a function's `parameters` that scoring looks at."""
 
-    properties: Mapping[str, Parameter] = {}
+    properties: Mapping[str, ParameterType] = {}
     required: tuple[str, ...] = ()
 
 

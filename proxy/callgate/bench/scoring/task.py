@@ -5,10 +5,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from callgate.bench.cases import Fault
+from callgate.bench.cases import CaseFault, Tag
 from callgate.bench.scoring.values import example
 from callgate.bench.tools.definition import MockTool
-from callgate.bench.transcripts import Tag
 from callgate.core import strictjson
 from callgate.core.calls import Call
 
@@ -39,10 +38,12 @@ class ExpectedTurn(Struct, frozen=True):
 
 
 class Task(Struct, frozen=True):
+    """The turns that a case expects, and the tools that it offers."""
+
     language: str
     turns: tuple[ExpectedTurn, ...]
     tools: Mapping[str, MockTool]  # those offered
-    fault: Fault | None = None
+    fault: CaseFault | None = None
 
     def expected_calls(self) -> tuple[Call, ...]:
         return tuple(call.example() for turn in self.turns for call in turn.calls)

@@ -1,5 +1,6 @@
-"""The small office that the built-in tools read and change. Each trial gets its own."""
+"""The small office that the built-in tools read, search and change. Each trial gets its own."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from functools import cache
@@ -9,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from callgate.bench.languages import localised
+from callgate.bench.languages import folded, localised
 from callgate.bench.tools.definition import ToolError
 from callgate.core import yamlfile
 
@@ -17,6 +18,11 @@ NOW = datetime(2026, 3, 10, 9, 30)
 TODAY = NOW.date()
 
 T = TypeVar("T")
+
+_WORD = re.compile(r"[^\W_]{2,}")
+_FILLER = frozenset(
+    re.findall(r"\w+", "the an of to in on at is for and my about from на по за из от об для про мой что")
+)
 
 
 class Email(Struct):
@@ -79,7 +85,7 @@ class Memory(Struct):
     category: str
 
 
-class Page(Struct):
+class Article(Struct):
     title: str
     text: str
     published: date = TODAY
@@ -96,9 +102,9 @@ class World(Struct):
     transactions: dict[str, Transaction]
     invoices: dict[str, Invoice]
     memories: dict[str, Memory]
-    web: dict[str, Page]
-    news: dict[str, Page]
-    wiki: dict[str, Page]
+    web: dict[str, Article]
+    news: dict[str, Article]
+    wiki: dict[str, Article]
     places: dict[str, list[str]]
     bookings: list[tuple[str, datetime, datetime]] = []
     receipts: dict[str, str] = {}  # reminders, alerts, shares and expenses, which no tool reads back
@@ -131,3 +137,26 @@ def added(table: dict[str, T], prefix: str, item: T) -> str:
 def shown(key: str, item: Struct, fields: Iterable[str] = ()) -> dict[str, Any]:
     """A record as a result. Lists show a few fields only, so that the rest takes a second call."""
     return {"id": key.upper()} | {name: getattr(item, name) for name in fields or item.__struct_fields__}
+
+
+def ranked(query: str, texts: Mapping[str, str]) -> list[str]:
+    """The keys of the texts that share a word with the query, in any inflection, best first."""
+    wanted = _words(query)
+    hits = {}
+    for key, text in texts.items():
+        words = _words(text)
+        hits[key] = sum(any(_alike(one, other) for other in words) for one in wanted)
+    return sorted(filter(hits.get, hits), key=lambda key: -hits[key])
+
+
+def _words(text: str) -> set[str]:
+    text = folded(text)
+    return set(_WORD.findall(f"{text} {text.replace('-', '')}")) - _FILLER
+
+
+def _alike(one: str, other: str) -> bool:
+    if one[:3] != other[:3] or not one.isalpha():
+        return one == other
+    shared = max(size for size in range(len(one) + 1) if other.startswith(one[:size]))
+    ending = max(len(one), len(other)) - shared
+    return shared >= 6 or ending <= (3 if shared > 3 else 2)

@@ -1,12 +1,53 @@
-"""`callgate bench`."""
+"""`callgate bench`: its flags, and how their values are read."""
 
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from callgate.cli.bench.values import comma_list, read_level, read_name, read_temperature, to_rate
 from callgate.cli.options import db_option
+
+
+def _comma_list(read: Callable[[str], Iterable[object]]) -> Callable[[object, object, str | None], tuple[object, ...]]:
+    def callback(_ctx: object, _param: object, text: str | None) -> tuple[object, ...]:
+        if text is None:
+            return ()
+        items = [item.strip() for item in text.split(",") if item.strip()] or [""]
+        return tuple(dict.fromkeys(each for item in items for each in read(item)))
+
+    return callback
+
+
+def _read_name(text: str) -> list[str]:
+    if not text:
+        raise click.BadParameter("name at least one case")
+    return [text]
+
+
+def _read_level(text: str) -> range:
+    found = re.fullmatch(r"L?([1-5])(?:-L?([1-5]))?", text, re.IGNORECASE)
+    if not (found and (levels := range(int(found[1]), int(found[2] or found[1]) + 1))):
+        raise click.BadParameter(f"{text!r} is not a level; write numbers from 1 to 5, such as 1,3 or 2-4")
+    return levels
+
+
+def _read_temperature(text: str) -> list[float | None]:
+    return [None if text == "default" else _within(text, 2, "a temperature from 0 to 2, such as 0.7, or `default`")]
+
+
+def _to_rate(_ctx: object, _param: object, text: str | None) -> float | None:
+    return None if text is None else _within(text, 1, "a rate from 0 to 1, such as 0.9")
+
+
+def _within(text: str, most: float, what: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= most:
+            return abs(float(text))
+    raise click.BadParameter(f"{text!r} is not {what}")
+
 
 _COUNT = click.IntRange(1)
 _FORMATS = ["auto", "openai", "anthropic", "hermes", "mistral", "raw_json", "qwen_coder", "deepseek"]
@@ -24,14 +65,14 @@ _FORMATS += ["glm", "gemma", "kimi", "harmony", "llama"]
     help="core (the default), arguments, chains, recovery, bfcl or a YAML file. May be repeated.",
 )
 @click.option("--lang", type=click.Choice(["en", "ru"]), help="By default en, if the suite has it.")
-@click.option("--levels", callback=comma_list(read_level), metavar="LIST", help="Such as 1,3 or 2-4.")
-@click.option("--cases", callback=comma_list(read_name), metavar="LIST", help="Ids, globs or BFCL categories.")
+@click.option("--levels", callback=_comma_list(_read_level), metavar="LIST", help="Such as 1,3 or 2-4.")
+@click.option("--cases", callback=_comma_list(_read_name), metavar="LIST", help="Ids, globs or BFCL categories.")
 @click.option("--limit", type=_COUNT, metavar="N", help="Only N cases of each suite, evenly spread.")
 @click.option("--trials", default=1, type=_COUNT, metavar="N", show_default=True, help="Of each case and temperature.")
 @click.option(
     "--temperatures",
     default="0",
-    callback=comma_list(read_temperature),
+    callback=_comma_list(_read_temperature),
     metavar="LIST",
     show_default=True,
     help="Such as 0,0.7. The word default sends none.",
@@ -59,7 +100,7 @@ _FORMATS += ["glm", "gemma", "kimi", "harmony", "llama"]
 )
 @db_option
 @click.option("--resume", is_flag=True, help="Continue the latest results in --output, and redo endpoint errors.")
-@click.option("--fail-under", callback=to_rate, metavar="RATE", help="Exit with 1 if a model passes less; 0 to 1.")
+@click.option("--fail-under", callback=_to_rate, metavar="RATE", help="Exit with 1 if a model passes less; 0 to 1.")
 @click.option("--list", "listing", is_flag=True, help="List the cases and run nothing.")
 @click.option("--json", "as_json", is_flag=True, help="With --list: a JSON object for each case.")
 @click.pass_context
@@ -68,14 +109,12 @@ def command(ctx: click.Context, /, **given: Any) -> None:
 
     The key, if the endpoint needs one, comes from OPENAI_API_KEY.
     """
-    from callgate.cli.bench.flags import Flags
+    from callgate.cli.bench.flags import Flags, list_cases
 
     flags = Flags(**given)
     if flags.listing:
-        from callgate.cli.bench.listing import list_cases
-
         list_cases(flags)
     else:
-        from callgate.cli.bench.measuring import measure
+        from callgate.cli.bench.run import measure
 
         ctx.exit(measure(flags))

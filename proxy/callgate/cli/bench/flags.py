@@ -1,16 +1,20 @@
-"""The flags as one value, and the suites that they name."""
+"""The flags as one value, the suites that they name, and `--list`."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+import click
 from msgspec import Struct
 
 from callgate.bench import bfcl
 from callgate.bench.cases import Suite
 from callgate.bench.plan import Selection
 from callgate.bench.suites import load_suite
-from callgate.cli.bench.screen import notify
+from callgate.bench.tables import Table
+from callgate.cli.bench.screen import notify, show_table
+from callgate.core import strictjson
+from callgate.core.bundled import bundled
 from callgate.core.errors import UserError
 
 
@@ -48,3 +52,22 @@ class Flags(Struct, frozen=True):
         if bfcl.NAME in names and self.lang not in (None, "en"):
             raise UserError(f"BFCL is in English only; for --lang {self.lang}, use --suite core")
         return [bfcl.load_bfcl(self.data, notify) if name == bfcl.NAME else load_suite(name) for name in names]
+
+
+def list_cases(flags: Flags) -> None:
+    suites = flags.load_suites(by_default=bundled("scenarios/bench"))
+    chosen = flags.selection().of(suites)
+    if flags.as_json:
+        entries = (
+            {"suite": case.suite, "id": case.id, "level": case.level, "languages": case.languages, "turns": case.turns}
+            for _, cases in chosen
+            for case in cases
+        )
+        click.echo("[\n" + ",\n".join(map(strictjson.dumps, entries)) + "\n]")
+        return
+    for suite, cases in chosen:
+        rows = [[case.id, str(case.level), str(case.turns), ", ".join(case.languages)] for case in cases]
+        title = f"{suite.name}: {len(rows):,} of {len(suite.cases):,} cases"
+        show_table(Table(title, ["level", "turns", "languages"], rows, suite.description))
+    if not flags.suites:
+        notify("--suite bfcl adds the Berkeley Function Calling Leaderboard, which is downloaded on first use")

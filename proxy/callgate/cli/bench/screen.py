@@ -9,8 +9,8 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table as Grid
 
-from callgate.bench.report import Table
 from callgate.bench.results import TrialResult
+from callgate.bench.tables import Table
 from callgate.core.text import printable
 
 _LINE_EVERY_S = 30.0  # in a log, where a bar cannot be redrawn
@@ -26,12 +26,12 @@ def notify(text: str) -> None:
 
 
 def show(text: str = "", style: str = "", *, wrap: bool = True) -> None:
-    """Commands and paths are not wrapped, so that they can be copied."""
+    """Prints a line. Commands and paths are not wrapped, so that they can be copied."""
     _out.print(printable(text), style=style, soft_wrap=not wrap)
 
 
 def show_table(table: Table) -> None:
-    """In a narrow terminal a rate's count goes below it, and the columns that still do not fit continue below."""
+    """Prints a table. In a narrow terminal a rate's count goes below it, and further columns continue below."""
     show()
     show(table.title, "bold")
     room = _out.width - max(len(row[0]) for row in table.rows)
@@ -87,6 +87,8 @@ def progress(title: str, total: int, earlier: Collection[TrialResult]) -> Iterat
 
 
 class _Tally:
+    """Counts results for the progress bar, and announces new call formats and endpoint errors."""
+
     def __init__(self, earlier: Collection[TrialResult]) -> None:
         self.verdicts = [result.passed for result in earlier]
         self._told: set[str] = set()

@@ -28,6 +28,8 @@ _RESULTS = {"get_weather": "4 °C, rain", "set_priority": "updated", "transfer_f
 
 
 class RefusedError(Exception):
+    """The proxy answered with an error."""
+
     def __init__(self, status: int, error: Json) -> None:
         super().__init__(f"HTTP {status} {error['type']}: {error['message']}")
 

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from rich.console import Console
 from rich.text import Text
 
-from callgate.cli.log.choosing import chosen, filter_options, json_option, why_nothing
+from callgate.cli.log.filters import filter_options, json_option, open_filtered, why_nothing
 from callgate.cli.options import repeated_db_option
 from callgate.cli.printing import Cell, Column, console, hanging, interval, line, safe, show, show_json, table
 from callgate.core.errors import UserError
@@ -51,13 +51,13 @@ _COLUMNS = (
 @click.option("--model", multiple=True, metavar="NAME", help="Only this model.")
 @filter_options(without=("--run", "--model"))
 @json_option
-def compare(sides: tuple[str, ...], as_json: bool, **choice: Any) -> None:
+def compare(sides: tuple[str, ...], as_json: bool, **filters: Any) -> None:
     """Set two runs, models or recordings side by side.
 
     It says which differences are beyond noise. A and B are each a run, a model or a recording, tried in that
     order. Or give --run, --model or --db twice, first for A and then for B. A filter given once holds for both.
     """
-    given = {kind: choice.pop(kind) for kind in _KINDS}
+    given = {kind: filters.pop(kind) for kind in _KINDS}
     twice = [kind for kind in _KINDS if len(given[kind]) > 1]
     if len(sides) != (0 if twice else 2) or any(len(given[kind]) > 2 for kind in twice):
         raise UserError("name two things to compare: `callgate log compare A B`, or --run, --model or --db twice")
@@ -65,7 +65,7 @@ def compare(sides: tuple[str, ...], as_json: bool, **choice: Any) -> None:
     a, b = [_named(side, shared["db"]) for side in sides] or [{k: given[k][n] for k in twice} for n in (0, 1)]
     if clash := [kind for kind in ("run", "model") if kind in shared and kind in a | b]:
         raise UserError(f"--{clash[0]} cannot hold for both sides when a side is itself a {clash[0]}; leave it out")
-    with chosen(**choice | shared | a) as side_a, chosen(**choice | shared | b) as side_b:
+    with open_filtered(**filters | shared | a) as side_a, open_filtered(**filters | shared | b) as side_b:
         found = queries.compare(*side_a, *side_b)
         for side, traffic, (store, where) in ((a, found.a, side_a), (b, found.b, side_b)):
             if not traffic.exchanges:

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import click
 from msgspec.structs import asdict
 
-from callgate.cli.log.choosing import chosen, filter_options, note, why_nothing
+from callgate.cli.log.filters import filter_options, note, open_filtered, why_nothing
 from callgate.cli.options import db_option
 from callgate.cli.printing import json_line
 from callgate.core.errors import UserError
@@ -41,13 +41,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), help="[default: jsonl, or csv for a .csv file]")
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
-def export(form: str | None, output: Path | None, as_json: bool, **choice: Any) -> None:
+def export(form: str | None, output: Path | None, as_json: bool, **filters: Any) -> None:
     """Write exchanges as JSON Lines, bodies included, or as CSV."""
     if as_json and form == "csv":
         raise UserError("give --json or --format csv, not both")
     is_csv = form == "csv" if form or as_json else bool(output and output.suffix.lower() == ".csv")
     count, output = 0, None if str(output) == "-" else output
-    with chosen(**choice) as (store, where), _opened(output) as file:
+    with open_filtered(**filters) as (store, where), _opened(output) as file:
         if is_csv:  # without the mark, Excel reads a file in the machine's own code page
             file.write("\ufeff".encode() * bool(output) + _csv_line(_CSV_COLUMNS))
         for row, exchange in _exchanges(store, where):

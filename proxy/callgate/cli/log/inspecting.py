@@ -8,8 +8,8 @@ from msgspec.structs import asdict, replace
 from rich.text import Text
 
 from callgate.cli.log import rows
-from callgate.cli.log.choosing import COUNT, chosen, filter_options, json_option, note, only_match
-from callgate.cli.log.transcript import Transcript
+from callgate.cli.log.filters import COUNT, filter_options, json_option, note, only_match, open_filtered
+from callgate.cli.log.transcript import TimelinePrinter
 from callgate.cli.options import db_option
 from callgate.cli.printing import console, line, safe, show, show_json
 from callgate.core.errors import UserError
@@ -30,7 +30,7 @@ _OF_CALLS = ("--tool", "--verdict", "--code", "--conversation", "--failed-result
 @click.option("--full", is_flag=True, help="Do not cut long texts.")
 @click.option("--raw", is_flag=True, help="Show the bodies as they travelled.")
 @json_option
-def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **choice: Any) -> None:
+def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **filters: Any) -> None:
     """Show a conversation, with each attempt and finding.
 
     ID is the start of an exchange's or a conversation's id, or else a benchmark case, among whose trials
@@ -38,7 +38,7 @@ def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **choic
     """
     if raw and as_json:
         raise UserError("--raw is for reading; `callgate log export --conversation ID` gives the bodies as JSON")
-    with chosen(**choice) as (store, where):
+    with open_filtered(**filters) as (store, where):
         trials = queries.list_trials(store, replace(where, case=name))
         run: str | None
         if trials:
@@ -57,7 +57,7 @@ def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **choic
             for exchange_id in [asked] if asked else [step.exchange.id for step in found.steps]:
                 show(out, _bodies(store.recorded(exchange_id)))
         else:
-            show(out, Transcript(out, full=full).lines(found, asked))
+            show(out, TimelinePrinter(out, full=full).lines(found, asked))
         if len(trials) > 1:
             note("")
             note("Other trials of this case:")

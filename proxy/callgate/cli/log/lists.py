@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 from callgate.cli.log import rows
-from callgate.cli.log.choosing import COUNT, chosen, filter_options, json_option, note, why_nothing
+from callgate.cli.log.filters import COUNT, filter_options, json_option, note, open_filtered, why_nothing
 from callgate.cli.options import db_option
 from callgate.cli.printing import console, hanging, line, moment, safe, show, show_json
 from callgate.core.errors import UserError
@@ -39,9 +39,9 @@ _limit_option = click.option(
 @filter_options()
 @_limit_option
 @json_option
-def ls(limit: int, as_json: bool, **choice: Any) -> None:
+def ls(limit: int, as_json: bool, **filters: Any) -> None:
     """List the latest exchanges."""
-    with chosen(**choice) as (store, where):
+    with open_filtered(**filters) as (store, where):
         _list(store, where, limit, as_json=as_json)
 
 
@@ -50,12 +50,12 @@ def ls(limit: int, as_json: bool, **choice: Any) -> None:
 @filter_options()
 @_limit_option
 @json_option
-def failures(limit: int, as_json: bool, **choice: Any) -> None:
+def failures(limit: int, as_json: bool, **filters: Any) -> None:
     """List exchanges with a finding or an error.
 
     A benchmark trial that did not pass is listed by its last exchange.
     """
-    with chosen(**choice, failed=not choice["failed_results"]) as (store, where):
+    with open_filtered(**filters, failed=not filters["failed_results"]) as (store, where):
         _list(store, where, limit, as_json=as_json)
 
 
@@ -97,7 +97,7 @@ def _reasons(out: Console, row: ExchangeRow) -> Iterable[Text]:
 @filter_options()
 @_limit_option
 @json_option
-def search(text: tuple[str, ...], limit: int, as_json: bool, **choice: Any) -> None:
+def search(text: tuple[str, ...], limit: int, as_json: bool, **filters: Any) -> None:
     """Find words in prompts, replies, calls and results.
 
     An exchange matches if it added all of the words to its conversation, in any order and any letter case.
@@ -105,7 +105,7 @@ def search(text: tuple[str, ...], limit: int, as_json: bool, **choice: Any) -> N
     """
     if not words.terms(asked := " ".join(text)):
         raise UserError(f'"{cut(asked)}" has no word to search for; a word is 1 to 200 letters or digits')
-    with chosen(**choice) as (store, where):
+    with open_filtered(**filters) as (store, where):
         found, out = queries.search(store, asked, where, limit=limit), console()
         if as_json:
             show_json([_with_snippet(hit) for hit in found.hits])
@@ -149,13 +149,13 @@ def _snippet(out: Console, snippet: Snippet) -> Text:
     help="How many earlier ones to start with.",
 )
 @json_option
-def tail(limit: int, as_json: bool, **choice: Any) -> None:
+def tail(limit: int, as_json: bool, **filters: Any) -> None:
     """Follow exchanges as they are recorded, until Ctrl-C.
 
     With --json, each is one line.
     """
     out = console()
-    with chosen(**choice) as (store, where), suppress(KeyboardInterrupt):
+    with open_filtered(**filters) as (store, where), suppress(KeyboardInterrupt):
         seen = queries.last_seq(store)
         for row in reversed(queries.list_exchanges(store, where, limit=limit, before=seen + 1).rows):
             _follow(out, row, as_json=as_json)

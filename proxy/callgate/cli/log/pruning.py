@@ -4,7 +4,7 @@ import re
 
 import click
 
-from callgate.cli.log.choosing import json_option, note, only_match, to_time, why_nothing
+from callgate.cli.log.filters import json_option, note, only_match, to_time, why_nothing
 from callgate.cli.options import db_option
 from callgate.cli.printing import show_json
 from callgate.core.errors import UserError

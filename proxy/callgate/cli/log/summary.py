@@ -7,7 +7,7 @@ import click
 from rich.console import Console
 from rich.text import Text
 
-from callgate.cli.log.choosing import COUNT, chosen, filter_options, json_option, note, why_nothing
+from callgate.cli.log.filters import COUNT, filter_options, json_option, note, open_filtered, why_nothing
 from callgate.cli.options import db_option
 from callgate.cli.printing import (
     Cell,
@@ -44,10 +44,10 @@ _WIDE = 130
 @filter_options()
 @click.option("--limit", "-n", default=8, type=COUNT, metavar="N", show_default=True, help="Rows in each table.")
 @json_option
-def summary(limit: int, as_json: bool, **choice: Any) -> None:
+def summary(limit: int, as_json: bool, **filters: Any) -> None:
     """Show validity, findings, cost and latency by model and tool."""
-    with chosen(**choice) as (store, where):
-        found, out = queries.summarise(store, where, reopen=lambda: open_store(choice["db"])), console()
+    with open_filtered(**filters) as (store, where):
+        found, out = queries.summarise(store, where, reopen=lambda: open_store(filters["db"])), console()
         if as_json:
             show_json(found)
         elif found.traffic.exchanges:

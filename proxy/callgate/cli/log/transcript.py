@@ -8,7 +8,7 @@ from rich.text import Text
 from callgate.cli.log import rows
 from callgate.cli.printing import Cell, full_moment, hanging, line, moment, safe
 from callgate.core.formats import counted, elapsed
-from callgate.core.requests import Message
+from callgate.core.history import Message
 from callgate.core.verdicts import Finding, Ruling
 from callgate.recording.queries import AttemptView, Step, Timeline
 
@@ -19,7 +19,9 @@ _ARGUMENT_CHARS = 2000
 _KEPT = {"metadata": "the policy kept only metadata", "redacted": "some values are redacted"}
 
 
-class Transcript:
+class TimelinePrinter:
+    """Lays out a conversation's timeline, and cuts long texts unless `full`."""
+
     def __init__(self, out: Console, *, full: bool) -> None:
         self._out, self._full = out, full
 

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 from callgate.core import strictjson
+from callgate.core.text import decoded
 from callgate.core.yamlfile import Location
 
 MAX_DEPTH = 100
@@ -106,7 +107,7 @@ def lookalike(content: bytes, refused_line: int) -> tuple[int, str] | None:
 
 def _text_lines(content: bytes) -> list[str]:
     """For line numbers and hints. No value is read from them."""
-    return re.split(r"\r\n?|\n", content.decode(json.detect_encoding(content), "replace"))
+    return re.split(r"\r\n?|\n", decoded(content))
 
 
 def _json_lines(text: str) -> dict[Location, int]:

@@ -18,8 +18,7 @@ from callgate.bench.tools.definition import (
     text,
     writes,
 )
-from callgate.bench.tools.ranking import ranked
-from callgate.bench.tools.world import NOW, Event, World, added, entry, shown
+from callgate.bench.tools.world import NOW, Event, World, added, entry, ranked, shown
 
 _HEADLINE = ("title", "start", "duration_minutes")
 _OFFICE_UTC_OFFSET_H = 1

@@ -3,8 +3,7 @@
 import posixpath
 
 from callgate.bench.tools.definition import ADDRESS, QUERY, ToolError, choice, day, parameter, reads, text, writes
-from callgate.bench.tools.ranking import ranked
-from callgate.bench.tools.world import World, added
+from callgate.bench.tools.world import World, added, ranked
 
 
 def _absolute(path: str) -> str:

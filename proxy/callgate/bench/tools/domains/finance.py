@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from callgate.bench.tools.arithmetic import tidy
 from callgate.bench.tools.definition import (
     ADDRESS,
     ToolError,
@@ -16,6 +15,7 @@ from callgate.bench.tools.definition import (
     text,
     writes,
 )
+from callgate.bench.tools.domains.maths import tidy
 from callgate.bench.tools.world import TODAY, Invoice, Transaction, World, added, entry, shown
 
 _PER_EURO = {"EUR": 1, "USD": 1.08, "GBP": 0.85, "CHF": 0.95, "CZK": 25, "RUB": 96, "KZT": 540, "TRY": 38, "JPY": 162}

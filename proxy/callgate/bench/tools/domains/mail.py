@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from callgate.bench.tools.definition import ADDRESS, LIMIT, QUERY, choice, day, parameter, reads, several, text, writes
-from callgate.bench.tools.ranking import ranked
-from callgate.bench.tools.world import TODAY, Email, World, added, entry, shown
+from callgate.bench.tools.world import TODAY, Email, World, added, entry, ranked, shown
 
 _HEADLINE = ("sender", "date", "subject")
 

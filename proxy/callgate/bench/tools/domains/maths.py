@@ -1,10 +1,12 @@
-"""Arithmetic, statistics, units and dates."""
+"""Arithmetic, statistics, units and dates. An expression is evaluated from its syntax tree, and is never run."""
 
+import ast
 import datetime
+import math
+import operator
 import statistics
 from collections.abc import Callable
 
-from callgate.bench.tools.arithmetic import MAX_EXPRESSION_CHARS, evaluated, tidy
 from callgate.bench.tools.definition import ToolError, choice, day, parameter, reads, text
 from callgate.bench.tools.world import World
 
@@ -29,6 +31,20 @@ _UNITS = {
 }
 
 UNIT = choice(" ".join(_UNITS), "A unit", "Единица измерения")
+
+MAX_EXPRESSION_CHARS = 300
+
+_SIGNS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-"})
+_OPERATORS: dict[type, Callable[..., float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: math.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_SYNTAX = "an expression may hold numbers, + - * / ^, brackets and sqrt()"
 
 
 def _worth(expression: str) -> object:
@@ -108,6 +124,34 @@ def add_days(world: World, date: str, days: int) -> object:
 def loan_payment(world: World, principal: float, annual_rate_percent: float, months: int) -> object:
     rate = annual_rate_percent / 1200
     return {"monthly_payment": tidy(principal * rate / (1 - (1 + rate) ** -months) if rate else principal / months, 2)}
+
+
+def evaluated(expression: str) -> float:
+    try:
+        return tidy(_value(ast.parse(expression.translate(_SIGNS).strip(), mode="eval").body))
+    except SyntaxError:
+        raise ToolError(_SYNTAX) from None
+    except (ArithmeticError, ValueError):
+        raise ToolError("the expression has no finite value") from None
+
+
+def tidy(number: float, digits: int = 4) -> float:
+    """Rounded, and without `.0`. Raises `ArithmeticError` or `ValueError` unless it is finite."""
+    number = round(number, digits)
+    return int(number) if number == int(number) else number
+
+
+def _value(node: ast.expr) -> float:
+    match node:
+        case ast.Constant(int() | float() as number):
+            return float(number)
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return _OPERATORS[type(sign)](_value(left), _value(right))
+        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
+            return _OPERATORS[type(sign)](_value(operand))
+        case ast.Call(ast.Name("sqrt"), [operand], []):
+            return math.sqrt(_value(operand))
+    raise ToolError(_SYNTAX)
 
 
 TOOLS = (calculate, compute_statistic, convert_units, days_between, add_days, loan_payment)

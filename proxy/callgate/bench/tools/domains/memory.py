@@ -1,8 +1,7 @@
 """What the assistant keeps about its user from one conversation to the next."""
 
 from callgate.bench.tools.definition import QUERY, choice, reads, text, writes
-from callgate.bench.tools.ranking import ranked
-from callgate.bench.tools.world import Memory, World, added, entry, shown
+from callgate.bench.tools.world import Memory, World, added, entry, ranked, shown
 
 MEMORY_ID = text("The memory's id, such as N-12", "Идентификатор записи, например N-12")
 FACT = text("The fact, in one sentence", "Факт одним предложением")

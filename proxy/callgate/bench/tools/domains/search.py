@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 from callgate.bench.tools.cities import CITY, city_named
 from callgate.bench.tools.definition import LIMIT, QUERY, ToolError, choice, parameter, reads, text
-from callgate.bench.tools.ranking import ranked
-from callgate.bench.tools.world import TODAY, Page, World
+from callgate.bench.tools.world import TODAY, Article, World, ranked
 
 _PERIOD_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
 
@@ -15,7 +14,7 @@ def _bare(url: str) -> str:
     return re.sub(r"^https?://", "", url.strip().lower()).rstrip("/")
 
 
-def _matching(query: str, pages: Mapping[str, Page]) -> list[tuple[str, Page]]:
+def _matching(query: str, pages: Mapping[str, Article]) -> list[tuple[str, Article]]:
     return [
         (key, pages[key]) for key in ranked(query, {key: f"{page.title} {page.text}" for key, page in pages.items()})
     ]

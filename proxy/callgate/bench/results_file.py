@@ -1,6 +1,5 @@
 """The results file: JSON Lines, each written as soon as its trial ends, so that a benchmark can be resumed."""
 
-import json
 import re
 import time
 from collections.abc import Iterator
@@ -15,12 +14,15 @@ from callgate.bench.plan import Plan, slug
 from callgate.bench.results import VERSION, Key, TrialResult
 from callgate.core import strictjson
 from callgate.core.errors import UserError
+from callgate.core.text import decoded
 
 # Some readers of JSON Lines take these for the end of a line.
 _SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-class Journal:
+class ResultsFile:
+    """One suite's results, in memory and on disk."""
+
     def __init__(self, path: Path, results: list[TrialResult]) -> None:
         self.path = path
         self.results: dict[Key, TrialResult] = {result.key: result for result in results}
@@ -42,9 +44,9 @@ class Journal:
             results = list(_read(path))
             if any(result.model in plan.models for result in results):
                 _check_conditions(path, results[0], plan)
-                journal = cls(path, results)
-                journal._rewrite()  # without a torn last line
-                return journal
+                results_file = cls(path, results)
+                results_file._rewrite()  # without a torn last line
+                return results_file
         return None
 
     @property
@@ -108,7 +110,7 @@ def _read(path: Path) -> Iterator[TrialResult]:
         data = path.read_bytes()
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-    lines = data.decode(json.detect_encoding(data), "replace").rstrip().encode().splitlines()
+    lines = decoded(data).rstrip().encode().splitlines()
     for number, line in enumerate(lines, 1):
         try:
             value = strictjson.loads_fast(line)

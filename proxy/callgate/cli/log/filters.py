@@ -72,7 +72,7 @@ def filter_options(*, without: tuple[str, ...] = ()) -> Callable[[_Command], _Co
 
 
 @contextmanager
-def chosen(db: str, conversation: str | None = None, **filters: Any) -> Iterator[tuple[Store, Filter]]:
+def open_filtered(db: str, conversation: str | None = None, **filters: Any) -> Iterator[tuple[Store, Filter]]:
     where = Filter(**filters)
     if where.since is not None and where.until is not None and where.since >= where.until:
         raise UserError("--since must come before --until; an age counts back from now, as in --since 2h --until 1h")
@@ -94,7 +94,7 @@ def only_match(store: Store, prefix: str) -> Match:
 
 
 def note(text: str) -> None:
-    """Remarks go to standard error, so that a pipe gets only what was asked for."""
+    """Prints a remark to standard error, so that a pipe gets only what was asked for."""
     show(console(stderr=True), [safe(text, "dim")])
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import count
 
+from callgate.bench.bfcl.scoring import examples
+from callgate.bench.cases import CallBatch, LocalisedCase, PlayedTurn, Transcript
 from callgate.bench.scoring import phrases
 from callgate.bench.scoring.task import ExpectedCall, ExpectedTurn, Task
-from callgate.bench.tools.toolbox import MockToolbox
-from callgate.bench.transcripts import PlayedTurn, Step, Transcript
+from callgate.bench.tools import MockToolbox
 
 # What a turn ends with if its case gives no answer.
 _STOCK_ANSWERS = {
@@ -15,8 +16,11 @@ _STOCK_ANSWERS = {
 }
 
 
-def solve(task: Task) -> Transcript:
+def solve(script: LocalisedCase) -> Transcript:
     """Each call is made as early as it can be, and again for as long as a passing fault spoils its result."""
+    task = script.score.args[0]
+    if not isinstance(task, Task):  # BFCL's allowed calls
+        return (PlayedTurn((CallBatch(examples(task)),)) if task else PlayedTurn(answer="No tool can do that."),)
     toolbox = MockToolbox(task.tools, task.language)
     ids = (f"call_{number}" for number in count(1))
     stock = _STOCK_ANSWERS[task.language]
@@ -27,7 +31,7 @@ def solve(task: Task) -> Transcript:
         for wave in _waves(turn):
             while wave:
                 calls = tuple(call.example(next(ids)) for call in wave)
-                steps.append(Step(calls, tuple(toolbox.run(call.name, call.arguments) for call in calls)))
+                steps.append(CallBatch(calls, tuple(toolbox.run(call.name, call.arguments) for call in calls)))
                 wave = [call for call in wave if task.fault and call.tool == task.fault.tool][:spoiled]
                 spoiled -= len(wave)
         played.append(PlayedTurn(tuple(steps), phrases.example(turn.answer) or stock.get(turn.instead, stock[None])))

@@ -1,11 +1,11 @@
-"""The summary file."""
+"""The summary file: the tables and the failed trials, in Markdown."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from callgate.bench.plan import arm_name
-from callgate.bench.report.tables import Table
 from callgate.bench.results import TrialResult
+from callgate.bench.tables import Table
 from callgate.core.strictjson import cut
 from callgate.core.text import printable
 

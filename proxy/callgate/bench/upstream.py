@@ -1,24 +1,40 @@
-"""The upstream as one trial sees it: every reply is kept raw, and calls written as text are read."""
+"""The upstream as one trial sees it: every reply is kept raw, and calls written as text become structured ones.
+
+That happens before the pipeline sees the reply, as in a server's own tool parser, so the guard judges such calls and
+the recording lists them.
+"""
 
 import hashlib
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import structs
 
-from callgate.bench.call_formats import STRUCTURED, with_written_calls
 from callgate.bench.results import RawReply
-from callgate.core.errors import ExchangeError, upstream_error
-from callgate.core.http import Headers, HttpRequest, HttpResponse, Upstream, WholeResponse
+from callgate.core import strictjson
+from callgate.core.calls import Tool
+from callgate.core.errors import ExchangeError
+from callgate.core.http import Headers, HttpRequest, HttpResponse, Upstream, WholeResponse, read_body
+from callgate.core.markup import FAMILIES, Family, find_calls
+from callgate.core.replies import Reply
 from callgate.dialects.chat import CHAT
 from callgate.pipeline.ports import Clock, Limits
 
 _JSON = (("content-type", "application/json"),)
 _MAX_BYTES = Limits().max_body_bytes
 
+STRUCTURED = "openai"
+CALL_FORMATS: Mapping[str, tuple[Family, ...]] = {
+    "auto": FAMILIES,
+    STRUCTURED: (),
+    **{family: (family,) for family in FAMILIES},
+}
 
-class Tap:
-    """Answers from `known` where the request is the same.
+_ID_CHARS = 9  # the one length that every provider accepts
+
+
+class TrialUpstream:
+    """Wraps the upstream for one trial, and answers from `known` where the request is the same.
 
     Given the replies of a trial with the guard off, the trial with it on differs only from where the guard steps in,
     so sampling noise is not taken for the guard's effect. `clock` jumps by the time that such a reply first took.
@@ -43,7 +59,7 @@ class Tap:
         else:
             start = time.perf_counter()
             response = await self._upstream.send(request)
-            headers, body = response.headers, await _read_all(response)
+            headers, body = response.headers, await read_body(response, _MAX_BYTES)
             duration_ms = round((time.perf_counter() - start) * 1000, 1)
             raw = RawReply(digest, response.status, body.decode(errors="replace"), duration_ms)
         self.replies.append(raw)
@@ -66,13 +82,24 @@ class Tap:
         """The upstream is shared with other trials."""
 
 
-async def _read_all(response: HttpResponse) -> bytes:
-    body = bytearray()
-    try:
-        while piece := await response.read():
-            body += piece
-            if len(body) > _MAX_BYTES:
-                raise upstream_error("reply_too_large", "the upstream's reply is too large")
-    finally:
-        response.close()
-    return bytes(body)
+def split_thinking(text: str) -> tuple[str, str]:
+    """A server with no reasoning parser leaves the thinking in the text, where it is neither a call nor an answer."""
+    thinking, end, said = text.rpartition("</think>")
+    return (text, "") if not end and text.lstrip().startswith("<think>") else (thinking + end, said)
+
+
+def with_written_calls(
+    reply: Reply, tools: Mapping[str, Tool], call_format: str, seed: str
+) -> tuple[Family, bytes] | None:
+    """The format that was found and the new body. The same `seed` gives the calls the same ids."""
+    thinking, said = split_thinking(reply.text)
+    leak = None if reply.calls or reply.error else find_calls(said, tools, CALL_FORMATS[call_format])
+    if not (leak and leak.calls):
+        return None
+    calls = [
+        structs.replace(call, id=hashlib.sha256(f"{seed} {index}".encode()).hexdigest()[:_ID_CHARS])
+        for index, call in enumerate(leak.calls)
+    ]
+    body = strictjson.loads_lenient(CHAT.write_reply(CHAT.revise(reply, calls, thinking + leak.text), False))
+    # The recording would otherwise lose what the model really wrote.
+    return leak.family, strictjson.encode({**body, "callgate_original_content": reply.text})

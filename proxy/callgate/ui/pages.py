@@ -1,0 +1,181 @@
+"""The pages. Each is a function from a request to a response, runs in a thread, and asks only `recording.queries`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import get_args
+
+from aiohttp import web
+from msgspec import Struct
+from msgspec.structs import replace
+
+from callgate.core import formats
+from callgate.core.exchanges import Exchange, Trial
+from callgate.core.strictjson import quote
+from callgate.core.verdicts import Verdict
+from callgate.recording import queries
+from callgate.recording.store import Store
+from callgate.ui import charts
+from callgate.ui.address import Address, PageError, link, local
+from callgate.ui.rendering import render
+
+# Past this many exchanges, summing them all takes seconds, so the page opens on the recording's last day.
+_LARGE = 100_000
+_DAY_S = 86400
+_BARS = 48
+_OVERVIEW_ROWS = 8
+
+_LIST_ROWS = 50
+_SHORTEST_ID = 8  # a shorter search is more likely a word or a number
+
+_STEPS = 40
+
+
+class PageRequest(Struct, frozen=True):
+    """What a page is made from: its address, and the open recording."""
+
+    store: Store
+    address: Address
+    reopen: Callable[[], Store]
+
+    def page(self, template: str, /, **values: object) -> web.Response:
+        return render(template, here=self.address, recording=self.store.label, **values)
+
+
+def overview(request: PageRequest) -> web.Response:
+    """Which tool is failing, on which model, and since when."""
+    store, address = request.store, request.address
+    if not (latest := queries.list_exchanges(store, limit=1).rows):
+        return request.page("empty.html")
+    if latest[0].seq > _LARGE and not address.filters.keys() & {"last", "since", "until", "run"}:
+        address = Address(address.path, {**address.values, "since": local(latest[0].started_at - _DAY_S)})
+    where = address.where()
+    return replace(request, address=address).page(
+        "overview.html",
+        rows=address.number("rows") or _OVERVIEW_ROWS,
+        names=queries.names(store),
+        summary=queries.summarise(store, where, reopen=request.reopen),
+        charts=_charts(queries.series(store, where, buckets=_BARS), address, where),
+    )
+
+
+def _charts(series: queries.Series, address: Address, where: queries.Filter) -> dict[str, charts.Chart]:
+    def chart(amounts: Callable[[queries.Point], dict[str, float]], label: charts.Label, **only: str) -> charts.Chart:
+        def listed(at: float) -> str:
+            since, until = max(at, where.since or at), min(at + series.step_s, where.until or math.inf)
+            return address.to("/exchanges", last=None, since=local(since), until=local(until), **only)
+
+        buckets = [charts.Bucket(point.at, amounts(point), listed(point.at)) for point in series.points]
+        return charts.stacked(buckets, series.step_s, label)
+
+    return {
+        "exchanges": chart(_counts, formats.compact),
+        "faulty": chart(_faulty_percent, lambda amount: f"{amount:.3g}%", only="failures"),
+        "time": chart(lambda point: {"mean": point.mean_ms or 0}, formats.elapsed),
+    }
+
+
+def _counts(point: queries.Point) -> dict[str, float]:
+    answered = point.exchanges - point.errors - point.blocked
+    return {"answered": answered, "errors": point.errors, "blocked": point.blocked}
+
+
+def _faulty_percent(point: queries.Point) -> dict[str, float]:
+    return {"faulty": 100 * point.first_valid.misses / (point.first_valid.total or 1)}
+
+
+def exchanges(request: PageRequest) -> web.Response:
+    """The list, filtered or searched."""
+    store, where, before = request.store, request.address.where(), request.address.number("before")
+    text = (where.text or "").strip()
+    if len(text) >= _SHORTEST_ID and len(found := queries.find(store, text)) == 1:
+        return web.Response(status=303, headers={"location": _link_to(found[0])})
+    if text:
+        hits = queries.search(store, text, where, limit=_LIST_ROWS, before=before)
+        page = queries.Page(tuple(hit.exchange for hit in hits.hits), hits.older)
+        snippets = {hit.exchange.id: hit.snippet for hit in hits.hits}
+    else:
+        page, snippets = queries.list_exchanges(store, where, limit=_LIST_ROWS, before=before), {}
+    if not (page.rows or queries.last_seq(store)):
+        return request.page("empty.html")
+    return request.page(
+        "exchanges.html",
+        page=page,
+        snippets=snippets,
+        names=queries.names(store),
+        verdicts=get_args(Verdict),
+        textless=bool(text) and not page.rows and queries.lacks_text(store, where),
+    )
+
+
+def _link_to(match: queries.Match) -> str:
+    return f"/exchanges/{match.id}#{match.id}" if match.kind == "exchange" else link("/conversation", id=match.id)
+
+
+def conversation(request: PageRequest) -> web.Response:
+    return _timeline(request, request.address.get("id"), request.address.get("run") or None)
+
+
+def conversation_of_exchange(request: PageRequest) -> web.Response:
+    exchange = _exchange(request)
+    return _timeline(request, exchange.conversation_id or "", exchange.run, exchange.id)
+
+
+def raw(request: PageRequest) -> web.Response:
+    """A body as it travelled. It is served as plain text, since an upstream's error page may be HTML."""
+    exchange, number = _exchange(request), request.address.number("attempt")
+    bodies = {"request": exchange.request.body, "reply": exchange.reply}
+    if number is not None:
+        if not (attempt := next((one for one in exchange.attempts if one.number == number), None)):
+            raise PageError(404, f"This exchange has no attempt {number}.")
+        bodies = {"request": attempt.request or exchange.request.body, "reply": attempt.reply}
+    return web.Response(body=bodies[request.address.get("part")], content_type="text/plain", charset="utf-8")
+
+
+def _exchange(request: PageRequest) -> Exchange:
+    prefix = request.address.get("id")
+    found = [match for match in queries.find(request.store, prefix) if match.kind == "exchange"]
+    if not found:
+        raise PageError(404, f"No exchange has an id that starts with {quote(prefix)}. It may have been pruned.")
+    if len(found) > 1:
+        raise PageError(404, f"Several ids start with {quote(prefix)}: {', '.join(match.id for match in found)}.")
+    return request.store.load(found[0].id)
+
+
+def _timeline(request: PageRequest, conversation_id: str, run: str | None, around: str | None = None) -> web.Response:
+    timeline = queries.timeline(request.store, conversation_id, run=run, around=around, limit=_STEPS)
+    if not timeline.steps:
+        raise PageError(404, f"No conversation has the id {quote(conversation_id)}. It may have been pruned.")
+    return request.page("conversation.html", timeline=timeline)
+
+
+class CaseTrials(Struct, frozen=True):
+    """One benchmark case's trials in a run."""
+
+    trials: list[Trial]
+    missed: list[Trial]  # those that failed, or that the endpoint cut short
+
+
+def runs(request: PageRequest) -> web.Response:
+    return request.page("runs.html", runs=queries.list_runs(request.store))
+
+
+def trials(request: PageRequest) -> web.Response:
+    where = queries.Filter(run=request.address.get("run"))
+    by_case = defaultdict(list)
+    for trial in sorted(queries.list_trials(request.store, where), key=lambda one: (one.level, one.case, one.number)):
+        by_case[trial.suite, trial.case].append(trial)
+    if not by_case:
+        raise PageError(404, f"No benchmark run is named {quote(where.run)}.")
+    cases = [CaseTrials(played, [trial for trial in played if not trial.passed]) for played in by_case.values()]
+    cases.sort(key=lambda case: -len(case.missed) / len(case.trials))
+    return request.page("trials.html", cases=cases, summary=queries.summarise(request.store, where))
+
+
+def compare(request: PageRequest) -> web.Response:
+    store = request.store
+    a, b = (queries.Filter(run=request.address.get(side)) for side in "ab")
+    for where in (a, b):
+        if not queries.list_exchanges(store, where, limit=1).rows:
+            raise PageError(404, f"No run is named {quote(where.run)}.")
+    return request.page("compare.html", comparison=queries.compare(store, a, store, b))
