@@ -108,6 +108,26 @@ def test_a_tool_loop_is_one_conversation_however_the_client_spells_it(placed, di
     assert placed(first, exchange(again, dialect=dialect)) == "a1 a2"
 
 
+@pytest.mark.parametrize("dialect", AFTER_A_CALL)
+def test_links_have_the_values_that_format_1_stored_so_its_conversations_go_on(tmp_path, dialect):
+    write_all(
+        tmp_path / "x.db", [exchange([user("weather?"), *AFTER_A_CALL[dialect]], "Sunny.", dialect=dialect, run="r")]
+    )
+    with open_store(tmp_path / "x.db") as store:
+        assert sorted(store.rows("select link from links")) == [(4792352731791199768,), (7776534536035078062,)]
+
+
+@pytest.mark.parametrize(("call_id", "expected"), [("call_x7Qp2m", "a1 a2"), ("call_0", "a1 b2")])
+def test_a_unique_call_id_links_a_turn_whose_inputs_were_dropped(placed, call_id, expected):
+    rest = json.loads(json.dumps(AFTER_A_CALL["chat"]).replace("call_1", call_id))
+    assert placed(exchange("weather?", calls=[call(call_id=call_id)]), exchange(rest)) == expected
+
+
+def test_the_tries_at_continuing_an_unknown_turn_stay_together(placed):
+    failed = refused(body_of("go", "responses", previous_response_id="1"), dialect="responses")
+    assert placed(failed, stateful("response:2", "response:1"), stateful("response:4", "response:3")) == "a1 a1 b1"
+
+
 def test_a_named_conversation_is_taken_at_its_word(placed):
     assert placed(exchange("x", conversation_id="n"), second(conversation_id="n"), second()) == "a1 a2 b2"
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks import synthetic
-from callgate.core.exchanges import Failure, PolicyStamp
+from callgate.core.exchanges import Failure, NewResult, PolicyStamp
 from callgate.core.statistics import percentile
 from callgate.core.verdicts import Ruling
 from callgate.recording import queries
@@ -164,6 +164,19 @@ def test_a_timeline_shows_each_message_once(store):
     assert [result.text for message in throttled.messages for result in message.results] == ["Error: no such station"]
     assert "slow down" in throttled.attempts[0].error_body
     assert (again.repeats, again.messages, again.attempts[0].text) == (True, (), "Не удалось узнать.")
+
+
+def test_a_timeline_tells_results_apart_that_share_an_id(filled):
+    def called(*names):
+        calls = [{"id": "call_0", "function": {"name": name, "arguments": "{}"}} for name in names]
+        results = [{"role": "tool", "tool_call_id": "call_0", "content": f"from {name}"} for name in names]
+        return [{"role": "assistant", "tool_calls": calls}, *results]
+
+    history = [{"role": "user", "content": "Go."}, *called("old"), *called("look", "pay")]
+    recorded = (NewResult("look", "call_0", False), NewResult("pay", "call_0", True, injected=True))
+    [step] = queries.timeline(filled(exchange(history, conversation_id="x", outcomes=recorded)), "x").steps
+    shown = [(result.text, known.tool, known.failed) for _, results in step.paired() for result, known in results]
+    assert shown == [("from old", "old", False), ("from look", "look", False), ("from pay", "pay", True)]
 
 
 def test_a_long_timeline_is_cut_around_the_exchange_asked_for(filled):

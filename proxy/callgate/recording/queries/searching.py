@@ -10,7 +10,7 @@ from callgate.core.exchanges import Exchange
 from callgate.recording import words
 from callgate.recording.queries.filters import EVERYTHING, Filter
 from callgate.recording.queries.listing import ExchangeRow, list_exchanges
-from callgate.recording.queries.timeline import error_body, new_messages
+from callgate.recording.queries.timeline import error_body, history_of
 from callgate.recording.store import Store
 
 _BEFORE_CHARS = 40
@@ -61,7 +61,8 @@ def _patterns(text: str) -> list[re.Pattern[str]]:
 
 
 def _texts(exchange: Exchange, *, everything: bool) -> Iterator[tuple[str, str]]:
-    for message in reversed(new_messages(exchange, everything=everything)):
+    history = history_of(exchange)
+    for message in reversed(history[:] if everything else history.new):
         yield message.role, message.text
         yield from (("result", result.text) for result in message.results)
         yield from (("call", f"{call.name} {call.arguments}") for call in message.calls)

@@ -1,13 +1,15 @@
 """A conversation as it unfolded: what each exchange added, and what became of each attempt."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
 
+from callgate.core.calls import Result
 from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Attempt, Exchange, Failure, NewResult, PolicyStamp
+from callgate.core.history import History, Message
 from callgate.core.replies import Usage
-from callgate.core.requests import Message
 from callgate.core.verdicts import Finding, Ruling
 from callgate.dialects import DIALECTS
 from callgate.recording.queries.filters import Filter, condition
@@ -18,6 +20,8 @@ _ERROR_BODY_BYTES = 2000
 
 
 class AttemptView(Struct, frozen=True):
+    """One request to the upstream, with its reply and what the guard made of that."""
+
     number: int
     status: int | None
     duration_ms: float
@@ -33,12 +37,19 @@ class AttemptView(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
+    """One exchange of a timeline: what its request added to the conversation, and its attempts."""
+
     exchange: ExchangeRow
     messages: tuple[Message, ...]  # what its request added, as the model saw it; the first shown has all its history
     repeats: bool  # it asks what the exchange before it asked, so it has no messages
-    results: tuple[NewResult, ...]  # by call id, whether each result among the messages failed and was injected
+    results: tuple[NewResult, ...]  # the tool and the fate of each result among the messages, in their order
     attempts: tuple[AttemptView, ...]
     policy: PolicyStamp
+
+    def paired(self) -> list[tuple[Message, list[tuple[Result, NewResult]]]]:
+        """Each message, and each of its results with its entry in `results`."""
+        known = iter(self.results)
+        return [(message, [(result, next(known)) for result in message.results]) for message in self.messages]
 
 
 class Timeline(Struct, frozen=True):
@@ -63,9 +74,11 @@ def timeline(
     for recorded in store.load_many(list(rows)):
         exchange = recorded.exchange
         repeats = bool(exchange.request.body) and _asked(exchange) == before
-        messages = () if repeats else new_messages(exchange, everything=not steps and not start)
+        history = History() if repeats else history_of(exchange)
+        first = history.new_at if steps or start else 0
+        results = _results(history, first, exchange.outcomes) if history else exchange.outcomes
         attempts = tuple(_view(exchange, attempt) for attempt in exchange.attempts)
-        steps.append(Step(rows[recorded.seq], messages, repeats, exchange.outcomes, attempts, exchange.policy))
+        steps.append(Step(rows[recorded.seq], tuple(history[first:]), repeats, results, attempts, exchange.policy))
         before = _asked(exchange)
     return Timeline(conversation_id, tuple(steps), start, len(found) - start - len(seqs))
 
@@ -74,19 +87,28 @@ def _asked(exchange: Exchange) -> tuple[bytes, bytes | None]:
     return exchange.request.body, exchange.attempts[0].request if exchange.attempts else None
 
 
-def new_messages(exchange: Exchange, *, everything: bool = False) -> tuple[Message, ...]:
-    """The input since the model last spoke. Nothing if only metadata was kept or the request was unreadable."""
+def history_of(exchange: Exchange) -> History:
+    """The history that the model was sent. It is empty if only metadata was kept or the request was unreadable."""
     own, sent = _asked(exchange)
-    if not (dialect := DIALECTS.get(exchange.dialect or "")):
-        return ()
-    try:
-        history = dialect.read_request(sent or own).history
-        start = len(history)
-        while start and (everything or history[start - 1].role != "assistant"):
-            start -= 1
-        return tuple(history[place] for place in range(start, len(history)))
-    except ExchangeError:
-        return ()
+    if dialect := DIALECTS.get(exchange.dialect or ""):
+        with suppress(ExchangeError):
+            return dialect.read_request(sent or own).history
+    return History()
+
+
+def _results(history: History, first: int, recorded: Sequence[NewResult]) -> tuple[NewResult, ...]:
+    """An entry for each result from the message `first` on.
+
+    The recorded ones are those that the client sent last. The proxy may have put its own answers before them.
+    """
+    new_at, waiting, found = history.new_at, list(recorded), []
+    for use in reversed(history.new_results() if first else history.results()):
+        assert use.result
+        if waiting and use.result_at[0] >= new_at and waiting[-1].call_id == use.call.id:
+            found.append(waiting.pop())
+        else:
+            found.append(NewResult(use.call.full_name, use.call.id, use.result.is_error))
+    return tuple(reversed(found))
 
 
 def error_body(attempt: Attempt) -> str:
