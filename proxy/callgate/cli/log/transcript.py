@@ -7,10 +7,12 @@ from rich.text import Text
 
 from callgate.cli.log import rows
 from callgate.cli.printing import Cell, full_moment, hanging, line, moment, safe
+from callgate.core.calls import Result
+from callgate.core.exchanges import NewResult
 from callgate.core.formats import counted, elapsed
 from callgate.core.history import Message
 from callgate.core.verdicts import Finding, Ruling
-from callgate.recording.queries import AttemptView, Step, Timeline
+from callgate.recording.queries import AttemptView, ExchangeView, Timeline
 
 _LABEL_CHARS = 12
 _TEXT_CHARS = 600
@@ -57,7 +59,7 @@ class TimelinePrinter:
             yield from self._entry("case", f"{trial.suite}: {rows.trial_name(trial)}")
             yield from self._entry("result", rows.trial_result(trial), self._text(trial.reason))
 
-    def _step(self, step: Step, *, is_asked: bool) -> Iterator[Text]:
+    def _step(self, step: ExchangeView, *, is_asked: bool) -> Iterator[Text]:
         row = step.exchange
         yield line(
             safe(rows.short(row.id), "bold reverse cyan" if is_asked else "bold cyan"),
@@ -71,8 +73,8 @@ class TimelinePrinter:
         )
         for remark in filter(None, ("the same request again" * step.repeats, _KEPT.get(row.kept))):
             yield from self._entry("", Text(remark, "dim"))
-        for message in step.messages:
-            yield from self._message(message, step)
+        for message, results in step.paired():
+            yield from self._message(message, results)
         for attempt in step.attempts:
             yield from self._attempt(attempt, is_only=len(step.attempts) == 1)
         for fault in row.faults:
@@ -81,13 +83,12 @@ class TimelinePrinter:
             is_told = rows.is_told(row) or (row.error.blame == "upstream" and any(a.error_body for a in step.attempts))
             yield from self._entry("ended", rows.error(row.error), "" if is_told else self._text(row.error.message))
 
-    def _message(self, message: Message, step: Step) -> Iterator[Text]:
-        for result in message.results:
-            known = next((one for one in step.results if one.call_id == result.call_id), None)
+    def _message(self, message: Message, results: list[tuple[Result, NewResult]]) -> Iterator[Text]:
+        for result, known in results:
             marks = (
-                safe(known.tool, "bold") if known else "",
-                Text("injected", "magenta") if known and known.injected else "",
-                Text("failed", "red") if result.is_error or (known and known.failed) else "",
+                safe(known.tool, "bold") if known.tool else "",
+                Text("injected", "magenta") if known.injected else "",
+                Text("failed", "red") if result.is_error or known.failed else "",
             )
             yield from self._entry("result", *marks, self._text(result.text))
         if message.text:

@@ -22,7 +22,7 @@ from callgate.recording.queries.runs import RunRow, list_runs
 from callgate.recording.queries.searching import Hit, Hits, Snippet, lacks_text, search
 from callgate.recording.queries.series import Point, Series, series
 from callgate.recording.queries.summary import FindingCount, ModelStats, Summary, summarise
-from callgate.recording.queries.timeline import AttemptView, Step, Timeline, timeline
+from callgate.recording.queries.timeline import AttemptView, ExchangeView, Timeline, timeline
 from callgate.recording.queries.tools import CHAIN_STEPS, CallStats, ToolStats, worst_tools
 from callgate.recording.queries.traffic import ErrorCount, Latency, Traffic
 from callgate.recording.queries.trials import TrialStats, list_trials
@@ -37,6 +37,7 @@ __all__ = [
     "Difference",
     "ErrorCount",
     "ExchangeRow",
+    "ExchangeView",
     "FaultRow",
     "Filter",
     "FindingCount",
@@ -52,7 +53,6 @@ __all__ = [
     "RunRow",
     "Series",
     "Snippet",
-    "Step",
     "Summary",
     "Timeline",
     "ToolStats",

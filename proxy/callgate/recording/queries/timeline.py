@@ -36,7 +36,7 @@ class AttemptView(Struct, frozen=True):
     injected: bool
 
 
-class Step(Struct, frozen=True):
+class ExchangeView(Struct, frozen=True):
     """One exchange of a timeline: what its request added to the conversation, and its attempts."""
 
     exchange: ExchangeRow
@@ -54,7 +54,7 @@ class Step(Struct, frozen=True):
 
 class Timeline(Struct, frozen=True):
     conversation_id: str
-    steps: tuple[Step, ...]  # in the order in which they started
+    steps: tuple[ExchangeView, ...]  # in the order in which they started
     earlier: int  # exchanges left out before these
     later: int
 
@@ -69,7 +69,7 @@ def timeline(
     start = max(0, min(place - limit * 3 // 4, len(found) - limit))
     seqs = [seq for seq, _ in found[start : start + limit]]
     rows = {row.seq: row for row in rows_of(store, seqs)}
-    steps: list[Step] = []
+    steps: list[ExchangeView] = []
     before = None
     for recorded in store.load_many(list(rows)):
         exchange = recorded.exchange
@@ -78,7 +78,9 @@ def timeline(
         first = history.new_at if steps or start else 0
         results = _results(history, first, exchange.outcomes) if history else exchange.outcomes
         attempts = tuple(_view(exchange, attempt) for attempt in exchange.attempts)
-        steps.append(Step(rows[recorded.seq], tuple(history[first:]), repeats, results, attempts, exchange.policy))
+        steps.append(
+            ExchangeView(rows[recorded.seq], tuple(history[first:]), repeats, results, attempts, exchange.policy)
+        )
         before = _asked(exchange)
     return Timeline(conversation_id, tuple(steps), start, len(found) - start - len(seqs))
 
