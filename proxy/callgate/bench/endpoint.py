@@ -13,8 +13,7 @@ from msgspec import Struct
 
 from callgate import __version__
 from callgate.core import strictjson
-from callgate.core.error_bodies import message_in
-from callgate.core.errors import ExchangeError, UserError
+from callgate.core.errors import ExchangeError, UserError, message_in
 from callgate.core.exchanges import Exchange, Failure
 from callgate.core.http import Headers, HttpRequest, header
 from callgate.core.replies import Reply

@@ -1,9 +1,11 @@
 """Errors that say who is at fault."""
 
+from contextlib import suppress
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from callgate.core import strictjson
 from callgate.core.verdicts import Finding
 
 Blame: TypeAlias = Literal["client", "upstream", "model", "fault", "proxy"]
@@ -30,7 +32,7 @@ class ErrorResponse(Struct, frozen=True):
 
 
 class ExchangeError(Exception):
-    """Ends an exchange with a problem."""
+    """Ends an exchange with an error response."""
 
     def __init__(self, problem: ErrorResponse) -> None:
         super().__init__(problem.message)
@@ -49,3 +51,14 @@ def upstream_error(code: str, message: str, status: int = 502) -> ExchangeError:
 
 def unreadable(reason: str) -> ExchangeError:
     return upstream_error("unreadable_reply", f"the upstream's reply cannot be read: {reason}")
+
+
+def message_in(body: bytes) -> str:
+    """What an upstream said in an error's body, on one line. A body in no known shape is given whole."""
+    said: object = body.decode(errors="replace")
+    with suppress(strictjson.MalformedError):
+        said = strictjson.loads_lenient(body)
+    said = said[0] if isinstance(said, list) and said else said
+    for key in ("error", "detail", "message"):
+        said = said.get(key, said) if isinstance(said, dict) else said
+    return " ".join((said if isinstance(said, str) else strictjson.dumps(said)).split())

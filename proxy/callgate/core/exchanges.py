@@ -29,6 +29,8 @@ class Failure(Struct, frozen=True):
 
 
 class Attempt(Struct, frozen=True):
+    """One request to the upstream and its answer. A re-ask adds another to the exchange."""
+
     number: int  # from 1
     request: bytes | None  # the body sent upstream; None if it was the client's own
     status: int | None  # None if the upstream never answered
@@ -75,6 +77,8 @@ class Handover(Struct, frozen=True):
 
 
 class PastTurn(Struct, frozen=True):
+    """An earlier stateful turn, as read back from the recording."""
+
     handover: Handover
     request: bytes  # the client's body
     reply: bytes  # what the client got
@@ -82,7 +86,10 @@ class PastTurn(Struct, frozen=True):
 
 
 class Exchange(Struct, frozen=True):
-    """Holds credentials as the client sent them. The recording removes them; nothing else may store or log them."""
+    """One request from a client, the attempts made for it, and what the client got.
+
+    It holds credentials as the client sent them. The recording removes them; nothing else may store or log them.
+    """
 
     id: str
     started_at: float  # Unix time

@@ -9,8 +9,9 @@ from json import JSONDecoder
 from typing import Any
 
 from callgate.core.calls import Result
+from callgate.core.text import without_bom
 
-_LEAD = r"""[\s"\[\ufeff]{0,20}(?:\#\#\#[ ]Result\s{1,9})?(?:[❌⚠\ufe0f🚫]{1,2}[ ]?)?(?:\*\*)?"""
+_LEAD = r"""[\s"\[]{0,20}(?:\#\#\#[ ]Result\s{1,9})?(?:[❌⚠\ufe0f🚫]{1,2}[ ]?)?(?:\*\*)?"""
 # Error handling, logging and the like are subjects to read about.
 _ERROR_DOING = r"error[ ](?!handling|logging|tracking|reporting|monitoring|budgeting)[a-z]{2,20}ing\b"
 _FAILED_START = re.compile(
@@ -79,7 +80,7 @@ _EXIT_AFTER = re.compile(
 )
 _END_CHARS = 300
 
-_JSON_START = re.compile(r"""[\s\ufeff]*+(?:\{|(?=\[\s*+\{\s*+["'](?:type|text)["']))""")
+_JSON_START = re.compile(r"""\s*+(?:\{|(?=\[\s*+\{\s*+["'](?:type|text)["']))""")
 _WRAPPER_START = re.compile(r"""[\s\[]*+\{\s*+["'](?:type|text|content|result|output)["']""")
 _read_json = JSONDecoder(strict=False).raw_decode
 # A short result is always parsed, a longer one only if it has a sign, and the longest only if it starts with one.
@@ -104,7 +105,7 @@ def looks_failed(result: Result) -> bool:
 
 def as_json(text: str) -> str:
     """The Agents SDK sends a dict or a list as Python prints it. Any other text comes back as it is."""
-    text = text.removeprefix("\ufeff")
+    text = without_bom(text)
     return _PYTHON_TOKEN.sub(_json_token, text) if _PYTHON_START.match(text) else text
 
 
@@ -117,6 +118,7 @@ def _json_token(found: re.Match[str]) -> str:
 
 
 def _says_failed(text: str, wrappings: int) -> bool:
+    text = without_bom(text)
     if wrappings and _JSON_START.match(text) and _reports_failure(_report(text), wrappings - 1):
         return True
     if exited := _EXIT_BEFORE.match(text) or _EXIT_AFTER.search(text, max(len(text) - _END_CHARS, 0)):

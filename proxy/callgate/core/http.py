@@ -70,6 +70,8 @@ async def read_body(response: HttpResponse, max_bytes: int) -> bytes:
 
 
 class Upstream(Protocol):
+    """Whatever answers requests: a provider, the mock or a replay."""
+
     async def send(self, request: HttpRequest) -> HttpResponse:
         """Raises `ExchangeError` if there is no answer. Never retries an error and never follows a redirect."""
 

@@ -8,12 +8,16 @@ from callgate.core.calls import Call, Tool
 
 
 class Usage(Struct, frozen=True):
+    """The tokens that the provider counted for one reply."""
+
     input_tokens: int = 0  # cached ones included
     output_tokens: int = 0  # reasoning included
     reasoning_tokens: int = 0
 
 
 class Reply(Struct, frozen=True):
+    """A model's whole answer to one request, plain or assembled from a stream."""
+
     id: str = ""
     model: str = ""
     text: str = ""  # of the first choice

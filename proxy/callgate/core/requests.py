@@ -15,6 +15,8 @@ _SEPARATORS = (".", "__", "_", "/", ":", "::", "")
 
 
 class ToolChoice(Struct, frozen=True):
+    """Which tools the request lets the model call, and whether it must call one."""
+
     required: bool = False
     allowed: frozenset[str] | None = None  # tools' names, bare or full; None allows all, and empty none
     parallel: bool = True  # the mock heeds it; the guard does not, since many servers ignore it
@@ -40,6 +42,8 @@ def found(tools: Mapping[str, Tool]) -> list[ToolChange]:
 
 
 class Request(Struct, frozen=True):
+    """What the guard and the faults need to know of a request: its tools, its history and how it is stateful."""
+
     model: str = ""
     stream: bool = False
     tools: Mapping[str, Tool] = {}  # those on offer, by full name

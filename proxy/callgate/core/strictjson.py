@@ -8,6 +8,8 @@ from typing import Any
 
 import msgspec
 
+from callgate.core.text import without_bom
+
 # Far beyond any real argument, and well inside the recursion limits of Python and of the validator.
 MAX_DEPTH = 200
 QUOTE_CHARS = 200
@@ -98,7 +100,7 @@ def loads(text: str, max_depth: int = MAX_DEPTH) -> Any:
 def loads_lenient(data: bytes) -> Any:
     """What a client's parser would read. Objects with duplicate keys come back as `Ambiguous`."""
     try:
-        return _LENIENT.decode(data.decode("utf-8-sig", "replace"))
+        return _LENIENT.decode(without_bom(data).decode(errors="replace"))
     except RecursionError:
         raise MalformedError("it is nested too deeply") from None
     except ValueError as error:

@@ -1,11 +1,14 @@
-"""Text from users and models, made safe to show, and the words for what is wrong with it."""
+"""Text from users and models: decoding it, making it safe to show, and the words for what is wrong with it."""
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import AnyStr
 from unicodedata import normalize
 
+BOM = BOM_UTF8
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
 _IN_LINE = re.compile(f"[\t\n{_UNSAFE}]")
@@ -27,6 +30,11 @@ BOUNDS = {
     "pattern": "must match the pattern {}",
     "uniqueItems": "must not repeat an item",
 }
+
+
+def without_bom(text: AnyStr) -> AnyStr:
+    """Text or UTF-8 without the byte-order mark that Windows programs put first."""
+    return text.removeprefix("\ufeff") if isinstance(text, str) else text.removeprefix(BOM)
 
 
 def decoded(content: bytes) -> str:

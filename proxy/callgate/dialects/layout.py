@@ -13,6 +13,7 @@ from msgspec import Raw
 
 from callgate.core.errors import ExchangeError
 from callgate.core.history import Message
+from callgate.core.text import BOM
 
 PartKind: TypeAlias = Literal[
     "entry",  # an element of the history, with the comma and whitespace before it
@@ -25,7 +26,7 @@ Cut: TypeAlias = tuple[int, PartKind]  # where a part ends
 
 NOT_A_MESSAGE = Message("system")
 # What providers accept and msgspec does not, each with a stand-in of the same length.
-_REFUSED = re.compile(rb"\A\xef\xbb\xbf|\\u[dD][89a-fA-F]|NaN|-?Infinity|[\x80-\xff]+")
+_REFUSED = re.compile(rb"\A" + BOM + rb"|\\u[dD][89a-fA-F]|NaN|-?Infinity|[\x80-\xff]+")
 _PROBE_BYTES = 48
 _ENTRIES = msgspec.json.Decoder(list[Raw])
 

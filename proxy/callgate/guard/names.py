@@ -13,6 +13,8 @@ _NOT_A_GLOB = re.compile(r"""[,|^$\\{()%"'`“”‘’«»]|^\s|\s$|(?:^|[_-])\
 
 
 class Glob:
+    """A pattern for tools' names, with `*` and `?`. It ignores letter case."""
+
     __slots__ = ("_pattern", "text")
 
     def __init__(self, text: str) -> None:

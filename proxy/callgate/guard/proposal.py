@@ -25,7 +25,7 @@ _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 
 
 class CheckContext(Struct, frozen=True):
-    """Shared by all calls of one reply."""
+    """What the checks of all the calls in one reply share: the request, its history and the work budget."""
 
     policy: Policy
     request: Request
@@ -37,6 +37,8 @@ class CheckContext(Struct, frozen=True):
 
 
 class Proposal(Struct, frozen=True):
+    """One call as the checks see it, with its parsed arguments, its tool and the policy for that tool."""
+
     context: CheckContext
     call: Call
     tool: Tool | None

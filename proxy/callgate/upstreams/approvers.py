@@ -10,6 +10,7 @@ from yarl import URL
 from callgate.core import strictjson
 from callgate.core.errors import ExchangeError, UserError
 from callgate.core.http import Headers
+from callgate.core.text import decoded
 from callgate.upstreams import ConnectionSettings
 from callgate.upstreams.http import HttpClient
 
@@ -52,7 +53,7 @@ class HttpApprovals:
 
 def _refusal(answer: bytes) -> str | None:
     try:
-        decision = strictjson.loads(answer.decode("utf-8-sig", errors="replace"))
+        decision = strictjson.loads(decoded(answer))
     except strictjson.MalformedError:
         decision = None
     if not isinstance(decision, dict) or not isinstance(decision.get("approve"), bool):

@@ -20,7 +20,7 @@ from callgate.cli.printing import json_line
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange
 from callgate.core.formats import counted
-from callgate.core.text import printable
+from callgate.core.text import BOM, printable
 from callgate.recording import queries
 from callgate.recording.queries import ExchangeRow, Filter
 from callgate.recording.store import Store
@@ -49,7 +49,7 @@ def export(form: str | None, output: Path | None, as_json: bool, **filters: Any)
     count, output = 0, None if str(output) == "-" else output
     with open_filtered(**filters) as (store, where), _opened(output) as file:
         if is_csv:  # without the mark, Excel reads a file in the machine's own code page
-            file.write("\ufeff".encode() * bool(output) + _csv_line(_CSV_COLUMNS))
+            file.write(BOM * bool(output) + _csv_line(_CSV_COLUMNS))
         for row, exchange in _exchanges(store, where):
             file.write(_csv_line(_cells(row, exchange)) if is_csv else json_line(_whole(row, exchange)))
             count += 1

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 
 from callgate.core import strictjson
+from callgate.core.text import without_bom
 from callgate.recording.privacy.censor import Censor, unescaped
 
 # An event's data may go on over several lines.
@@ -47,7 +48,7 @@ class _Template(Struct, frozen=True, gc=False):
 
 
 def censor_body(body: bytes, censor: Censor) -> bytes:
-    start = body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n")[:1]
+    start = without_bom(body[:1024]).lstrip()[:1]
     if start == b"{" and b'"done"' in body and len(parts := _JSON_LINE.split(body)) > 3:
         return _stream(body, parts, censor)
     if start in (b"{", b"["):

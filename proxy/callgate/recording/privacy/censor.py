@@ -8,12 +8,13 @@ from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from callgate.core.strictjson import dumps, well_formed
+from callgate.core.text import without_bom
 from callgate.recording.privacy.credentials import REMOVED, from_body, spellings
 
 _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\]|\[removed\])")
 _SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\s{}\[\],:]++(?: ++[^"\s{}\[\],:]++)*+', re.DOTALL)
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrtbf/"\\])+')
-_JSON_START = re.compile(r'\ufeff?\s*(?:[{"]|\[\s*[{\["\d-])')
+_JSON_START = re.compile(r'\s*(?:[{"]|\[\s*[{\["\d-])')
 _FORM = re.compile(r"[\w.%-]{1,100}=\S*\Z")
 # Arguments are JSON in a string, a result may quote them, and a log line that.
 _MAX_NESTING = 6
@@ -127,7 +128,7 @@ class Censor:
         return changed
 
     def _rewritten(self, text: str, depth: int) -> str:
-        if depth < _MAX_NESTING and _JSON_START.match(text):
+        if depth < _MAX_NESTING and _JSON_START.match(without_bom(text)):
             text = self._json(text, depth + 1)
         text = self._without_stumps(self._replace(text))
         if depth < _MAX_NESTING and "\\" in text:

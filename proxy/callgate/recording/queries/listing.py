@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from callgate.core.error_bodies import message_in
+from callgate.core.errors import message_in
 from callgate.core.exchanges import Failure, Trial
 from callgate.core.strictjson import cut, loads
 from callgate.recording.engines.interface import Row
