@@ -11,7 +11,7 @@ CallKind: TypeAlias = Literal[
     "function",  # JSON arguments written by the model: the only kind that repair may rewrite
     "custom",  # free text, presented as {"input": TEXT}
     "builtin",  # a provider-defined action that the client runs (shell, patch, computer), presented as its JSON
-    "hosted",  # the provider has run it already, so it can only be recorded
+    "hosted",  # the provider runs it; unless it is `pending` it has run, and can only be recorded
     "unknown",  # an output item of a kind that the dialect does not know, which a client might run
 ]
 
@@ -44,6 +44,11 @@ class Call(Struct, frozen=True, gc=False):
     truncated: bool = False  # the reply hit a token cap or a content filter
     choice: int = 0  # chat's `n` gives alternatives, of which an agent runs one
     slot: int | None = None  # its place among the calls that the dialect read; None if it was made later
+    pending: bool = False  # a hosted call that the provider will run when the next request brings it back
+
+    @property
+    def has_run(self) -> bool:
+        return self.kind == "hosted" and not self.pending
 
     @property
     def full_name(self) -> str:

@@ -36,6 +36,12 @@ class BaseDialect(ABC):
     def owns(self, path: str) -> bool:
         return path.endswith(self.path)
 
+    def takes_history(self, path: str) -> bool:
+        return False
+
+    def can_reask(self, body: bytes, reply: Reply) -> bool:
+        return True
+
     def read_reply(self, body: bytes) -> Reply:
         if sse.is_json(body):
             return self.read_plain(body)

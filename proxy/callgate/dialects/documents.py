@@ -1,21 +1,23 @@
 """Reading and writing the JSON of replies. What does not have the expected shape is unreadable, never guessed at."""
 
 import json
+import re
 import secrets
 import string
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from callgate.core import strictjson
-from callgate.core.calls import Call
+from callgate.core.calls import Call, Tool
 from callgate.core.calls import same_arguments as same_arguments
 from callgate.core.errors import ErrorResponse, ExchangeError, unreadable
 from callgate.core.replies import Reply
 
 Object: TypeAlias = dict[str, Any]
+_ILLEGAL_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 
 
 class Document(Struct, frozen=True):
@@ -130,9 +132,22 @@ def arguments_text(value: object) -> str:
     return "{}" if value.strip(" \t\r\n") in ("", "null") else value
 
 
-def replayable(arguments: str) -> str:
-    """Arguments for a turn that goes back upstream: servers answer 500 to any that are not an object."""
-    return arguments if isinstance(Verbatim(arguments).value(), dict) else "{}"
+def replayable(calls: Iterable[Call], offered: Mapping[str, Tool]) -> list[Call]:
+    """Calls for a turn that goes back upstream, where arguments must be an object and a made-up name must be legal."""
+    known = {name for tool in offered.values() for name in (tool.name, tool.namespace)}
+
+    def legal(name: str) -> str:
+        return name if name in known else _ILLEGAL_IN_A_NAME.sub("_", name)[:64]
+
+    return [
+        structs.replace(
+            call,
+            name=legal(call.name) or "unnamed",
+            namespace=legal(call.namespace),
+            arguments=call.arguments if isinstance(Verbatim(call.arguments).value(), dict) else "{}",
+        )
+        for call in calls
+    ]
 
 
 def new_id(prefix: str = "", length: int = 9) -> str:

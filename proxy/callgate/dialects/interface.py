@@ -55,6 +55,9 @@ class Dialect(Protocol):
     def owns(self, path: str) -> bool:
         """Whether a POST to this normalised, lower-case path asks for a reply in this dialect."""
 
+    def takes_history(self, path: str) -> bool:
+        """Whether a POST to this path carries a history in this dialect, although it asks for no reply."""
+
     def read_request(self, body: bytes) -> Request:
         """Raises `ExchangeError` if the body is not a request."""
 
@@ -64,14 +67,26 @@ class Dialect(Protocol):
     def replace_results(self, body: bytes, texts: Mapping[tuple[int, int], str], failed: bool = True) -> bytes:
         """Rewrites tool results, each named by its place in `Request.history` and among that message's results."""
 
+    def can_reask(self, body: bytes, reply: Reply) -> bool:
+        """Whether the provider would take a re-ask after this reply, and run nothing because of it."""
+
     def reask(self, body: bytes, reply: Reply, notes: Sequence[str]) -> bytes:
         """`body`, then the rejected turn, then a result for each call; `notes` runs parallel to `reply.calls`."""
+
+    def splice(self, rejected: Sequence[Reply], final: Reply) -> Reply:
+        """`final` as a turn that the provider will take back from a client which never had the `rejected` ones.
+
+        It begins with what the provider did in those, and leaves out reasoning that is bound to them.
+        """
 
     def read_reply(self, body: bytes) -> Reply:
         """A whole 2xx body, streamed or plain. Raises `ExchangeError` if it cannot be read."""
 
     def revise(self, reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:
-        """`reply` with exactly these calls and, if given, this text. All else survives, hosted calls included."""
+        """`reply` with exactly these calls and, if given, this text.
+
+        All else survives that the provider would take back, hosted calls that have run included.
+        """
 
     def compose(self, reply: Reply) -> Reply:
         """Gives bare values, such as the mock's, this dialect's document."""

@@ -5,6 +5,7 @@ that whatever comes after a call is held with it.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from typing import TypeAlias
 
 from callgate.core.calls import Call, CallKind
@@ -39,6 +40,11 @@ def with_text(items: Sequence[Object], text_item: Object | None, is_text: Test, 
     return [*items[:place], *([text_item] if text_item else []), *(item for item in items[place:] if not is_text(item))]
 
 
+def ending_in(items: Sequence[Object], text_item: Object | None, is_text: Test) -> list[Object]:
+    """The same for a reply that has no calls left. Its text comes last, where clients look for the answer."""
+    return [*filterfalse(is_text, items), *([text_item] if text_item else [])]
+
+
 def unwritten(
     reply: Reply,
     items: Sequence[Object],
@@ -47,15 +53,12 @@ def unwritten(
     *,
     is_text: Test,
     is_call: Test,
-    goes_with_calls: Test,
     text_item: Callable[[str], Object],
 ) -> list[Object]:
     """The items of `reply` that a client which has `written` is still to get."""
     had, kept = {id(item) for item in written}, {id(item) for item in items}
     rest = [item for item in items if id(item) not in had]
-    if outbox.is_later(reply):
-        rest = [item for item in rest if is_call(item) or goes_with_calls(item)]
-    elif all(id(item) in kept for item in written if is_text(item)):
+    if not outbox.is_later(reply) and all(id(item) in kept for item in written if is_text(item)):
         return rest
     unshown = outbox.unshown(reply)
     return with_text(rest, text_item(unshown) if unshown else None, is_text, is_call)

@@ -84,6 +84,6 @@ def _approvals(context: CheckContext, rulings: tuple[Ruling, ...]) -> tuple[tupl
     return tuple(
         (index, approver)
         for index, ruling in enumerate(rulings)
-        if ruling.call.kind != "hosted"
+        if not ruling.call.has_run
         for approver in tool_policy_for(policy, request, ruling.call, request.tool_for(ruling.call)).approvers
     )

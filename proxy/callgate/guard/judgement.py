@@ -95,10 +95,10 @@ def told_to_user(problem: ErrorResponse) -> str:
 
 
 def withhold(rulings: Iterable[Ruling], rejected: Verdict) -> tuple[Ruling, ...]:
-    """A reply is all or nothing, so the calls that had passed stay back too. A hosted one has already run."""
+    """A reply is all or nothing, so the calls that had passed stay back too. One that has run keeps its verdict."""
 
     def held(ruling: Ruling) -> Ruling:
-        if ruling.call.kind == "hosted":
+        if ruling.call.has_run:
             return ruling
         verdict: Verdict = rejected if ruling.verdict in ("reasked", "blocked") else "withheld"
         return replace(ruling, verdict=verdict, ask=ruling.ask if ruling.verdict == "approved" else None)

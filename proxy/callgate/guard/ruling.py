@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from callgate.core.calls import Call, Tool
 from callgate.core.schemas import MAX_FINDINGS, TooCostlyError
 from callgate.core.verdicts import MISTAKES, Finding, Person, Ruling, Verdict
-from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, SENSE, schema
+from callgate.guard.checks import ADMISSION, ENTRY_SENSE, FORM, PENDING_FORM, SENSE, schema
 from callgate.guard.proposal import Check, CheckContext, Proposal, doubt, propose
 from callgate.guard.repairs import repair
 
@@ -16,7 +16,7 @@ _GRAVITY: dict[Person | None, int] = {None: 0, "operator": 1, "user": 2}
 
 def rule_on(context: CheckContext, call: Call) -> Ruling:
     """A call that may not pass is `reasked` if the model may correct it, else `asked` if a yes can release it."""
-    if call.kind == "hosted" or (call.kind == "custom" and _is_providers(context.request.tool_for(call))):
+    if call.has_run or (call.kind == "custom" and _is_providers(context.request.tool_for(call))):
         return Ruling(call, "unchecked")
     if call.kind == "unknown":
         finding = doubt("callgate does not know this kind of output, and a client might run it")
@@ -26,7 +26,7 @@ def rule_on(context: CheckContext, call: Call) -> Ruling:
     findings = _run(ADMISSION, proposal)
     if findings and _stopping(findings):
         return _ruling(call, proposal, findings)
-    form = _run(FORM, proposal)
+    form = _run(PENDING_FORM if call.pending else FORM, proposal)
     if form and _stopping(form) and (repaired := _repaired(proposal)):
         proposal, before, form = repaired, form, _run(FORM, repaired)
         left = {(finding.code, finding.path) for finding in form}
@@ -101,7 +101,7 @@ def _ruling(call: Call, proposal: Proposal, findings: list[Finding]) -> Ruling:
     verdict: Verdict
     if any(not (cause.ask or cause.code in MISTAKES) for cause in causes):
         verdict = "blocked"
-    elif proposal.tool_policy.reaskable and any(cause.code in MISTAKES for cause in causes):
+    elif proposal.tool_policy.reaskable and not call.pending and any(cause.code in MISTAKES for cause in causes):
         verdict = "reasked"
     elif causes:
         verdict = "asked" if ask else "blocked"

@@ -16,6 +16,9 @@ from callgate.pipeline.responder import Responder, failure_of, sample_of
 
 # A stream's last event and the end of its body often come apart. Waiting for the end keeps the connection usable.
 _LINGER_S = 1.0
+# With the client's key, a re-ask would be refused or get the rejected reply again.
+_IDEMPOTENCY_KEYS = ("idempotency-key", "x-idempotency-key")
+BODY_DIGESTS = ("content-md5", "content-digest", "digest")  # headers that are wrong once a body has changed
 
 
 class UpstreamAttempt:
@@ -40,7 +43,10 @@ class UpstreamAttempt:
     async def __aenter__(self) -> Self:
         http = self._context.request.http
         if self._changed_body is not None:
-            http = structs.replace(http, body=self._changed_body, is_reask=self._number > 1)
+            is_reask = self._number > 1
+            stale = (*BODY_DIGESTS, *(_IDEMPOTENCY_KEYS if is_reask else ()))
+            headers = [pair for pair in http.headers if pair[0] not in stale]
+            http = structs.replace(http, headers=headers, body=self._changed_body, is_reask=is_reask)
         try:
             self._response = await self._context.route.upstream.send(http)
         except BaseException as error:

@@ -9,13 +9,13 @@ from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
 from callgate.dialects import sse
 from callgate.dialects.interface import Dialect, Stream
-from callgate.pipeline.attempts import UpstreamAttempt
+from callgate.pipeline.attempts import BODY_DIGESTS, UpstreamAttempt
 from callgate.pipeline.responder import Responder
 
 _STREAM_HEADERS = (("content-type", sse.CONTENT_TYPE), ("cache-control", "no-cache"), ("x-accel-buffering", "no"))
 _JSON_HEADERS = (("content-type", "application/json"),)
 # These describe bytes that the client no longer gets.
-_OF_THE_BODY = ("etag", "content-md5", "content-digest", "digest")
+_OF_THE_BODY = ("etag", *BODY_DIGESTS)
 
 
 def overriding(headers: Headers, own: Headers) -> Headers:
@@ -28,6 +28,7 @@ class PlainDelivery:
 
     def __init__(self, responder: Responder, dialect: Dialect) -> None:
         self.stream: Stream | None = None  # the one that the client gets
+        self.replaced: list[Reply] = []  # the rejected replies that a later attempt has answered
         self._responder = responder
         self._dialect = dialect
         self._headers: Headers = ()
@@ -56,7 +57,11 @@ class PlainDelivery:
         """The id under which the client knows, or will know, this reply."""
         return reply.id
 
+    def _spliced(self, reply: Reply) -> Reply:
+        return self._dialect.splice(self.replaced, reply) if self.replaced else reply
+
     async def deliver(self, reply: Reply) -> None:
+        reply = self._spliced(reply)
         headers = overriding(self._headers, _JSON_HEADERS) if reply.raw is None else self._headers
         await self._responder.send(self._status, headers, self._dialect.write_reply(reply, streamed=False))
 
@@ -77,7 +82,6 @@ class StreamDelivery(PlainDelivery):
         self._extracting = extracting
         self._keep_alive_s = keep_alive_s
         self.stream = self._new_stream()
-        self._is_fresh = True  # no attempt has gone into it
         self._reading: Stream | None = None
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
@@ -95,7 +99,8 @@ class StreamDelivery(PlainDelivery):
     async def receive(self, attempt: UpstreamAttempt) -> None:
         self._headers = attempt.headers
         self.keep_open()
-        is_live, self._is_fresh = self._is_fresh, False
+        # A later attempt is held whole, since the client may get only a part of it, after a part of the first.
+        is_live = self._reading is None
         stream = self._reading = self.stream if is_live else self._dialect.stream()
         piece = await attempt.read()
         attempt.note_first_token()
@@ -111,7 +116,7 @@ class StreamDelivery(PlainDelivery):
 
     def reject(self) -> None:
         if not self._responder.started:
-            self.stream, self._is_fresh = self._new_stream(), True
+            self.stream = self._new_stream()
 
     @property
     def shown_text(self) -> str:
@@ -142,7 +147,7 @@ class StreamDelivery(PlainDelivery):
 
     async def deliver(self, reply: Reply) -> None:
         self.close()
-        rest = self.stream.finish(reply)
+        rest = self.stream.finish(self._spliced(reply))
         if not self._responder.started:
             await self._responder.send(200, overriding(self._headers, _STREAM_HEADERS), rest)
         else:

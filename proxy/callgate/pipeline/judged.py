@@ -91,8 +91,9 @@ class JudgedExchange:
     def _judge(self, reply: Reply, may_reask: bool = False) -> JudgedReply:
         """Judges the last attempt's reply, and notes that on the attempt."""
         request = self._parsed.whole
-        if reply.added_tools:
-            request = structs.replace(request, tools={**request.tools, **reply.added_tools})
+        for each in (*self._delivery.replaced, reply):
+            if each.added_tools:
+                request = structs.replace(request, tools={**request.tools, **each.added_tools})
         return self._noted(JudgedReply(request, reply, self._judgement(request, reply, may_reask), len(self._attempts)))
 
     def _judgement(self, request: Request, reply: Reply, may_reask: bool) -> Judgement:
@@ -161,10 +162,14 @@ class JudgedExchange:
             judgement = judged.judgement
             if judgement.action != "reask":
                 return judged
-            self._delivery.reject()
-            body = self._dialect.reask(body, self._as_proposed(reply, judgement), judgement.notes())
-            if (reply := await self._ask_again(body)) is None:
+            rejected, reply = self._as_proposed(reply, judgement), None
+            if self._dialect.can_reask(body, rejected):
+                self._delivery.reject()
+                body = self._dialect.reask(body, rejected, judgement.notes())
+                reply = await self._ask_again(body)
+            if reply is None:
                 return self._rejudged(judged, self._judgement(judged.request, judged.reply, may_reask=False))
+            self._delivery.replaced.append(rejected)
 
     async def _ask(self, body: bytes) -> tuple[UpstreamAttempt, Reply | None]:
         attempt = UpstreamAttempt(self._context, len(self._attempts) + 1, body)
@@ -193,7 +198,7 @@ class JudgedExchange:
 
     async def _pass_on_error(self, reply: Reply) -> None:
         self._withhold(self._judge(reply))
-        if not self._parsed.whole.stream and any(call.kind != "hosted" for call in reply.calls):
+        if not self._parsed.whole.stream and not all(call.has_run for call in reply.calls):
             raise upstream_error("reported_error", f"the upstream reported an error: {reply.error}")
         self._failure = _reported(reply)
         await self._delivery.deliver(reply)

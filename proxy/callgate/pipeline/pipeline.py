@@ -11,7 +11,7 @@ from callgate.chaos.injector import Injector
 from callgate.core import strictjson
 from callgate.core.errors import ErrorResponse, ExchangeError, client_error, unreadable
 from callgate.core.exchanges import Exchange, Handover
-from callgate.core.http import Upstream
+from callgate.core.http import HttpRequest, Upstream
 from callgate.core.requests import Request
 from callgate.dialects import DIALECTS
 from callgate.dialects.interface import Stream
@@ -22,7 +22,7 @@ from callgate.pipeline.faults import FaultedExchange
 from callgate.pipeline.judged import JudgedExchange, ParsedRequest
 from callgate.pipeline.ports import Client, Dependencies
 from callgate.pipeline.responder import Responder
-from callgate.pipeline.routes import Router, check_side_door, is_free_of_calls
+from callgate.pipeline.routes import Router, check_side_door, dialect_of_history, is_free_of_calls
 from callgate.pipeline.threads import Threads
 
 log = logging.getLogger("callgate")
@@ -118,7 +118,7 @@ class _Dispatcher:
         if not route.judged and not is_free_of_calls(http.method, http.path):
             self._pass_side_door(f"{http.method} {http.path[:200]} could carry calls that are not judged")
         if not (route.judged and (request := self._read(http.body))):
-            return _ForwardedExchange(self.context, self.responder)
+            return _ForwardedExchange(self.context, self.responder, await self._mended(http))
         self.context = structs.replace(self.context, model=request.model, streamed=request.stream)
         if request.side_door:
             self._pass_side_door(request.side_door)
@@ -131,6 +131,17 @@ class _Dispatcher:
         if route.injector:
             return FaultedExchange(self.context, parsed, self.responder, route.injector)
         return JudgedExchange(self.context, parsed, self.responder)
+
+    async def _mended(self, http: HttpRequest) -> bytes:
+        """The body of a forwarded request. A history in it is mended as it would be for a model's turn."""
+        dialect, body = dialect_of_history(http.method, http.path), http.body
+        with suppress(ExchangeError):  # it is for the provider to say what is wrong with it
+            if dialect:
+                parent = dialect.read_request(body).parent
+                body = dialect.without_own_items(body)
+                past = await self.context.route.threads.recall(parent, dialect, whole=False) if parent else None
+                return dialect.mend(body, past.handover) if past and past.handover else body
+        return body
 
     def _read(self, body: bytes) -> Request | None:
         """The request in a body. In observe mode one that cannot be read is None, and is forwarded unchecked."""
@@ -156,10 +167,10 @@ class _ForwardedExchange:
 
     stream = None
 
-    def __init__(self, context: ExchangeContext, responder: Responder) -> None:
+    def __init__(self, context: ExchangeContext, responder: Responder, body: bytes) -> None:
         self._context = context
         self._responder = responder
-        self._attempt = UpstreamAttempt(context, 1, context.request.http.body)
+        self._attempt = UpstreamAttempt(context, 1, body)
         self._handover: Handover | None = None
 
     async def run(self) -> None:

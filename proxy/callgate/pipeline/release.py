@@ -75,7 +75,7 @@ async def _commit_sensitive(context: ExchangeContext, judged: JudgedReply, snaps
     """Makes the exchange durable before a sensitive call can run."""
     judgement = judged.judgement
     for index, ruling in enumerate(judgement.rulings):
-        if ruling.sensitive and ruling.call.kind != "hosted":
+        if ruling.sensitive and not ruling.call.has_run:
             is_durable = await context.dependencies.recorder.commit(snapshot())
             return judgement if is_durable else judgement.refused(index, _NOT_RECORDED)
     return judgement

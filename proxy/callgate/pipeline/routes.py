@@ -72,6 +72,12 @@ def _dialect_for(method: str, path: str) -> Dialect | None:
     return next((dialect for dialect in DIALECTS.values() if method == "POST" and dialect.owns(plain)), None)
 
 
+def dialect_of_history(method: str, path: str) -> Dialect | None:
+    """The dialect whose history a request carries, on a route that asks for no reply."""
+    plain = _plain(path)
+    return next((each for each in DIALECTS.values() if method == "POST" and each.takes_history(plain)), None)
+
+
 def is_free_of_calls(method: str, path: str) -> bool:
     route, plain = _FREE_ROUTES.get(method), _plain(path)
     return method in ("OPTIONS", "HEAD") or bool(route and route.fullmatch(plain) and "/.." not in plain)

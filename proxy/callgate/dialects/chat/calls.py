@@ -62,6 +62,13 @@ def write_call(call: Call, entry: Object) -> Object:
     return {**entry, "id": call.id, "type": entry.get("type") or form, form: inner}
 
 
+def signs_a_call(detail: object) -> bool:
+    """Whether an entry of OpenRouter's `reasoning_details` is Gemini's signature, whose `id` is its call's."""
+    fields = obj(detail)
+    is_geminis = text(fields.get("format") or "google").startswith("google")
+    return fields.get("type") == "reasoning.encrypted" and bool(fields.get("id")) and is_geminis
+
+
 def strip_calls(fields: Object) -> None:
     """Takes out calls that stand where no call belongs, since some client might still pick them up."""
     if _CONTAINERS.isdisjoint(map(type, fields.values())):

@@ -8,7 +8,7 @@ from callgate.core.calls import Call
 from callgate.core.errors import unreadable
 from callgate.core.replies import Reply
 from callgate.dialects import documents
-from callgate.dialects.chat.calls import CALL_KEYS, LEGACY, entries_of, read_call, write_call
+from callgate.dialects.chat.calls import CALL_KEYS, LEGACY, entries_of, read_call, signs_a_call, write_call
 from callgate.dialects.documents import (
     Document,
     Object,
@@ -21,6 +21,7 @@ from callgate.dialects.documents import (
     nested,
     new_id,
     obj,
+    objects,
     without,
 )
 from callgate.dialects.usage import read_usage
@@ -33,6 +34,7 @@ _CUT_OFF = frozenset(
         *("abort", "insufficient_system_resource", "network_error"),
     }
 )
+_BLOCKS = "thinking_blocks"  # LiteLLM's field; OpenRouter's is `reasoning_details`
 
 
 def is_cut_off(reason: object) -> bool:
@@ -112,6 +114,9 @@ def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Repl
                 message["function_call"] = write_call(call, entry)["function"]
             else:
                 message.setdefault("tool_calls", []).append(write_call(call, entry))
+        if details := objects(message.get("reasoning_details")):
+            gone = [entry.get("id") for _, entry in entries if entry.get("id") not in [call.id for call in own]]
+            message["reasoning_details"] = [each for each in details if not (signs_a_call(each) and each["id"] in gone)]
         if text is not None and (number == 0 or not calls):
             message["content"] = text or (None if own else "")
         finish = choice.get("finish_reason")
@@ -119,6 +124,27 @@ def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Repl
             finish = finish_reason(message, finish if text is None else None)
         revised.append({**choice, "message": message, "finish_reason": finish})
     return read_document(structs.replace(document, body={**document.body, "choices": revised}))
+
+
+def splice(rejected: Sequence[Reply], final: Reply) -> Reply:
+    """Gateways carry Claude's thinking, of which only the first attempt's is bound to the client's history."""
+    document = document_of(final)
+    first, last = (obj(document_of(reply).body["choices"][0].get("message")) for reply in (rejected[0], final))
+    if not (_claudes_details(first) or _claudes_details(last) or first.get(_BLOCKS) or last.get(_BLOCKS)):
+        return final
+    others = [each for each in objects(last.get("reasoning_details")) if each not in _claudes_details(last)]
+    thinking = {"reasoning_details": [*_claudes_details(first), *others], _BLOCKS: first.get(_BLOCKS)}
+    message = without(last, *thinking) | {key: value for key, value in thinking.items() if value}
+    if _BLOCKS in obj(copies := message.get("provider_specific_fields")):
+        message["provider_specific_fields"] = {**obj(copies), _BLOCKS: first.get(_BLOCKS)}
+    choice, *rest = document.body["choices"]
+    body = {**document.body, "choices": [{**choice, "message": message}, *rest]}
+    return read_document(structs.replace(document, body=body))
+
+
+def _claudes_details(message: Object) -> list[Object]:
+    details = objects(message.get("reasoning_details"))
+    return [detail for detail in details if documents.text(detail.get("format")).startswith("anthropic")]
 
 
 def finish_reason(message: Object, given: object) -> object:

@@ -124,18 +124,25 @@ def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: b
     return write(request)
 
 
+def can_reask(body: bytes, reply: Reply) -> bool:
+    """Not if the reply continues the client's last message, which these servers want to stay the last."""
+    request, messages = editable(body, "messages")
+    last = obj(messages[-1]) if messages else {}
+    return not (request.get("continue_final_message") or last.get("prefix") or last.get("partial"))
+
+
 def reask(body: bytes, reply: Reply, notes: Sequence[str]) -> bytes:
     """With several choices, the turn that goes back is the one that has the most to be told."""
     told = list(zip(reply.calls, notes, strict=True))
     choice = max(told, key=lambda pair: len(pair[1]))[0].choice
     told = [(call, note) for call, note in told if call.choice == choice]
-    replayed = revise(reply, [structs.replace(call, arguments=replayable(call.arguments)) for call, _ in told])
+    replayed = revise(reply, replayable((call for call, _ in told), read_request(body).tools))
     turn = document_of(replayed).body["choices"][choice]["message"]
     # Strict servers refuse fields that belong to a reply only.
     turn = {key: value for key, value in turn.items() if value not in (None, []) or key == "content"}
     request, messages = editable(body, "messages")
     messages.append({**turn, "role": "assistant"})
-    for (form, _), (call, note) in zip(entries_of(turn), told, strict=True):
+    for (form, _), call, (_, note) in zip(entries_of(turn), replayed.calls, told, strict=True):
         answer = (
             {"role": "function", "name": call.name} if form == LEGACY else {"role": "tool", "tool_call_id": call.id}
         )

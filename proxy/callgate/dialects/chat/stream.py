@@ -3,6 +3,7 @@
 That form is `role` once, one delta a call with indexes from 0, the finish reason, usage and `[DONE]`.
 """
 
+from itertools import filterfalse
 from typing import Literal
 
 import msgspec
@@ -11,7 +12,7 @@ from msgspec import Raw, Struct
 from callgate.core.errors import ErrorResponse, unreadable
 from callgate.core.replies import Reply
 from callgate.dialects import documents, sse
-from callgate.dialects.chat.calls import CALL_KEYS, forms_in, strip_calls
+from callgate.dialects.chat.calls import CALL_KEYS, forms_in, signs_a_call, strip_calls
 from callgate.dialects.chat.deltas import TEXT_KEYS, PartialChoice
 from callgate.dialects.chat.reply import finish_reason, is_cut_off, read_document, read_plain
 from callgate.dialects.documents import (
@@ -172,6 +173,8 @@ class ChatStream(EventStream):
             live = {
                 key: value for key, value in live.items() if key in TEXT_KEYS or key in self._written.get(index, ())
             }
+        if details := objects(live.get("reasoning_details")):
+            live["reasoning_details"] = list(filterfalse(signs_a_call, details))
         if index == 0 and live.get("content"):
             shown = self._outbox.show(content_text(live["content"]))
             live["content"] = shown if isinstance(live["content"], str) else live["content"]
@@ -200,7 +203,8 @@ class ChatStream(EventStream):
         body = {**self._held_fields, **self._identity, "object": "chat.completion", "choices": choices}
         if self._usage:
             body["usage"] = self._usage
-        return read_document(Document({**body, **(self._reported or {})}, self._outbox))
+        closing: tuple[Object, ...] = ({"choices": []},) if self._usage_apart else ()
+        return read_document(Document({**body, **(self._reported or {})}, self._outbox, closing))
 
     def _put(self, chunk: Object) -> None:
         self._outbox.events.append(b"data: " + write(chunk))
@@ -229,16 +233,18 @@ class ChatStream(EventStream):
         closing = {**without(body, "choices", "usage"), **self._identity}
         last = [{"index": index, "delta": {}, **ending} for index, ending in sorted(endings.items())]
         usage = {"usage": body["usage"]} if body.get("usage") else {}
-        self._put({**closing, "choices": last, **({} if self._usage_apart else usage)})
-        if usage and self._usage_apart:
-            self._put({**self._identity, "choices": [], **usage})
+        self._put({**closing, "choices": last, **({} if document.closing else usage)})
+        for chunk in document.closing:
+            self._put({**self._identity, **chunk, **usage})
         self._outbox.events.append(b"data: [DONE]")
 
     def _write_message(self, reply: Reply, index: int, message: Object) -> None:
-        had = {*self._written.get(index, ()), "role", *CALL_KEYS}
+        had = self._written.get(index, set())
         if self._outbox.is_later(reply):
-            had = {"role", *CALL_KEYS, *TEXT_KEYS, "reasoning_details"}
-        rest = {key: value for key, value in message.items() if value and key not in had}
+            had = had & {*TEXT_KEYS, "reasoning_details", "thinking_blocks"}
+        rest = {key: value for key, value in without(message, "role", *CALL_KEYS, *had).items() if value}
+        if "reasoning_details" in had and (held := [*filter(signs_a_call, objects(message.get("reasoning_details")))]):
+            rest["reasoning_details"] = held
         if index == 0:
             rest.pop("content", None)
         if rest or index not in self._written:

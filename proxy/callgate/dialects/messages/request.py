@@ -26,7 +26,7 @@ from callgate.dialects.histories import (
     system_entry,
 )
 from callgate.dialects.messages.blocks import call_kind, failed_result, read_call
-from callgate.dialects.messages.reply import revise
+from callgate.dialects.messages.reply import replayed_blocks, revise
 from callgate.dialects.messages.threads import thread_key
 
 
@@ -161,12 +161,22 @@ def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: b
     return write(request)
 
 
+def can_reask(body: bytes, reply: Reply) -> bool:
+    """Not if the provider holds a pending call, which the re-ask would run."""
+    return not (any(call.pending for call in reply.calls) and read_request(body).parent)
+
+
 def reask(body: bytes, reply: Reply, notes: Sequence[str]) -> bytes:
-    replayed = revise(reply, [structs.replace(call, arguments=replayable(call.arguments)) for call in reply.calls])
-    # The API refuses an empty text block, although it writes them.
-    turn = [block for block in document_of(replayed).body["content"] if text(block.get("text", ".")).strip()]
+    turn = replayed_blocks(revise(reply, replayable(reply.calls, read_request(body).tools)))
     results = [failed_result(c, note) for c, note in zip(reply.calls, notes, strict=True) if c.kind == "function"]
     request, messages = editable(body, "messages")
+    # These tokens are good for one request with one body.
+    request.pop("fallback_credit_token", None)
+    obj(request.get("resumption")).pop("token", None)
+    # Code that waits for a call's result goes on only in its own container.
+    if container_id := obj(document_of(reply).body.get("container")).get("id"):
+        given = request.get("container")
+        request["container"] = {**given, "id": container_id} if isinstance(given, dict) else container_id
     if obj(request.get("thread")).get("previous_message_id"):
         # A thread can be continued only once from each message, and the provider already holds the rejected turn.
         request["thread"]["previous_message_id"] = reply.id

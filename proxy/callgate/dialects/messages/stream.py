@@ -24,7 +24,7 @@ from callgate.dialects.documents import (
 )
 from callgate.dialects.interface import Sieve
 from callgate.dialects.items import unwritten
-from callgate.dialects.messages.blocks import call_kind, is_runnable, read_call
+from callgate.dialects.messages.blocks import call_kind, is_runnable, not_started, read_call
 from callgate.dialects.messages.reply import CUT_OFF, is_text, read_document, read_plain, stop_reason, text_block
 from callgate.dialects.named_events import read_event, write_event
 from callgate.dialects.streams import EventStream, join_arguments
@@ -81,6 +81,7 @@ class MessagesStream(EventStream):
         self._by_index: dict[object, _Block] = {}
         self._next_index = 0
         self._holding = False
+        self._waiting: list[_Block] = []  # hosted calls and results, held until each call has its result
         self._closing: Object = {}
         self._reported: Object | None = None
 
@@ -130,11 +131,15 @@ class MessagesStream(EventStream):
 
     def _start_block(self, event: Object) -> None:
         start = as_object(event.get("content_block"), "`content_block`")
-        self._holding = self._holding or is_runnable(start) or self._outbox.kept_back > 0
         # A fallback model takes over from a block that was left incomplete.
         if self._blocks and self._blocks[-1].incomplete:
-            self._blocks.pop()
-        block = _Block(start, None if self._holding else self._next_index)
+            dropped = self._blocks.pop()
+            self._waiting = [block for block in self._waiting if block is not dropped]
+        waits = call_kind(start) == "hosted" or bool(self._waiting and "tool_use_id" in start)
+        self._holding |= is_runnable(start) or self._outbox.kept_back > 0 or bool(self._waiting and not waits)
+        block = _Block(start, None if self._holding or waits else self._next_index)
+        if waits:
+            self._waiting.append(block)
         self._blocks.append(block)
         self._by_index[repr(event.get("index"))] = block
         if block.index is None:
@@ -185,11 +190,21 @@ class MessagesStream(EventStream):
 
     def _stop(self, block: _Block, event: Object) -> None:
         block.incomplete = bool(event.get("incomplete"))
+        if self._waiting and block is self._waiting[-1] and not (self._holding or block.incomplete):
+            self._release_hosted()
         if block.index is None or not block.open or (is_text(block.fields) and self._outbox.kept_back):
             return
         block.open = False
         self._put({**event, "index": block.index})
         self._next_index -= block.incomplete
+
+    def _release_hosted(self) -> None:
+        """Until its result has come, a hosted call may be one that is still to run, and that the policy stops."""
+        if not not_started([block.fields for block in self._waiting]):
+            for block in self._waiting:
+                block.index, block.open = self._next_index, False
+                self._write_block(block.settle())
+            self._waiting = []
 
     def _add_closing(self, message: Object, event: Object) -> None:
         delta = without(obj(event.get("delta")), "content")
@@ -208,7 +223,8 @@ class MessagesStream(EventStream):
             self._reported or (self._message and (self.over or obj(self._closing.get("delta")).get("stop_reason")))
         ):
             return None
-        body = {**message, "content": [block.settle() for block in self._blocks], **(self._reported or {})}
+        kept = [block for block in self._blocks if not (block.incomplete and call_kind(block.fields) == "hosted")]
+        body = {**message, "content": [block.settle() for block in kept], **(self._reported or {})}
         if any(block.incomplete and block.index is None for block in self._blocks):
             body["stop_reason"] = message.get("stop_reason") if message.get("stop_reason") in CUT_OFF else "max_tokens"
         return read_document(Document(body, self._outbox, (self._closing,)))
@@ -237,13 +253,14 @@ class MessagesStream(EventStream):
             self._outbox,
             is_text=is_text,
             is_call=is_runnable,
-            goes_with_calls=lambda _: False,
             text_item=text_block,
         ):
             self._write_block(fields)
         given = body.get("stop_reason")
         closing = document.closing[0] if document.closing else {}
         delta = {"stop_sequence": body.get("stop_sequence"), **obj(closing.get("delta"))}
+        if body.get("container"):
+            delta["container"] = body["container"]
         delta["stop_reason"] = given if given in CUT_OFF else stop_reason(blocks, given)
         self._put({**closing, "type": "message_delta", "delta": delta, "usage": usage})
         self._put({"type": "message_stop"})

@@ -7,9 +7,13 @@ from callgate.core.exchanges import Handover
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects.base import NOT_RUN
-from callgate.dialects.documents import Object, objects, write
+from callgate.dialects.documents import Object, document_of, objects, write
 from callgate.dialects.histories import decode, editable
-from callgate.dialects.messages.blocks import failed_result, write_call
+from callgate.dialects.messages.blocks import callers, failed_result, write_call
+
+# Continuing a blocked turn would run the hosted calls that wait in it. The provider is asked for this message instead,
+# and answers that it has no such thread, whereupon the SDKs resend the history as the client has it.
+_NO_THREAD = "msg_01" + "0" * 22
 
 
 def thread_key(message_id: str) -> str:
@@ -21,6 +25,9 @@ def hand_over(
 ) -> Handover | None:
     if not (request.continuable and held_id):
         return None
+    blocks = objects(document_of(final).body.get("content"))
+    if not delivered and (callers(blocks) or any(call.pending for call in final.calls)):
+        return Handover(thread_key(held_id), request.parent, _NO_THREAD)
     answered = {call.id for call in delivered}
     owed: list[Object] = []
     if blocked := [call for call in final.calls if call.kind == "function" and call.id not in answered]:

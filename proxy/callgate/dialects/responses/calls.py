@@ -1,5 +1,7 @@
 """Output items: which are calls, under what name each meets the policy, and how it is answered."""
 
+from collections.abc import Sequence
+
 from callgate.core import strictjson
 from callgate.core.calls import Call, CallKind
 from callgate.dialects.documents import (
@@ -82,6 +84,18 @@ def is_runnable(item: Object) -> bool:
     return call_kind(item) not in (None, "hosted")
 
 
+def needs_result(item: Object) -> bool:
+    """An item of an unknown kind is taken for a call only if it has a call id."""
+    return is_runnable(item) and (call_kind(item) != "unknown" or "call_id" in item)
+
+
+def abandoned_programs(items: Sequence[Object]) -> list[Object]:
+    """The programs that have neither a call nor an output among these items. The provider refuses them."""
+    named = {text(obj(item.get("caller")).get("caller_id")) for item in items}
+    named |= {text(item.get("call_id")) for item in items if item.get("type") == "program_output"}
+    return [item for item in items if item.get("type") == "program" and text(item.get("call_id")) not in named]
+
+
 def read_call(item: Object, kind: CallKind, truncated: bool = False, slot: int | None = None) -> Call:
     item_type = text(item.get("type"))
     name, namespace = item_type.removesuffix("_call"), ""
@@ -141,6 +155,8 @@ def failed_result(item: Object, note: str) -> Object:
     if kind == "tool_search_call":
         return {"type": "tool_search_output", "call_id": call_id, "execution": "client", "tools": []}
     result = {"type": f"{kind}_output", "call_id": call_id}
+    if item.get("caller"):
+        result["caller"] = item["caller"]
     if kind == "local_shell_call":
         result["id"] = call_id
     return with_output(result, note, failed=True)

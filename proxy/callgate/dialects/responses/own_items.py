@@ -1,11 +1,12 @@
 """Items that the proxy wrote itself, which a client that resends its history will send back.
 
 The provider refuses a reference to an id that it never issued, and reasoning without the item that followed it. So
-these items are known by their ids, and each stands for "the reasoning just before me has lost its item".
+these items are known by their ids, and each stands for "the reasoning or program just before me has lost its call".
 """
 
-from callgate.dialects.documents import Object, new_id, obj, text, without, write
-from callgate.dialects.histories import editable
+from callgate.dialects.documents import Object, new_id, obj, objects, text, without, write
+from callgate.dialects.histories import decode, editable
+from callgate.dialects.responses.calls import abandoned_programs
 
 _MESSAGE, _MARKER = "msg_callgate", "rs_callgate"
 _NOT_STORED = "(A proxy wrote this reply in the model's place.)"
@@ -34,14 +35,17 @@ def is_own(item: Object) -> bool:
 def without_own_items(body: bytes) -> bytes:
     if b"_callgate" not in body:
         return body
-    request, items = editable(body, "input")
+    request, items = editable(
+        body, key := "items" if "items" in obj(decode(body)) else "input"
+    )  # `items`: a conversation's
     if not any(map(is_own, items)):
         return body
     kept: list[Object] = []
+    abandoned = abandoned_programs(objects(items))
     unlinked = False  # a call that keeps its id asks for its reasoning
     for item in items:
         if is_own(item):
-            while kept and (obj(kept[-1]).get("type") == "reasoning" or _id(kept[-1]).startswith("rs_")):
+            while kept and (_is_reasoning(kept[-1]) or kept[-1] in abandoned):
                 kept.pop()
             if _id(item).startswith(_MESSAGE):
                 kept.append(_as_input(item))
@@ -49,11 +53,15 @@ def without_own_items(body: bytes) -> bytes:
         else:
             unlinked = unlinked and obj(item).get("type") in ("function_call", "custom_tool_call")
             kept.append(without(item, "id") if unlinked else item)
-    return write({**request, "input": kept})
+    return write({**request, key: kept})
 
 
 def _as_input(message: Object) -> Object:
     return without(message, "id") if "content" in message else {"role": "assistant", "content": _NOT_STORED}
+
+
+def _is_reasoning(item: object) -> bool:
+    return obj(item).get("type") == "reasoning" or _id(item).startswith("rs_")
 
 
 def _id(item: object) -> str:

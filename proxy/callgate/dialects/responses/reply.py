@@ -1,6 +1,7 @@
 """A response as values, and values as a response."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from msgspec import structs
 
@@ -19,9 +20,10 @@ from callgate.dialects.documents import (
     nested,
     new_id,
     objects,
+    runnable,
 )
-from callgate.dialects.items import with_calls, with_text
-from callgate.dialects.responses.calls import call_kind, is_runnable, read_call, write_call
+from callgate.dialects.items import ending_in, with_calls, with_text
+from callgate.dialects.responses.calls import abandoned_programs, call_kind, is_runnable, read_call, write_call
 from callgate.dialects.responses.own_items import message_item
 from callgate.dialects.responses.tools import defined_tools
 from callgate.dialects.usage import read_usage
@@ -81,18 +83,46 @@ def is_reasoning(item: Object) -> bool:
     return item.get("type") == "reasoning"
 
 
+def _items_of(reply: Reply) -> list[Object]:
+    return document_of(reply).body.get("output") or []
+
+
 def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:
     document = document_of(reply)
-    items = with_calls(document.body.get("output") or [], calls, call_kind, write_call)
+    items = with_calls(_items_of(reply), calls, call_kind, write_call)
     body = dict(document.body)
     if text is not None:
-        items = with_text(items, message_item(text) if text else None, is_message, is_runnable)
+        own_text = message_item(text) if text else None
         body.update(status="completed", incomplete_details=None)
         body.pop("output_text", None)
-        if any(call.kind != "hosted" for call in reply.calls) and not any(map(is_runnable, items)):
-            # The provider refuses reasoning that comes back without the call which followed it.
-            items = [item for item in items if not is_reasoning(item)]
+        if runnable(reply.calls) and not runnable(calls):
+            items = ending_in(_hosted_work(_items_of(reply)), own_text, is_message)
+        else:
+            items = with_text(items, own_text, is_message, is_runnable)
     return read_document(structs.replace(document, body={**body, "output": items}))
+
+
+def _hosted_work(items: list[Object], following: Sequence[Object] = ()) -> list[Object]:
+    """What the provider did in a turn whose text and calls are not delivered, given the items that will follow it.
+
+    The provider refuses reasoning that comes back without the item after it, and that item without its reasoning.
+    """
+    abandoned = abandoned_programs([*filterfalse(is_runnable, items), *following])
+    kept: list[Object] = []
+    is_kept = False
+    for item in reversed(items):
+        if not is_reasoning(item):
+            is_kept = not (is_message(item) or is_runnable(item) or item in abandoned)
+        if is_kept:
+            kept.append(item)
+    return kept[::-1]
+
+
+def splice(rejected: Sequence[Reply], final: Reply) -> Reply:
+    document, own = document_of(final), _items_of(final)
+    if not (carried := _hosted_work([item for reply in rejected for item in _items_of(reply)], own)):
+        return final
+    return read_document(structs.replace(document, body={**document.body, "output": [*carried, *own]}))
 
 
 def compose(reply: Reply) -> Reply:

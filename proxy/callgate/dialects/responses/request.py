@@ -31,7 +31,14 @@ from callgate.dialects.histories import (
     message_of,
     system_entry,
 )
-from callgate.dialects.responses.calls import call_kind, failed_result, read_call, read_output, with_output
+from callgate.dialects.responses.calls import (
+    call_kind,
+    failed_result,
+    needs_result,
+    read_call,
+    read_output,
+    with_output,
+)
 from callgate.dialects.responses.reply import revise
 from callgate.dialects.responses.threads import conversation_key, response_key
 from callgate.dialects.responses.tools import DEFINING_ITEMS, read_tool_choice, read_tools, tool_changes
@@ -123,16 +130,18 @@ def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: b
 
 
 def reask(body: bytes, reply: Reply, notes: Sequence[str]) -> bytes:
-    replayed = revise(reply, [structs.replace(call, arguments=replayable(call.arguments)) for call in reply.calls])
+    replayed = revise(reply, replayable(reply.calls, read_request(body).tools))
     turn = document_of(replayed).body["output"]
     called = [item for item in turn if call_kind(item)]
-    results = [
-        failed_result(item, note) for item, note in zip(called, notes, strict=True) if call_kind(item) != "hosted"
-    ]
+    results = [failed_result(item, note) for item, note in zip(called, notes, strict=True) if needs_result(item)]
     request, items = editable(body, "input")
     if request.get("store") is False and any(map(_is_reference, turn)):
         # The provider kept nothing that an id could refer to, and would answer 404.
-        turn = [without(item, "id") if "call_id" in item else item for item in turn if not _is_reference(item)]
+        turn = [
+            without(item, "id") if needs_result(item) and "call_id" in item else item
+            for item in turn
+            if not _is_reference(item)
+        ]
     items += [*turn, *results]
     return write(request)
 

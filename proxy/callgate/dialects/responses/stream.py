@@ -172,7 +172,6 @@ class ResponsesStream(EventStream):
             self._outbox,
             is_text=is_message,
             is_call=is_runnable,
-            goes_with_calls=is_reasoning,
             text_item=message_item,
         )
         if self._outbox.is_later(reply):

@@ -11,7 +11,7 @@ from callgate.core.requests import Request
 from callgate.dialects.base import NOT_RUN
 from callgate.dialects.documents import document_of, obj, objects, text, without, write
 from callgate.dialects.histories import decode, editable
-from callgate.dialects.responses.calls import failed_result, is_runnable, write_call
+from callgate.dialects.responses.calls import failed_result, needs_result, write_call
 
 _CONVERSATION_ROUTE = re.compile(r"/conversations(?:/([^/]+)/items)?$")
 _CONVERSATION = "conversation:"
@@ -25,6 +25,10 @@ def conversation_key(conversation_id: str) -> str:
     return _CONVERSATION + conversation_id
 
 
+def takes_history(path: str) -> bool:
+    return path.endswith(("/responses/compact", "/responses/input_tokens")) or bool(_CONVERSATION_ROUTE.search(path))
+
+
 def hand_over(
     request: Request, held_id: str, final: Reply, delivered: Sequence[Call], note: str = NOT_RUN
 ) -> Handover | None:
@@ -34,7 +38,7 @@ def hand_over(
     owed = [
         failed_result(item, note)
         for item in objects(document_of(final).body.get("output"))
-        if is_runnable(item) and text(item.get("call_id") or item.get("id")) not in answered
+        if needs_result(item) and text(item.get("call_id") or item.get("id")) not in answered
     ]
     owed += [without(write_call(call, {}), "id") for call in delivered if call.slot is None]
     if request.parent and request.parent.startswith(_CONVERSATION):

@@ -21,6 +21,8 @@ from callgate.guard.proposal import Check
 ADMISSION: tuple[Check, ...] = (denial.check, truncation.check)
 # Whether it is well formed. Repair may answer these.
 FORM: tuple[Check, ...] = (offered.check, tool_choice.check, schema.check, schema.check_registered, undeclared.check)
+# The same for a hosted call that is still to run, whose definition only the provider has.
+PENDING_FORM: tuple[Check, ...] = (schema.check_registered,)
 # Whether it makes sense here, for a tool with no entry in the policy and for one that has some.
 SENSE: tuple[Check, ...] = (repeats.check,)
 ENTRY_SENSE: tuple[Check, ...] = (
