@@ -9,7 +9,7 @@ from callgate.core.exchanges import Handover
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects import DIALECTS
-from callgate.pipeline.threads import Past, Threads
+from callgate.pipeline.threads import Thread, Threads
 from tests.support import sdks, wire
 from tests.support.proxy import eventually
 from tests.support.upstream import STALL, Scripted
@@ -139,5 +139,5 @@ def test_calls_whose_client_left_before_their_approval_are_answered_in_the_conve
 def test_one_huge_thread_leaves_the_others_in_memory():
     threads = Threads(recorder=None)
     for key, size_bytes in (("small", 100), ("huge", 10**9)):
-        threads.remember(Past(), Request(), Reply(text=key), [], Handover(key, None), size_bytes)
+        threads.remember(Thread(), Request(), Reply(text=key), [], Handover(key, None), size_bytes)
     assert asyncio.run(threads.recall("small", DIALECTS["responses"])).handover.key == "small"

@@ -65,6 +65,7 @@ def recorded(tmp_path_factory):
         ScriptedUpstream() as upstream,
         Proxy(folder, upstream.url, "--scenario", scenario, policy=traffic.POLICY) as proxy,
     ):
+        upstream.provider = None  # a lenient server, which takes back a tool name made of markup
         chat = partial(traffic.Chat, proxy, upstream, run="release-41")
         ids = {story.__name__: story(chat).ids for story in traffic.STORIES}
         ids["faulted"] = chat("Hello?", model="tested", run="drill").ask("Hello.").ask("Hello.").ids

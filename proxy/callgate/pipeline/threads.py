@@ -87,9 +87,6 @@ class Thread(Struct, frozen=True):
         )
 
 
-Past = Thread
-
-
 class Threads:
     """Finds the thread that a turn continues. Recent ones stay in memory, so the usual next turn costs no query."""
 

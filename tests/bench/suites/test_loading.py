@@ -56,7 +56,8 @@ WEATHER = CASE + "  calls:\n  - tool: get_weather\n"
 @pytest.mark.parametrize(
     ("text", "line", "said"),
     [
-        ("", 1, "needs the key `cases`"),
+        ("", 1, "the file is empty"),
+        ("version: 1", 1, "needs the key `cases`"),
         (CASE, 2, "nothing is expected"),
         (CASE + "  cals: []", 4, "did you mean `calls`"),
         (CASE + "  calls:\n  - tool: get_wether", 5, "did you mean `get_weather`"),
