@@ -3,6 +3,12 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# uv installs many times faster than pip. It is given pip's index, since it does not read pip's settings.
+PIP_INDEX = $$($(BIN)/python -m pip config list | sed -n "s/^[^.]*\.index-url='\(.*\)'/\1/p" | head -n 1)
+UV_INSTALL = UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$(PIP_INDEX)}" $(BIN)/uv pip install --quiet --system-certs
+# uv leaves compiling to the first import, which keeps nothing where this variable is set.
+UV_INSTALL += $(if $(PYTHONDONTWRITEBYTECODE),--compile-bytecode)
+PYTEST := -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal -q
 RUNNABLE := $(VENV)/.runnable
 INSTALLED := $(VENV)/.installed
 
@@ -13,7 +19,7 @@ demo: $(RUNNABLE)
 	@echo 'To have callgate on your PATH for those: . $(BIN)/activate'
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -q
+	$(BIN)/python $(PYTEST) $(TEST_FLAGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -29,14 +35,19 @@ pins: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev --output-file constraints.txt pyproject.toml
 
-$(RUNNABLE): pyproject.toml constraints.txt
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "callgate needs Python 3.11 or later: make PYTHON=...")'
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(PIP) --editable . openai pip
+	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
+
+$(BIN)/uv: | $(BIN)/python
+	$(PIP) uv
+
+$(RUNNABLE): pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable . openai
 	touch $@
 
-$(INSTALLED): $(RUNNABLE)
-	$(PIP) --editable '.[postgres]' --group dev
-	touch $@
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
+	$(UV_INSTALL) --python $(BIN)/python --constraint constraints.txt --editable '.[postgres]' --group dev
+	touch $@ $(RUNNABLE)
 
 -include examples/agents.mk

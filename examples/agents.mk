@@ -7,16 +7,15 @@ AI_SDK := examples/ai_sdk
 agents: $(AGENTS)/.installed $(AI_SDK)/node_modules/.installed
 
 test-agents: agents
-	ALL_AGENTS=1 $(AGENTS)/bin/python -m pytest --numprocesses auto --maxprocesses 8 -q tests/agents
+	ALL_AGENTS=1 $(AGENTS)/bin/python $(PYTEST) tests/agents
 
 agents-pins: $(INSTALLED)
 	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--output-file examples/requirements.txt examples/requirements.in pyproject.toml
 
-$(AGENTS)/.installed: examples/requirements.txt pyproject.toml | $(INSTALLED)
+$(AGENTS)/.installed: examples/requirements.txt pyproject.toml | $(BIN)/uv
 	test -x $(AGENTS)/bin/python || $(VENV)/bin/python -m venv --without-pip $(AGENTS)
-	$(VENV)/bin/python -m pip --python $(AGENTS)/bin/python install --quiet --disable-pip-version-check \
-		--requirement examples/requirements.txt --editable .
+	$(UV_INSTALL) --python $(AGENTS)/bin/python --requirement examples/requirements.txt --editable .
 	touch $@
 
 $(AI_SDK)/node_modules/.installed: $(AI_SDK)/package-lock.json
