@@ -68,3 +68,16 @@ def run_async(main: Coroutine[Any, Any, _Result]) -> _Result:
     import uvloop
 
     return uvloop.run(main)
+
+
+def repeated_options(command: click.Command, args: list[str], parent: click.Context) -> list[str]:
+    """The options that take one value and that `args` give more than once, for a command or any below it."""
+    ctx = click.Context(command, parent=parent, resilient_parsing=True)
+    _, rest, given = command.make_parser(ctx).parse_args(list(args))
+    if isinstance(command, click.Group) and rest and (below := command.get_command(ctx, rest[0])):
+        return repeated_options(below, rest[1:], ctx)
+    return [
+        option.opts[0]
+        for option in command.params
+        if isinstance(option, click.Option) and not (option.multiple or option.is_flag) and given.count(option) > 1
+    ]

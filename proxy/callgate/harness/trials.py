@@ -51,17 +51,18 @@ def load_scenarios(names: Sequence[str]) -> list[Scenario]:
     return list(loaded.values())
 
 
-async def judge_recording(db: str, run: str | None, report: Reporter) -> None:
+async def judge_recording(db: str, runs: tuple[str, ...], report: Reporter) -> None:
     """Reports the outcome of each fault that a proxy with a scenario recorded."""
     with open_store(db) as store:
-        recoveries = [one for exchanges in faulted_conversations(store, run) for one in judge_recovery(exchanges)]
+        recoveries = [one for exchanges in faulted_conversations(store, runs) for one in judge_recovery(exchanges)]
     for name, of_run in groupby(recoveries, key=lambda one: one.run or one.scenario):
         report.begin(name)
         await report.add(list(of_run))
     if not recoveries:
+        run = " or ".join(runs)
         where = f"the run {run} of {store.label}" if run else store.label
         message = f"no fault fired in {where}. Was the proxy started with --scenario, and did traffic match it?"
-        report.add_error(TrialError("", run or "", "never_fired", message))
+        report.add_error(TrialError("", runs[0] if len(runs) == 1 else "", "never_fired", message))
 
 
 async def run_trials(test: ChaosTest, report: Reporter) -> int:

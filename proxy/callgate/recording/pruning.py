@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from callgate.core.errors import UserError
 from callgate.recording import packing, schema
-from callgate.recording.columns import name
+from callgate.recording.columns import AnyOf, all_of, listed, name
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, rows_among
 
@@ -34,15 +34,12 @@ class Pruned(Struct, frozen=True):
 
 
 def prune(
-    engine: Engine, *, before: float | None = None, run: str | None = None, conversation_id: str | None = None
+    engine: Engine, *, before: float | None = None, run: AnyOf[str] = None, conversation_id: AnyOf[str] = None
 ) -> Pruned:
-    given = {"{time} < ?": before, "run = ?": run, "conversation_id = ?": conversation_id}
-    tests = {
-        test: name(value) if isinstance(value, str) else value for test, value in given.items() if value is not None
-    }
-    if not tests:
+    runs, conversations = (tuple(map(name, listed(wanted))) for wanted in (run, conversation_id))
+    where, params = all_of({"{time} < ?": before, "run = ?": runs, "conversation_id = ?": conversations})
+    if not where:
         raise UserError("say what to prune: an age, a run or a conversation")
-    where, params = " and ".join(tests), list(tests.values())
     exchanges = _delete_exchanges(engine, where.format(time="started_at"), params)
     with engine.writing(wait_s=_WAIT_S):
         trials = len(engine.rows(f"delete from trials where {where.format(time='recorded_at')} returning 1", params))
@@ -57,7 +54,7 @@ def prune(
     return Pruned(exchanges, trials)
 
 
-def _delete_exchanges(engine: Engine, where: str, params: list[str | float]) -> int:
+def _delete_exchanges(engine: Engine, where: str, params: tuple[object, ...]) -> int:
     [(last,)] = engine.rows("select last_seq from recording")
     sql = f"select seq from exchanges where seq > ? and seq <= ? and {where} order by seq limit {_ROWS_PER_STEP}"
     deleted = after = 0

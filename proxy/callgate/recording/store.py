@@ -8,7 +8,7 @@ from callgate.core.exchanges import Exchange, Trial
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
 from callgate.recording import words
-from callgate.recording.columns import storable
+from callgate.recording.columns import AnyOf, all_of, storable
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, Params, Row
 from callgate.recording.loading import Loader, Recorded
@@ -69,13 +69,12 @@ class Store:
         return Loader(self._engine).load(list(seqs))
 
     def exchanges(
-        self, *, run: str | None = None, conversation_id: str | None = None, with_faults: bool = False
+        self, *, run: AnyOf[str] = None, conversation_id: str | None = None, with_faults: bool = False
     ) -> Iterator[Recorded]:
         """Whole exchanges in the order in which they started. Memory holds their numbers and a few bodies."""
-        given = {"run = ?": run, "conversation_id = ?": conversation_id}
-        tests = {test: value for test, value in given.items() if value is not None}
-        where = " and ".join([*tests, "seq in (select seq from fault_rows)" if with_faults else "true"])
-        found = self.stream(f"select seq from exchanges where {where} order by started_at, seq", list(tests.values()))
+        tests, params = all_of({"run = ?": run, "conversation_id = ?": conversation_id})
+        where = (tests or "true") + " and seq in (select seq from fault_rows)" * with_faults
+        found = self.stream(f"select seq from exchanges where {where} order by started_at, seq", params)
         return self.load_many([seq for (seq,) in found])
 
     def trials(self, run: str | None = None) -> list[Trial]:
@@ -110,7 +109,7 @@ class Store:
             )
 
     def prune(
-        self, *, before: float | None = None, run: str | None = None, conversation_id: str | None = None
+        self, *, before: float | None = None, run: AnyOf[str] = None, conversation_id: AnyOf[str] = None
     ) -> Pruned:
         """Deletes what meets all of the conditions given, of which there must be one. `before` is a Unix time."""
         return prune(self._engine, before=before, run=run, conversation_id=conversation_id)

@@ -99,10 +99,10 @@ def run(ctx: click.Context, /, scenarios: tuple[str, ...], **flags: Any) -> None
 
 @command.command()
 @db_option
-@click.option("--run", metavar="NAME", help="Judge only this run's faults.")
+@click.option("--run", multiple=True, metavar="NAME", help="Judge only this run's faults.")
 @_reporting
 @click.pass_context
-def report(ctx: click.Context, /, db: str, run: str | None, **flags: Any) -> None:
+def report(ctx: click.Context, /, db: str, run: tuple[str, ...], **flags: Any) -> None:
     """Judge the faults that `callgate serve --scenario` recorded, and store their outcomes.
 
     The exit status is 1 if an outcome is not accepted, or if no fault was recorded.
@@ -111,7 +111,7 @@ def report(ctx: click.Context, /, db: str, run: str | None, **flags: Any) -> Non
     from callgate.harness.trials import judge_recording
 
     report = ChaosReport(flags["json_file"], flags["junit_file"], flags["judge_url"], flags["judge_model"])
-    run_async(judge_recording(db, run, report))
+    run_async(judge_recording(db, tuple(filter(None, run)), report))
     report.store(db)
     ctx.exit(report.finish())
 

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from callgate.chaos.recovery import Recovery
 from callgate.core.exchanges import Exchange
+from callgate.recording.columns import all_of
 from callgate.recording.store import Store, open_store
 
 _FAULTED = """
@@ -15,9 +16,10 @@ order by e.run, e.conversation_id, e.seq
 """
 
 
-def faulted_conversations(store: Store, run: str | None) -> Iterator[Iterator[Exchange]]:
+def faulted_conversations(store: Store, runs: tuple[str, ...]) -> Iterator[Iterator[Exchange]]:
     """Each conversation in which a fault fired, whole and in order."""
-    rows = store.rows(_FAULTED.format("and e.run = ?" if run else ""), [run] if run else [])
+    test, params = all_of({"e.run = ?": runs})
+    rows = store.rows(_FAULTED.format(test and f"and {test}"), params)
     for _, members in groupby(rows, key=lambda row: row[1:]):
         yield (recorded.exchange for recorded in store.load_many([row[0] for row in members]))
 

@@ -5,28 +5,32 @@ from typing import Any
 
 from msgspec import Struct
 
+from callgate.recording.columns import AnyOf, all_of
 from callgate.recording.store import Store
 
 
 class Filter(Struct, frozen=True, kw_only=True):
-    """Every condition given must hold. `tool`, `verdict` and `code` must hold of one and the same call."""
+    """Conditions on exchanges. Each must hold, for one of its values if it has several.
 
-    run: str | None = None
-    model: str | None = None
-    tool: str | None = None
-    verdict: str | None = None
-    code: str | None = None  # of a finding, of the exchange's error, or a fault's kind
+    `tool`, `verdict` and `code` must hold of one and the same call.
+    """
+
+    run: AnyOf[str] = None
+    model: AnyOf[str] = None
+    tool: AnyOf[str] = None
+    verdict: AnyOf[str] = None
+    code: AnyOf[str] = None  # of a finding, of the exchange's error, or a fault's kind
     since: float | None = None  # Unix time
     until: float | None = None  # not included
-    conversation_id: str | None = None
+    conversation_id: AnyOf[str] = None
     text: str | None = None  # words that must all occur in what the exchange added to its conversation
     failed: bool = False  # it has a finding or an error, or it ends a benchmark trial that did not pass
     failed_results: bool = False  # it brings a tool's failed result; `tool` then names that tool
     faulted: bool = False  # a fault was injected
-    suite: str | None = None  # these four choose benchmark trials
-    level: int | None = None
-    case: str | None = None
-    trial: int | None = None
+    suite: AnyOf[str] = None  # these four choose benchmark trials
+    level: AnyOf[int] = None
+    case: AnyOf[str] = None
+    trial: AnyOf[int] = None
 
 
 EVERYTHING = Filter()
@@ -47,8 +51,9 @@ def joined(word: str, parts: Iterable[Sql]) -> Sql:
 
 
 def given(tests: dict[str, Any]) -> list[Sql]:
-    """Those of these one-parameter tests that have a value."""
-    return [Sql(test, (value,)) for test, value in tests.items() if value is not None]
+    """Those of these one-parameter tests that have a value, as one. Empty if none has."""
+    text, params = all_of(tests)
+    return [Sql(text, params)] if text else []
 
 
 def trial_tests(where: Filter) -> list[Sql]:
@@ -102,16 +107,16 @@ def _among(table: str, tests: list[Sql]) -> Sql:
 
 def _of_calls(where: Filter, near: list[Sql]) -> list[Sql]:
     tests = given({"tool = ?": None if where.failed_results else where.tool, "verdict = ?": where.verdict})
-    if where.code is None:
+    if not (codes := given({"code = ?": where.code})):
         return [_among("call_rows", near + tests)] if tests else []
-    coded = [*near, Sql("code = ?", (where.code,))]
+    coded = [*near, *codes]
     if tests:
         coded.append(joined("and", tests).within("exists (select 1 from call_rows c where c.id = f.call_id and {})"))
         return [_among("finding_rows f", coded)]
     ways = [
-        Sql("e.error_code = ?", (where.code,)),
+        *given({"e.error_code = ?": where.code}),
         _among("finding_rows", coded),
-        _among("fault_rows", [*near, Sql("kind = ?", (where.code,))]),
+        _among("fault_rows", [*near, *given({"kind = ?": where.code})]),
     ]
     return [joined("or", ways).within("({})")]
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
 
-from callgate.recording.queries.filters import EVERYTHING, Filter
+from callgate.recording.queries.filters import EVERYTHING, Filter, Sql, given, joined
 from callgate.recording.queries.scope import Scope
 from callgate.recording.queries.tools import CallStats, Tallies, ToolStats, call_stats, ranked, tally
 from callgate.recording.queries.traffic import ErrorCount, Traffic, count_traffic, traffic_of
@@ -15,7 +15,6 @@ from callgate.recording.store import Store
 
 _COMMONEST = 50
 _WORTH_A_THREAD = 20_000
-_OWN_FINDING = "c.injected = 0 and c.code = coalesce(?, c.code)"
 
 
 class ModelStats(Struct, frozen=True):
@@ -104,11 +103,17 @@ def _tally_aside(scope: Scope, reopen: Callable[[], Store]) -> Tallies:
         return tally(scope.on(store))
 
 
+def _own_findings(scope: Scope) -> Sql:
+    """On `finding_rows c`: those that the filter asks for and that no fault caused."""
+    return joined("and", [Sql("c.injected = 0"), *given({"c.code = ?": scope.where.code})])
+
+
 def _findings(scope: Scope) -> tuple[FindingCount, ...]:
+    own = _own_findings(scope)
     rows = scope.rows(
         "select c.code, c.tool, e.model, count(*), min(e.started_at), max(e.started_at)"
-        f" {{from}} where {_OWN_FINDING} and {{}} group by 1, 2, 3 order by 4 desc, 1, 2 nulls last, 3",
-        [scope.where.code],
+        f" {{from}} where {own.text} and {{}} group by 1, 2, 3 order by 4 desc, 1, 2 nulls last, 3",
+        own.params,
         of="finding_rows",
         by_tool=True,
         few=True,
@@ -117,12 +122,13 @@ def _findings(scope: Scope) -> tuple[FindingCount, ...]:
 
 
 def _invented(scope: Scope) -> tuple[InventedValue, ...]:
+    own = _own_findings(scope)
     rows = scope.rows(
         "select c.code, c.tool, c.path, case when c.code in ('unknown_tool', 'undeclared_argument') then ''"
-        f" else c.value end, count(*) {{from}} where {_OWN_FINDING}"
+        f" else c.value end, count(*) {{from}} where {own.text}"
         " and c.code in ('invalid_enum', 'unknown_tool', 'undeclared_argument', 'ungrounded_argument')"
         f" and {{}} group by 1, 2, 3, 4 order by 5 desc, 1, 2, 3, 4 limit {_COMMONEST}",
-        [scope.where.code],
+        own.params,
         of="finding_rows",
         by_tool=True,
         few=True,
