@@ -6,6 +6,7 @@ import click
 import pytest
 
 from callgate.cli import main
+from callgate.cli.options import repeated_options
 
 URL = "postgresql://me:two words@db.internal/callgate"
 
@@ -56,3 +57,26 @@ def test_a_recording_in_the_home_of_an_unknown_user_gives_no_traceback(tmp_path)
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 2
     assert done.stderr.startswith("callgate: ~no-such-user/a.db")
+
+
+@pytest.mark.parametrize(
+    ("line", "repeated"),
+    [
+        ("serve --policy a --port 1 --policy=b", ["--policy"]),
+        ("policy init -o a --output b --db c --db d", ["--db", "--output"]),
+        ("chaos run x --trials 1 -- agent --trials 2", []),
+        ("log search --run --db --db a", []),
+        ("log compare --db a --db b", []),
+        ("bench --cases a --cases b --levels 1 --levels 2", []),
+        ("log nothing --db a --db b", []),
+        ("serve --unknown --policy", []),
+    ],
+)
+def test_repeated_options_are_found_in_any_command(line, repeated):
+    assert repeated_options(main, line.split(), click.Context(main, **main.context_settings)) == repeated
+
+
+def test_a_list_given_twice_is_one_list():
+    arguments = ["--levels", "1,2", "--levels", "4", "--cases", "a", "--cases", "b"]
+    chosen = main.get_command(None, "bench").make_context("bench", arguments, **main.context_settings).params
+    assert (chosen["levels"], chosen["cases"], chosen["temperatures"]) == ((1, 2, 4), ("a", "b"), (0,))

@@ -11,6 +11,7 @@ from typing import Any, TextIO
 import click
 
 from callgate import __version__
+from callgate.cli.options import repeated_options
 from callgate.core.errors import UserError
 from callgate.core.text import printable
 
@@ -27,6 +28,15 @@ class _Callgate(click.Group):
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            for option in repeated_options(command, rest, ctx):  # never its values, which may be secrets
+                click.echo(f"warning: {option} is given more than once; only the last counts", err=True)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         # Names and prompts come in any script, which the terminal's encoding may lack.

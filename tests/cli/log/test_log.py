@@ -246,3 +246,38 @@ def test_a_screen_fits_eighty_columns(db, command):
     assert process.returncode == 0
     assert len(lines) > 8
     assert [line for line in lines if cell_len(line) > 80] == []
+
+
+@pytest.mark.parametrize(
+    ("option", "one", "other"),
+    [
+        ("--model", "m", "small"),
+        ("--tool", "get_weather", "set_priority"),
+        ("--verdict", "reasked", "blocked"),
+        ("--code", "invalid_enum", "http_429"),
+        ("--conversation", "talk", "mend"),
+    ],
+)
+def test_a_filter_given_twice_takes_either_value(database, option, one, other):
+    write_all(database, story())
+
+    def ids(*values):
+        return {row["id"] for row in as_json("ls", "--db", database, *(f"{option}={value}" for value in values))}
+
+    assert ids(one, other) == ids(one) | ids(other) != ids(other)
+    assert not log("summary", "--db", database, option, one, option, other).stderr
+
+
+def test_prune_takes_several_conversations_or_none_if_one_is_unknown(db):
+    before = {row["conversation_id"] for row in as_json("ls")}
+    gone = {row["conversation_id"] for row in as_json("ls", "--conversation", "talk", "--conversation", "mended")}
+    log("prune", "--conversation", "talk", "--conversation", "nobody", status=2)
+    assert {row["conversation_id"] for row in as_json("ls")} == before
+    log("prune", "--conversation", "talk", "--conversation", "mended")
+    assert ({row["conversation_id"] for row in as_json("ls")}, len(gone)) == (before - gone, 2)
+
+
+def test_of_any_other_option_the_last_counts_with_a_warning(db):
+    result = log("ls", "-n", "5", "--limit=1", "--json", "--json")
+    assert len(json.loads(result.stdout)) == 1
+    assert result.stderr == "warning: --limit is given more than once; only the last counts\n"

@@ -11,11 +11,9 @@ import click
 from callgate.cli.options import db_option
 
 
-def _comma_list(read: Callable[[str], Iterable[object]]) -> Callable[[object, object, str | None], tuple[object, ...]]:
-    def callback(_ctx: object, _param: object, text: str | None) -> tuple[object, ...]:
-        if text is None:
-            return ()
-        items = [item.strip() for item in text.split(",") if item.strip()] or [""]
+def _comma_list(read: Callable[[str], Iterable[object]]) -> Callable[..., tuple[object, ...]]:
+    def callback(_ctx: object, _param: object, texts: tuple[str, ...]) -> tuple[object, ...]:
+        items = [item for text in texts for item in [one.strip() for one in text.split(",") if one.strip()] or [""]]
         return tuple(dict.fromkeys(each for item in items for each in read(item)))
 
     return callback
@@ -65,13 +63,16 @@ _FORMATS += ["glm", "gemma", "kimi", "harmony", "llama"]
     help="core (the default), arguments, chains, recovery, bfcl or a YAML file. May be repeated.",
 )
 @click.option("--lang", type=click.Choice(["en", "ru"]), help="By default en, if the suite has it.")
-@click.option("--levels", callback=_comma_list(_read_level), metavar="LIST", help="Such as 1,3 or 2-4.")
-@click.option("--cases", callback=_comma_list(_read_name), metavar="LIST", help="Ids, globs or BFCL categories.")
+@click.option("--levels", multiple=True, callback=_comma_list(_read_level), metavar="LIST", help="Such as 1,3 or 2-4.")
+@click.option(
+    "--cases", multiple=True, callback=_comma_list(_read_name), metavar="LIST", help="Ids, globs or BFCL categories."
+)
 @click.option("--limit", type=_COUNT, metavar="N", help="Only N cases of each suite, evenly spread.")
 @click.option("--trials", default=1, type=_COUNT, metavar="N", show_default=True, help="Of each case and temperature.")
 @click.option(
     "--temperatures",
-    default="0",
+    multiple=True,
+    default=["0"],
     callback=_comma_list(_read_temperature),
     metavar="LIST",
     show_default=True,

@@ -17,6 +17,7 @@ from callgate.core.errors import UserError
 from callgate.core.text import printable
 from callgate.core.verdicts import Verdict
 from callgate.recording import queries
+from callgate.recording.columns import listed
 from callgate.recording.queries import Filter, Match
 from callgate.recording.store import Store, open_store
 
@@ -59,26 +60,28 @@ _FILTERS: dict[str, dict[str, Any]] = {
     "--case": {"metavar": "ID", "help": "Benchmark trials of this case."},
     "--trial": {"type": COUNT, "metavar": "N", "help": "Benchmark trials with this number."},
 }
+_SINGLE = ("--since", "--until", "--failed-results")  # any other may be repeated, and then takes each value
 
 
 def filter_options(*, without: tuple[str, ...] = ()) -> Callable[[_Command], _Command]:
     def add(command: _Command) -> _Command:
         for name, settings in reversed(_FILTERS.items()):
             if name not in without:
-                command = click.option(name, **settings)(command)
+                command = click.option(name, multiple=name not in _SINGLE, **settings)(command)
         return command
 
     return add
 
 
 @contextmanager
-def open_filtered(db: str, conversation: str | None = None, **filters: Any) -> Iterator[tuple[Store, Filter]]:
-    where = Filter(**filters)
+def open_filtered(db: str, conversation: tuple[str, ...] = (), **filters: Any) -> Iterator[tuple[Store, Filter]]:
+    where = Filter(**{name: value for name, value in filters.items() if value != ()})
     if where.since is not None and where.until is not None and where.since >= where.until:
         raise UserError("--since must come before --until; an age counts back from now, as in --since 2h --until 1h")
     with open_store(db) as store:
-        if conversation is not None:
-            where = replace(where, conversation_id=only_match(store, conversation).conversation_id)
+        if conversation:
+            ids = tuple(only_match(store, prefix).conversation_id for prefix in conversation)
+            where = replace(where, conversation_id=ids)
         yield store, where
 
 
@@ -87,9 +90,9 @@ def only_match(store: Store, prefix: str) -> Match:
     if not matches:
         raise UserError(f'{store.label}: no exchange or conversation has an id that starts with "{printable(prefix)}"')
     if len(matches) > 1:
-        listed = [f"  {printable(match.id)}  ({match.kind})" for match in matches[:_CANDIDATES]]
+        starts = [f"  {printable(match.id)}  ({match.kind})" for match in matches[:_CANDIDATES]]
         more = ["  and more"] * (len(matches) > _CANDIDATES)
-        raise UserError("\n".join([f'"{printable(prefix)}" starts more than one id:', *listed, *more]))
+        raise UserError("\n".join([f'"{printable(prefix)}" starts more than one id:', *starts, *more]))
     return matches[0]
 
 
@@ -103,8 +106,9 @@ def why_nothing(store: Store, where: Filter, what: str = "exchanges") -> str:
         return f"Nothing is recorded in {store.label} yet."
     seen = queries.names(store, among_last=_RECENT)
     offers = [("run", where.run, seen.runs), ("model", where.model, seen.models), ("tool", where.tool, seen.tools)]
-    for kind, asked, known in [*offers, ("code", where.code, seen.codes)]:
-        if asked is not None and known and asked not in known:
+    for kind, wanted, known in [*offers, ("code", where.code, seen.codes)]:
+        if known and (values := listed(wanted)) and not set(values) & set(known):
+            asked = values[0]
             near = get_close_matches(asked, known, 3)
             hint = f"Did you mean {' or '.join(near)}?" if near else f"Recent {kind}s: {', '.join(known[:5])}."
             return f'No {what} with the {kind} "{asked}". {hint}'

@@ -15,6 +15,7 @@ from callgate.cli.printing import console, line, safe, show, show_json
 from callgate.core.errors import UserError
 from callgate.core.text import printable
 from callgate.recording import queries
+from callgate.recording.columns import AnyOf
 from callgate.recording.queries import Filter
 from callgate.recording.store import Recorded, Store
 
@@ -40,7 +41,7 @@ def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **filte
         raise UserError("--raw is for reading; `callgate log export --conversation ID` gives the bodies as JSON")
     with open_filtered(**filters) as (store, where):
         trials = queries.list_trials(store, replace(where, case=name))
-        run: str | None
+        run: AnyOf[str]
         if trials:
             # In the latest run, a failure is what one comes to see.
             latest = trials[0].run
@@ -67,7 +68,7 @@ def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **filte
             note(f"  and {len(trials) - _OTHER_TRIALS - 1:,} more; --trial, --run and --model choose.")
 
 
-def _by_id(store: Store, name: str, where: Filter) -> tuple[str, str | None, str | None]:
+def _by_id(store: Store, name: str, where: Filter) -> tuple[str, AnyOf[str], str | None]:
     """The conversation, its run, and the exchange if one was named."""
     if others := queries.list_trials(store, Filter(case=name)):
         numbers = ", ".join(map(str, sorted({one.number for one in others})))

@@ -27,21 +27,22 @@ _SURE_START = re.compile(r"(?:[a-z]-)?[0-9a-f]{8,}")
     callback=to_time,
     help="Exchanges before this age or time: 30d, 2026-03-01.",
 )
-@click.option("--run", metavar="NAME", help="Exchanges of this run.")
-@click.option("--conversation", metavar="ID", help="Exchanges of this conversation.")
+@click.option("--run", multiple=True, metavar="NAME", help="Exchanges of this run.")
+@click.option("--conversation", multiple=True, metavar="ID", help="Exchanges of this conversation.")
 @click.option("--dry-run", is_flag=True, help="Only count them.")
 @json_option
 def prune(
-    db: str, before: float | None, run: str | None, conversation: str | None, dry_run: bool, as_json: bool
+    db: str, before: float | None, run: tuple[str, ...], conversation: tuple[str, ...], dry_run: bool, as_json: bool
 ) -> None:
     """Delete exchanges for good, by age, run or conversation.
 
-    What meets all of the conditions goes, with its text and its search entries. The proxy can keep running.
+    What meets all of the conditions goes, with its text and its search entries. --run and --conversation
+    may be repeated, to delete several. The proxy can keep running.
     """
-    if before is None and run is None and conversation is None:
+    if before is None and not run and not conversation:
         raise UserError("say what to prune: --older-than 30d, --run NAME or --conversation ID")
     with open_store(db, write=not dry_run) as store:
-        conversation_id = None if conversation is None else _conversation(store, conversation)
+        conversation_id = tuple(_conversation(store, given) for given in conversation)
         where = Filter(until=before, run=run, conversation_id=conversation_id)
         if dry_run:
             gone = Pruned(sum(map(len, queries.seqs_after(store, where))), len(queries.list_trials(store, where)))

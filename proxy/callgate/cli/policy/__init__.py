@@ -14,7 +14,7 @@ from callgate.core.formats import counted
 from callgate.core.text import printable
 from callgate.core.verdicts import Mode
 
-_run_option = click.option("--run", metavar="NAME", help="Read only this run's exchanges.")
+_run_option = click.option("--run", multiple=True, metavar="NAME", help="Read only this run's exchanges.")
 
 
 @click.group("policy")
@@ -48,7 +48,7 @@ def check(policy: str, strict: bool) -> None:
 @db_option
 @_run_option
 @click.option("--output", "-o", type=click.Path(path_type=Path), help="Write to this new file, not to standard output.")
-def init(db: str, run: str | None, output: Path | None) -> None:
+def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
     """Draft a commented policy from recorded traffic."""
     from callgate.cli.policy.traffic import Traffic
     from callgate.guard.loading import load_policy
@@ -85,7 +85,7 @@ def init(db: str, run: str | None, output: Path | None) -> None:
 @click.option("--all", "everything", is_flag=True, help="Show every changed call, not a few of each kind.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each changed call, or each case.")
 def test(
-    policy: str, db: str, run: str | None, cases: Path | None, mode: Mode | None, everything: bool, as_json: bool
+    policy: str, db: str, run: tuple[str, ...], cases: Path | None, mode: Mode | None, everything: bool, as_json: bool
 ) -> None:
     """Judge recorded traffic again under POLICY and show what would change, or run its cases.
 

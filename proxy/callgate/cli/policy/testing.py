@@ -36,7 +36,7 @@ def on_cases(policy: Policy, path: Path, now: float, *, as_json: bool) -> bool:
 
 
 def on_traffic(
-    document: YamlFile, policy: Policy, target: str, run: str | None, *, everything: bool, as_json: bool
+    document: YamlFile, policy: Policy, target: str, run: tuple[str, ...], *, everything: bool, as_json: bool
 ) -> None:
     traffic, survey = Traffic(target, run), Survey(policy, grounding=False)
     report = printing.Report(everything=everything)

@@ -27,7 +27,7 @@ _NOTES = {
 
 
 class Traffic:
-    def __init__(self, target: str, run: str | None) -> None:
+    def __init__(self, target: str, run: tuple[str, ...]) -> None:
         self._target = target
         self._run = run
         self._counts: Counter[str] = Counter()
@@ -40,7 +40,7 @@ class Traffic:
                 if request := self._request(recorded):
                     yield from (_sample(recorded.exchange, request, attempt) for attempt in attempts)
             if not self._counts["full"] + self._counts["redacted"]:
-                scope = f" in the run `{self._run}`" if self._run else ""
+                scope = f" in the run `{'` or `'.join(self._run)}`" if self._run else ""
                 raise UserError(" ".join([f"{store.label}: there is no exchange{scope} to judge.", *self.notes()]))
 
     def notes(self) -> list[str]:

@@ -12,6 +12,7 @@ from callgate.core.history import History, Message
 from callgate.core.replies import Usage
 from callgate.core.verdicts import Finding, Ruling
 from callgate.dialects import DIALECTS
+from callgate.recording.columns import AnyOf
 from callgate.recording.queries.filters import Filter, condition
 from callgate.recording.queries.listing import ExchangeRow, rows_of
 from callgate.recording.store import Store
@@ -60,7 +61,7 @@ class Timeline(Struct, frozen=True):
 
 
 def timeline(
-    store: Store, conversation_id: str, *, run: str | None = None, around: str | None = None, limit: int = 100
+    store: Store, conversation_id: str, *, run: AnyOf[str] = None, around: str | None = None, limit: int = 100
 ) -> Timeline:
     """At most `limit` exchanges: the first, or else those that lead up to and follow the one with the id `around`."""
     test = condition(store, Filter(conversation_id=conversation_id, run=run))
