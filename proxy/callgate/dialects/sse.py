@@ -1,6 +1,7 @@
 """Server-sent events. Lines end at CR and LF bytes only: U+2028 inside a string is text."""
 
-BOM = b"\xef\xbb\xbf"
+from callgate.core.text import without_bom
+
 CONTENT_TYPE = "text/event-stream; charset=utf-8"
 _BURST_BYTES = 4096
 
@@ -49,7 +50,7 @@ def _split_burst(data: bytes) -> list[bytes]:
 def parse(block: bytes) -> tuple[str, bytes]:
     """An event's name and data, both empty for a comment."""
     name, lines = b"", []
-    for line in block.removeprefix(BOM).split(b"\n"):
+    for line in without_bom(block).split(b"\n"):
         if line.startswith(b"data:"):
             lines.append(line[5:])
         elif line.startswith(b"event:"):
@@ -62,4 +63,4 @@ def parse(block: bytes) -> tuple[str, bytes]:
 
 def is_json(body: bytes) -> bool:
     """Tells a plain body from a stream by how it starts, since servers mislabel both."""
-    return body[:1] == b"{" or body.removeprefix(BOM).lstrip()[:1] in (b"{", b"[")
+    return body[:1] == b"{" or without_bom(body).lstrip()[:1] in (b"{", b"[")

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
 from callgate.core.replies import Reply, Usage
+from callgate.core.text import BOM, without_bom
 from callgate.dialects import sse
 from callgate.dialects.documents import Document, Verbatim, document_of, join, runnable, same_arguments
 from callgate.dialects.interface import Sieve
@@ -108,16 +109,16 @@ class EventStream(ABC):
 
     def _sniff(self, start: bytearray, data: bytes) -> bytes:
         start += data
-        if self._is_plain or sse.BOM.startswith(start):
+        if self._is_plain or BOM.startswith(start):
             return b""
-        if not start.removeprefix(sse.BOM).strip():
+        if not without_bom(bytes(start)).strip():
             start.clear()  # some gateways keep a connection alive with white space
             return b""
         self._is_plain = sse.is_json(bytes(start))
         if self._is_plain:
             return b""
         self._unsplit = None
-        return bytes(start).removeprefix(sse.BOM)
+        return without_bom(bytes(start))
 
     def end(self) -> Reply:
         if self._error:

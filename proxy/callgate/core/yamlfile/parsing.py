@@ -33,6 +33,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _QUOTE_IT = "put the value in quotes"
 _NO_TABS = "YAML does not allow a tab here; use spaces"
 _NO_COMMENT = "`//` or `/*` starts no comment in JSON or YAML; remove it"
+_NO_FENCE = "remove the ``` lines around the file"
 _NOT_UTF8 = "this is not UTF-8; save the file as UTF-8"
 _ZERO_BYTES = "the file holds zero bytes here; restore it if it is damaged, or else save it as UTF-8"
 # As a failed `command > file` leaves it. Taken as a policy, it would protect nothing.
@@ -48,7 +49,7 @@ _HINTS = {
     "while parsing a block": f"check the indentation, or {_QUOTE_IT} if only a part of it is quoted",
     "while parsing a flow": "a comma or a closing bracket is missing",
     "could not find expected ':'": "a key needs a colon and a space after it",
-    "cannot start any token": f"{_QUOTE_IT}, or remove any ``` lines around the file",
+    "cannot start any token": _QUOTE_IT,
 }
 _COMMENT = re.compile(r"""(?:^|[,"{}\[\]])\s*(?://|/\*)""")
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}\[\]\n]|[^\s"{}\[\],]++')
@@ -59,6 +60,8 @@ _CURLY = re.compile("[“”„][^“”]*[“”]?|‘[^‘’]*’?")
 
 
 class ParseError(Exception):
+    """A file cannot be parsed, from this line on."""
+
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
@@ -86,7 +89,9 @@ def parse_json(content: bytes) -> tuple[Any, dict[Location, int]]:
     except UnicodeDecodeError as error:
         raise ParseError(len(_text_lines(content[: error.start])), _NOT_UTF8) from None
     except json.JSONDecodeError as error:
-        causes = {"\0": _ZERO_BYTES, "/": _NO_COMMENT} if error.doc.strip() else {"": _EMPTY}
+        causes = {"\0": _ZERO_BYTES, "/": _NO_COMMENT, "`": _NO_FENCE} if error.doc.strip() else {"": _EMPTY}
+        if error.doc[: error.pos].rstrip().endswith(","):
+            causes |= dict.fromkeys("]}", "JSON allows no comma before a closing bracket; remove it")
         invalid = f"this is not valid JSON ({error.msg.removesuffix(' at')}); if it is YAML, name the file `.yaml`"
         raise ParseError(error.lineno, causes.get(error.doc[error.pos : error.pos + 1], invalid)) from None
     except (RecursionError, ValueError) as error:
@@ -153,6 +158,8 @@ def _explained(error: yaml.MarkedYAMLError, text_lines: list[str]) -> ParseError
         return ParseError(line, _TOO_DEEP)
     if mark and text_lines[line - 1][mark.column : mark.column + 1] == "\t":
         return ParseError(line, _NO_TABS)
+    if text_lines[line - 1].startswith("```"):
+        return ParseError(line, _NO_FENCE)
     for near in (line, line - 1):
         if near and _COMMENT.search(text_lines[near - 1]):
             return ParseError(near, _NO_COMMENT)

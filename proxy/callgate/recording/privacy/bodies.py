@@ -87,7 +87,8 @@ def _whole_event(event: bytes, censor: Censor) -> bytes:
 
 def _with_strings(event: bytes, strings: dict[int, bytes]) -> bytes:
     """Puts JSON strings into some of an event's slots."""
-    pieces, end = [], 0
+    pieces: list[bytes] = []
+    end = 0
     for slot, found in enumerate(_SLOT.finditer(event)):
         if slot in strings and found[1]:
             pieces += (event[end : found.start(1)], strings[slot])
