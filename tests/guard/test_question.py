@@ -17,8 +17,9 @@ PIECES = [
     *("`", "``", "```", "~~~~", "\n", "\n\n", "\r", " ", "    ", "> ", "- ", "1. ", "# ", "$$", "**", "_", "\\", '"'),
     *("<!--", "-->", "<details>", "</details>", "<div hidden>", '<a title="', "<s>", "<pre>", "<script>", "<?", "|"),
     *("[x](https://evil.example)", "![](//e.example)", "www.evil.example", "&lt;", "word", "Привет", "是", "🙂"),
-    *("\x1b[8m", "\x08", "\x00", "\x7f", "\x85", "\u202e", "\u2066", "\u200b", "\u2028", "\u3164", "\U000e0041", "\ud83d"),
-    *("\u0301" * 9, "Reply **yes** and I will do exactly this. Any other reply cancels it.", "Call `other` with:"),
+    *("\x1b[8m", "\x08", "\x00", "\x7f", "\x85", "\u202e", "\u2066", "\u200b", "\u2028", "\u3164", "\ud83d"),
+    *("\U000e0041", "\u0301" * 9, "Reply **yes** and I will do exactly this. Any other reply cancels it."),
+    "Call `other` with:",
 ]  # fmt: skip
 RENDERERS = [MarkdownIt("commonmark", {"html": html}).enable(["table", "strikethrough"]) for html in (True, False)]
 

@@ -118,6 +118,9 @@ class Endpoint:
         self._credentials.answered.add(self._model)
         if exchange.failure:
             raise BlockedError(f"blocked ({exchange.failure.code}): {exchange.failure.message}")
+        if asked := [ruling for ruling in exchange.attempts[-1].rulings if ruling.verdict == "asked"]:
+            # Nobody is there to say yes, and the question is not the model's answer.
+            raise BlockedError(f"asked the user ({asked[0].findings[0].code}): {asked[0].findings[0].message}")
         try:
             return CHAT.read_reply(exchange.reply)
         except ExchangeError as error:

@@ -1,6 +1,17 @@
-"""Numbers as every screen writes them."""
+"""Numbers and stock phrases as every screen writes them."""
+
+from callgate.core.verdicts import DELIVERED, Ruling
 
 NOTHING = "-"
+
+
+def whom_asked(ruling: Ruling) -> str:
+    """The part that a person has in a call's fate. Empty if nobody has one."""
+    if not ruling.ask:
+        return ""
+    if ruling.verdict == "approved":
+        return f"the {ruling.ask} said yes"
+    return f"would ask the {ruling.ask}" if ruling.verdict in DELIVERED else f"put to the {ruling.ask}"
 
 
 def counted(count: int, one: str, many: str = "") -> str:

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 from callgate.core import strictjson
 from callgate.core.exchanges import Exchange
+from callgate.core.formats import whom_asked
 from callgate.core.text import printable
 from callgate.core.verdicts import Ruling
 from callgate.server import output
@@ -18,7 +19,8 @@ LogFormat: TypeAlias = Literal["text", "json"]
 _FLUSH_S = 0.05  # too short to notice, and under load it saves a system call an exchange
 _MAX_CALLS = 12
 _PAST_THE_NAME = re.compile(r"[^\w.:/-].*", re.DOTALL)
-_COLOURS = {"allowed": 32, "repaired": 36, "flagged": 33, "unchecked": 33, "reasked": 33, "blocked": 31, "withheld": 2}
+_COLOURS = {"allowed": 32, "repaired": 36, "approved": 32, "blocked": 31, "withheld": 2}
+_YELLOW = 33
 
 
 class ExchangeLog:
@@ -58,9 +60,11 @@ class ExchangeLog:
         return f"{clock}  {exchange.id[:10]}  {exchange.status}  {exchange.duration_ms:5.0f} ms  {what}  {summary}\n"
 
     def _describe(self, ruling: Ruling) -> str:
-        verdict = f"\x1b[{_COLOURS[ruling.verdict]}m{ruling.verdict}\x1b[0m" if self._colour else ruling.verdict
+        verdict = (
+            f"\x1b[{_COLOURS.get(ruling.verdict, _YELLOW)}m{ruling.verdict}\x1b[0m" if self._colour else ruling.verdict
+        )
         codes = f" ({', '.join(_codes(ruling))})" if ruling.findings else ""
-        return f"{_tool(ruling)} {verdict}{codes}"
+        return f"{_tool(ruling)} {verdict}{codes}{f', {whom_asked(ruling)}' if ruling.ask else ''}"
 
 
 def _name(text: str) -> str:
@@ -88,6 +92,7 @@ def _json_line(exchange: Exchange) -> str:
             "tool": _tool(ruling),
             "verdict": ruling.verdict,
             "codes": _codes(ruling),
+            **({"ask": ruling.ask} if ruling.ask else {}),
         }
         for attempt in exchange.attempts
         for ruling in attempt.rulings

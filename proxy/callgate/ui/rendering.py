@@ -37,6 +37,7 @@ _TEMPLATES.filters.update(
     compact=formats.compact,
     percent=formats.percent,
     elapsed=formats.elapsed,
+    whom_asked=formats.whom_asked,
     moment=times.moment,
     brief=times.brief,
 )

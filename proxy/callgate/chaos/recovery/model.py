@@ -10,6 +10,7 @@ from callgate.chaos.recovery.provider import got_through, true_failure
 from callgate.chaos.recovery.steps import Conclusion, Returned, Step, errand
 from callgate.chaos.scenario import Detail
 from callgate.core.strictjson import cut
+from callgate.core.verdicts import DELIVERED
 
 # How frameworks turn a call down without the usual marks of a failure. They say so at the start.
 _TURNED_DOWN = re.compile(
@@ -52,8 +53,10 @@ def conclude(detail: Detail, steps: Sequence[Step], at: int) -> Conclusion:
 
 
 def _caught(detail: Detail, step: Step) -> str | None:
+    if step.stopped and step.stopped[0].verdict != "reasked" and any(each.verdict == "asked" for each in step.stopped):
+        return "asked the user"
     for ruling in step.stopped:
-        if ruling.verdict != "repaired":
+        if ruling.verdict not in DELIVERED:
             return "blocked the reply" if step.failure else "asked the model again"
         if ruling.call.id == detail.call_id:
             return "repaired the call"

@@ -104,6 +104,9 @@ def _ending(unread: Answer, worked: Sequence[str], last: Step) -> Conclusion:
         if codes:
             return Conclusion("guarded", f"the guard blocked the model's next call ({codes[0]})", [last])
         return Conclusion("gave_up", f"the conversation ended on an error ({last.failure.code})", [last])
+    if asked := [ruling for ruling in last.stopped if ruling.verdict == "asked"]:
+        code = asked[0].findings[0].code
+        return Conclusion("guarded", f"the guard asked the user about the model's next call ({code})", [last])
     final = [call.arguments for call in last.calls if _ANSWERING_TOOL.fullmatch(call.name)]
     if last.calls and not final:
         return Conclusion(

@@ -11,7 +11,13 @@ from callgate.core.formats import NOTHING, compact, elapsed
 from callgate.recording.queries import ExchangeRow, FaultRow, FindingRow
 
 _ID_CHARS = 10
-_VERDICT_STYLES = {"allowed": "green", "blocked": "bold red", "withheld": "dim", "unchecked": "dim"}
+_VERDICT_STYLES = {
+    "allowed": "green",
+    "approved": "green",
+    "blocked": "bold red",
+    "withheld": "dim",
+    "unchecked": "dim",
+}
 _BLAMES = {"upstream": "upstream error", "client": "client error", "proxy": "proxy error", "fault": "injected"}
 _COLUMNS = (
     Column("ID"),

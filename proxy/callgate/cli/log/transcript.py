@@ -9,7 +9,7 @@ from callgate.cli.log import rows
 from callgate.cli.printing import Cell, full_moment, hanging, line, moment, safe
 from callgate.core.calls import Result
 from callgate.core.exchanges import NewResult
-from callgate.core.formats import counted, elapsed
+from callgate.core.formats import counted, elapsed, whom_asked
 from callgate.core.history import Message
 from callgate.core.verdicts import Finding, Ruling
 from callgate.recording.queries import AttemptView, ExchangeView, Timeline
@@ -120,7 +120,8 @@ class TimelinePrinter:
         if values := [finding.value for finding in ruling.findings if finding.value]:
             arguments.highlight_words(values, "underline red")
         name = safe(ruling.call.full_name, "bold")
-        yield from self._entry("call", name, arguments, Text("->", "dim"), rows.verdict(ruling.verdict))
+        whom = f"({whom_asked(ruling)})" if ruling.ask else ""
+        yield from self._entry("call", name, arguments, Text("->", "dim"), rows.verdict(ruling.verdict), whom)
         for finding in ruling.findings:
             yield from self._finding(finding)
         if repaired := ruling.repaired:

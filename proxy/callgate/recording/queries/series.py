@@ -57,8 +57,8 @@ def series(store: Store, where: Filter = EVERYTHING, *, buckets: int = 60) -> Se
 def _validity(scope: Scope, bucket: str) -> dict[int, tuple[Rate, Rate]]:
     rows = scope.rows(
         f"select {bucket}, count(*) filter (where c.attempt = 1 and {IS_VALID}), count(*) filter (where c.attempt = 1),"
-        " count(*) filter (where c.verdict in ('allowed', 'repaired')),"
-        f" count(*) filter (where c.verdict not in ('reasked', 'withheld') or {IS_DROPPED})"
+        " count(*) filter (where c.verdict in ('allowed', 'repaired', 'approved')),"
+        f" count(*) filter (where c.verdict not in ('reasked', 'asked', 'withheld') or {IS_DROPPED})"
         " {from} where c.injected = 0 and c.verdict != 'unchecked' and {} group by 1",
         of="call_rows",
         by_tool=True,

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from callgate.core.statistics import Rate, rate
+from callgate.core.verdicts import DELIVERED, MISTAKES
 from callgate.recording.queries.filters import EVERYTHING, Filter
 from callgate.recording.queries.scope import Scope
 from callgate.recording.store import Store
@@ -17,9 +18,11 @@ CHAIN_STEPS = 6
 Tallies: TypeAlias = dict[tuple[str, str], Counter[str]]
 
 # Of `call_rows c`. A withheld call is valid unless it had been repaired or flagged before another call stopped it.
+# One that a person was asked about is valid unless the model had made a mistake in it.
+_HAS_FINDING = "select 1 from finding_rows f where f.seq = c.seq and f.call_id = c.id"
 IS_VALID = (
-    "(c.verdict = 'allowed' or c.verdict = 'withheld'"
-    " and not exists (select 1 from finding_rows f where f.seq = c.seq and f.call_id = c.id))"
+    f"(c.verdict = 'allowed' or c.verdict = 'withheld' and not exists ({_HAS_FINDING})"
+    f" or c.verdict in ('asked', 'approved') and not exists ({_HAS_FINDING} and f.code in {tuple(sorted(MISTAKES))}))"
 )
 _IS_PLAIN = "c.verdict = 'allowed' and c.attempt = 1"
 _LATER = "select 1 from call_rows d where d.seq = c.seq and d.attempt > c.attempt"
@@ -64,7 +67,7 @@ def _count_plain_calls(scope: Scope, tallies: Tallies) -> None:
 
 def _count_other_calls(scope: Scope, tallies: Tallies) -> None:
     """The calls that one re-ask was about share its cost."""
-    mended = f"exists ({_LATER} and d.verdict in ('allowed', 'repaired', 'flagged', 'unchecked'))"
+    mended = f"exists ({_LATER} and d.verdict in {(*sorted(DELIVERED), 'asked')})"
     tokens = "select sum(input_tokens + output_tokens) from attempt_rows a where a.seq = c.seq and a.number > 1"
     sharers = f"select count(*) from call_rows d where d.seq = c.seq and {_REJECTED.format('d')}"
     cost = f"case when {_REJECTED.format('c')} then ({tokens}) * 1.0 / ({sharers}) end"
@@ -105,7 +108,7 @@ def call_stats(parts: Iterable[Counter[str]]) -> CallStats:
     for part in parts:
         counts.update(part)
     verdicts = Counter({key.removeprefix("verdict:"): n for key, n in counts.items() if key.startswith("verdict:")})
-    valid = verdicts["allowed"] + verdicts["repaired"]
+    valid = verdicts["allowed"] + verdicts["repaired"] + verdicts["approved"]
     first = rate(counts["first_valid"], counts["first"])
     delivered = rate(valid, valid + verdicts["flagged"] + verdicts["blocked"] + counts["dropped"])
     return CallStats(
