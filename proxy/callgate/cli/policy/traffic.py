@@ -77,7 +77,7 @@ class Traffic:
 
     def _resumed(self, exchange: Exchange, request: Request) -> Request:
         """Gives a stateful turn its history, and keeps this turn for those that continue it."""
-        past = self._pasts.get(request.parent, _UNKNOWN) if request.parent else Thread()
+        past = self._pasts.get(request.parent, _UNKNOWN).decoded(whole=True) if request.parent else Thread()
         if handover := exchange.handover:
             size_bytes = len(exchange.request.body) + len(exchange.reply)
             self._remember(
