@@ -11,7 +11,9 @@ from typing import Any
 from callgate.core.calls import Result
 from callgate.core.text import without_bom
 
-_LEAD = r"""[\s"\[]{0,20}(?:\#\#\#[ ]Result\s{1,9})?(?:[❌⚠\ufe0f🚫]{1,2}[ ]?)?(?:\*\*)?"""
+# What may stand before the words: quotes, a heading (Playwright's, Cline's), an emoji, bold type.
+_HEADING = r"(?:\#\#\#[ ]Result|\w{1,40}(?:[ ]for[ ][^\n]{1,300}?)?\][ ]Result:)\s{1,9}"
+_LEAD = rf"""[\s"\[\ufeff]{{0,20}}(?:{_HEADING})?(?:[❌⚠\ufe0f🚫]{{1,2}}[ ]?)?(?:\*\*)?"""
 # Error handling, logging and the like are subjects to read about.
 _ERROR_DOING = r"error[ ](?!handling|logging|tracking|reporting|monitoring|budgeting)[a-z]{2,20}ing\b"
 _FAILED_START = re.compile(
@@ -19,18 +21,25 @@ _FAILED_START = re.compile(
         (?:(?:tool|api|http|(?:input[ ])?validation|execution|unexpected|internal)[ ])?
         (?:error|exception|failed|failure|fatal|ошибка|错误|失败)(?:\*\*)?[ ]?(?:[:：!\]]|-[ ]|$)
       | \#{{2,6}}[ ](?:tool[ ])?(?:error|ошибка|错误)[ ]?(?:[:：\r\n]|$)
-      | error[ ](?:\(?\d{{3}}\b|invoking|executing|calling|running|while|occurred)
+      | error[ ](?:(?:code:[ ]|\()?\d{{3}}\b|in[ ]tool\b|invoking|executing|calling|running|while|occurred)
       | {_ERROR_DOING}[^\n]{{0,300}}:
       | (?-i:[\w.]{{1,80}}(?:Error|Exception))(?:[:(]|[ ]\[\w{{1,60}}\]:)
       | (?:errno|winerror)[ ]-?\d{{1,6}}\]
       | <(?:tool_use_error|tool_error|error)>
       | mcp[ ](?:error\b|tool[ ][^\n]{{1,200}}?reported[ ](?:an|tool)[ ]error)
       | traceback[ ]\(most[ ]recent[ ]call[ ]last\)
-      | (?:an[ ](?:unexpected[ ])?error[ ]occurred|there[ ]was[ ]an[ ]error[ ]during|i[ ]encountered[ ]an[ ]error)
-      | tool[ ]['"`][^\n]{{1,200}}?['"`][ ](?:timed[ ]out|failed|not[ ]found)
-      | (?:the[ ])?(?:tool[ ]call|tool|command|script|code)[ ](?:execution[ ])?
-        (?:was[ ])?(?:not[ ]approved|failed|denied|aborted|rejected|cancell?ed|timed[ ]out)\b
-      | (?:the[ ])?user[ ](?:denied[ ]this|rejected[ ]permission|doesn't[ ]want[ ]to[ ]proceed)
+      | an[ ](?:unexpected[ ])?error[ ]occurred | there[ ]was[ ]an[ ]error(?::|[ ]during) | i[ ]encountered[ ]an[ ]error
+      | encountered[ ]error(?::|[ ]in[ ]tool) | tool[ ]execution[ ]error\b | \d{{1,4}}[ ]validation[ ]errors?[ ]for[ ]
+      | failed[ ]to[ ](?:execute|invoke|call|run)[ ](?:the[ ])?(?:mcp[ ])?tool\b | (?-i:panic:[ ])
+      | (?:tool|invoking)[ ](?:['"`][^\n]{{1,200}}?['"`]|[\w.-]{{1,80}}(?=[ ]failed:))
+        [ ](?:timed[ ]out|failed|not[ ]found)
+      | (?:the[ ])?(?:tool[ ]call(?:[ ]\S{{1,200}}[ ]with[ ]id[ ]\S{{1,200}})?|function[ ]call|tool|command|script|code)
+        [ ](?:(?:execution|usage)[ ])?(?:was[ ]|could[ ])?
+        (?:not[ ](?:approved|run|be[ ]executed)|failed|denied|aborted|rejected|cancell?ed|timed[ ]out)\b
+      | (?:the[ ])?user[ ](?:denied[ ]this|rejected[ ](?:permission|the[ ]tool[ ]call)|doesn't[ ]want[ ]to[ ]proceed)
+      | request[ ]interrupted[ ]by[ ]user | permission[ ]to[ ]use[ ][^\n]{{1,1000}}?has[ ]been[ ]denied
+      | the[ ]script[ ]ran,[ ]then[ ]exited[ ]with[ ]an[ ]error
+      | command[ ]'[^\n]{{1,1000}}?'[ ](?:returned[ ]non-zero|timed[ ]out[ ]after)
       | invalid[ ](?:input|arguments)[ ]for[ ]tool
       | model[ ]tried[ ]to[ ]call[ ]unavailable[ ]tool
       | apply_patch[ ]verification[ ]failed
@@ -91,7 +100,11 @@ _MAX_WRAPPINGS = 4
 _FAILED_TYPES = ("error", "error-text", "error-json", "execution-denied")
 _EXIT_CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code")
 # With any other field, a `status` is that of the thing that was looked up, such as a payment.
-_REPORT_KEYS = {"status", "statusCode", "status_code", "code", "message", "msg", "reason", "detail", "details", "title"}
+_REPORT_KEYS = {
+    *("status", "statusCode", "status_code", "code", "message", "msg", "reason", "detail", "details", "title"),
+    *("error_message", "errorMessage", "error_code", "documentation_url", "request_id"),
+}
+_FAILED_STATUSES = {"failed", "failure", *map(str, range(400, 600))}
 _PYTHON_START = re.compile(r"[\[\s]*\{'|\['")
 _PYTHON_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\b(?:True|False|None)\b""", re.DOTALL)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
@@ -155,6 +168,8 @@ def _reports_failure(report: Any, wrappings: int) -> bool:
     if (
         report.get("error")
         or report.get("status") in ("error", "ERROR")
+        or report.get("object") == "error"  # Notion
+        or (report.get("errorMessage") and report.get("errorType"))  # AWS Lambda
         or any(report.get(key) is True for key in ("isError", "is_error"))
         or any(report.get(key) is False for key in ("ok", "success", "successful"))
     ):
@@ -167,7 +182,7 @@ def _reports_failure(report: Any, wrappings: int) -> bool:
         return report.keys() <= {"errors", "data", "extensions", *_REPORT_KEYS}
     if len(report) > 1 and report.keys() <= _REPORT_KEYS:
         statuses = [report.get(key) for key in ("status", "statusCode", "status_code")]
-        return any(str(each).lower() in ("failed", "failure") or each in range(400, 600) for each in statuses)
+        return any(str(each).lower() in _FAILED_STATUSES for each in statuses)
     if isinstance(blocks := report.get("content"), list) and "role" not in report:
         return wrappings > 0 and _reports_failure(blocks, wrappings - 1)
     is_wrapper = report.get("type") == "text" or len(report) == 1
