@@ -46,6 +46,21 @@ def test_every_call_and_result_appears_once_and_reading_from_the_end_agrees():
         assert history.new_results() == [use for use in history.results() if use.result_at[0] >= history.new_at]
 
 
+def test_one_result_is_paired_as_it_is_among_all():
+    chance = random.Random(3)
+    for _ in range(300):
+        ids = chance.choice([range(3), range(1000)])
+        called = [str(chance.choice(ids)) for _ in range(chance.choice([3, 40]))]
+        messages = []
+        for call_id in called:
+            messages += [Message("assistant", calls=(Call(call_id, f"t{len(messages)}", "{}"),))] * chance.randrange(3)
+            answered = chance.choice([call_id, call_id, called[0], str(chance.choice(ids))])
+            if len(ids) == 3 or all(one.call_id != answered for each in messages for one in each.results):
+                messages.append(Message("tool", results=(Result(answered, "r"),)))
+        expected, history = History(messages).results(), History(messages)
+        assert [history.use_of(-1 - at) for at in range(len(expected))] == expected[::-1]
+
+
 def test_a_turn_is_a_run_of_assistant_messages():
     history = history_of("u a a:x t:x a:y t:y u")
     assert [history.turn_at(use.call_at) for use in history.uses] == [2, 1]

@@ -5,10 +5,10 @@ A turn of the model's is a run of assistant messages. What follows the last one 
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableSequence, Sequence
 from functools import cached_property
 from hashlib import sha256
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal, TypeAlias, overload
 
 from msgspec import Raw, Struct
@@ -21,6 +21,9 @@ Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
 
 # A longer entry is remembered by its digest, so that the cache holds no pictures.
 _MAX_KEY_BYTES = 512
+# After this many single results, pairing them all costs less than pairing each.
+_MAX_LOOK_UPS = 50
+_NEARBY_MESSAGES = 50
 
 
 class Message(Struct, frozen=True, gc=False):
@@ -75,9 +78,16 @@ class EntryReader:
         self.read = read
         self._known: dict[bytes, Message] = {}
 
-    def remembered(self, entry: Raw) -> Message:
-        key = bytes(entry) if len(entry) <= _MAX_KEY_BYTES else sha256(entry).digest()
-        return self._known.get(key) or CACHE.keep(self._known, key, self.read(entry))
+    def read_all(self, entries: Iterable[Message | Raw]) -> list[Message]:
+        """Reads each entry that is no message yet, through the cache."""
+        known = self._known
+        return [
+            known.get(key := bytes(entry) if len(entry) <= _MAX_KEY_BYTES else sha256(entry).digest())
+            or CACHE.keep(known, key, self.read(entry))
+            if isinstance(entry, Raw)
+            else entry
+            for entry in entries
+        ]
 
 
 class History(Sequence[Message]):
@@ -90,6 +100,7 @@ class History(Sequence[Message]):
     def __init__(self, entries: Iterable[Message | Raw] = (), reader: EntryReader | None = None) -> None:
         self._entries = list(entries)
         self._reader = reader
+        self._look_ups = 0
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -117,8 +128,7 @@ class History(Sequence[Message]):
     @cached_property
     def messages(self) -> list[Message]:
         if self._reader:
-            read = self._reader.remembered
-            self._entries = [read(entry) if type(entry) is Raw else entry for entry in self._entries]
+            self._entries[:] = self._reader.read_all(self._entries)
         return self._entries  # type: ignore[return-value]
 
     @property
@@ -167,7 +177,24 @@ class History(Sequence[Message]):
 
     def results(self) -> list[ToolUse]:
         """Each result that the client sent, in their order."""
-        return sorted((use for use in self._paired if use.result), key=lambda use: use.result_at)
+        return self._by_result
+
+    @cached_property
+    def bare_results(self) -> list[Result]:
+        """The same without their calls, which costs far less."""
+        return [result for message in self.messages for result in message.results]
+
+    def use_of(self, index: int) -> ToolUse:
+        """`results()[index]`. While no two results share an id, only the messages just before it are paired."""
+        self._look_ups += 1
+        if self._look_ups <= _MAX_LOOK_UPS and self._has_unique_ids:
+            result, messages = self.bare_results[index], self.messages
+            last = bisect_right(self._results_so_far, index % len(self.bare_results))
+            nearby = range(last, max(last - _NEARBY_MESSAGES, -1), -1)
+            for use in _pair((at, messages[at]) for at in nearby):
+                if use.result is result and use.call_at != last:
+                    return use
+        return self._by_result[index]
 
     @cached_property
     def uses(self) -> list[ToolUse]:
@@ -189,6 +216,18 @@ class History(Sequence[Message]):
         return list(_pair(zip(reversed(range(len(self))), reversed(self.messages), strict=True)))
 
     @cached_property
+    def _by_result(self) -> list[ToolUse]:
+        return sorted((use for use in self._paired if use.result), key=lambda use: use.result_at)
+
+    @cached_property
+    def _has_unique_ids(self) -> bool:
+        return len({result.call_id for result in self.bare_results}) == len(self.bare_results)
+
+    @cached_property
+    def _results_so_far(self) -> list[int]:
+        return list(accumulate([len(message.results) for message in self.messages]))
+
+    @cached_property
     def _turn_starts(self) -> list[int]:
         roles = [(at, message.role) for at, message in enumerate(self.messages) if message.role != "system"]
         return [at for (_, before), (at, role) in pairwise([(-1, "user"), *roles]) if role == "assistant" != before]
@@ -203,7 +242,7 @@ def _pair(newest_first: Iterable[tuple[int, Message]]) -> Iterator[ToolUse]:
     Ids repeat across turns, so a result belongs to the nearest turn before it that has its id. Calls of one turn that
     share an id take its results in order, the last call the last result. Any left over are superseded.
     """
-    waiting: dict[str, deque[_Waiting]] = {}
+    waiting: dict[str, MutableSequence[_Waiting]] = {}  # newest first; a deque costs too much for one result
     spare: dict[str, tuple[Call, int]] = {}  # the calls of this turn for whose id more results wait
 
     def superseded() -> Iterator[ToolUse]:
@@ -218,13 +257,16 @@ def _pair(newest_first: Iterable[tuple[int, Message]]) -> Iterator[ToolUse]:
         while number:
             number -= 1
             result = message.results[number]
-            if result.call_id in waiting:
-                waiting[result.call_id].append((result, (at, number)))
+            if (later := waiting.get(result.call_id)) is None:
+                waiting[result.call_id] = [(result, (at, number))]
+            elif len(later) == 1:
+                waiting[result.call_id] = deque((later[0], (result, (at, number))))
             else:
-                waiting[result.call_id] = deque(((result, (at, number)),))
+                later.append((result, (at, number)))
         for call in message.calls[::-1]:
             if results := waiting.pop(call.id, None):
-                result, place = results.popleft()
+                result, place = results[0]
+                del results[0]
                 if results:
                     waiting[call.id], spare[call.id] = results, (call, at)
                 yield ToolUse(call, result, at, place)

@@ -98,7 +98,8 @@ class PolicyHistory:
 
     def grounds(self, value: str | float, budget: Budget) -> bool:
         # A tool that repeats what it was asked ("no results for X") says nothing for X.
-        asked = (self.successes[at].use.call.arguments for at in self._results.places(value, budget))
+        found = (self._history.use_of(-1 - at) for at in self._results.places(value, budget))
+        asked = (use.call.arguments for use in found if not use.superseded and self._with_fate(use).fate == "succeeded")
         return (
             self.user_gave(value, budget)
             or any(not Texts([arguments]).has(value, budget) for arguments in asked)
@@ -148,7 +149,8 @@ class PolicyHistory:
 
     @cached_property
     def _results(self) -> Texts:
-        return Texts([each.text for each in self.successes])
+        """Only a result that holds a value is paired with its call and tested for failure."""
+        return Texts([result.text for result in reversed(self._history.bare_results)])
 
     @cached_property
     def _beside_results(self) -> Texts:

@@ -48,6 +48,7 @@ class Texts:
         # Counted from the oldest, so that the next turn has the same batches and the cache knows them.
         starts = range(len(texts) % _BATCH - _BATCH, len(texts), _BATCH)
         self._batches = {max(start, 0): tuple(texts[max(start, 0) : start + _BATCH]) for start in starts}
+        self._vocabularies: dict[int, bytes] = {}  # asking the cache means hashing a whole batch
 
     def has(self, value: str | float, budget: Budget) -> bool:
         return next(self.places(value, budget), None) is not None
@@ -63,12 +64,13 @@ class Texts:
             yield from self._search(f" {_plain(number)} ", _numbers, budget)
 
     def _search(self, wanted: str, form: Callable[[str], str], budget: Budget) -> Iterator[int]:
-        words = [] if form is _numbers else [b" %b " % word for word in _ascii_words(wanted)[-3:]]
+        words = [] if form is _numbers else [b" %b " % word for word in _ascii_words(wanted)[:-4:-1]]
+        vocabularies = self._vocabularies
         for start, batch in self._batches.items():
             if words and len(batch) == _BATCH:
-                vocabulary = _vocabulary(batch)
+                vocabulary = vocabularies.get(start) or vocabularies.setdefault(start, _vocabulary(batch))
                 budget.spend(2 + len(vocabulary) // _CHARS_PER_STEP)
-                if not all(word in vocabulary for word in reversed(words)):
+                if words[0] not in vocabulary or not all(word in vocabulary for word in words):
                     continue
             texts = list(map(form, batch))
             budget.spend(1 + len(texts) // _TEXTS_PER_STEP + sum(map(len, texts)) // _CHARS_PER_STEP)
