@@ -182,7 +182,7 @@ class Normalised:
             return self._spellings[written]
         if len(self._spellings) >= MAX_PATTERNS:
             raise UnusableError(f"it has more than {MAX_PATTERNS} patterns")
-        valid = self._valid_spelling(written)
+        valid = self._valid_spelling(patterns.without_posix_classes(written))
         for spelling in dict.fromkeys((patterns.widened(valid), valid)):
             if self._afford(steps := validators.pattern_cost(spelling)):
                 self.patterns[spelling] = steps

@@ -5,7 +5,7 @@ import re
 # Letters, marks and digits of any script, as whole blocks without those of punctuation, symbols and emoji.
 # Unicode's exact class takes 25 times as long to compile, and again for each repetition of a count such as {1,255}.
 _WORD = (
-    "0-9A-Z_-_a-z\xaa-\xaa\xb5-\xb5\xba-\xba\xc0-\xd6\xd8-\xf6\xf8-\u1fff\u200c-\u200d\u2c00-\u2dff\u3005-\u3007"
+    "0-9A-Z_-_a-z\xaa-\xaa\xb2-\xb3\xb5-\xb5\xb9-\xba\xc0-\xd6\xd8-\xf6\xf8-\u1fff\u200c-\u200d\u2c00-\u2dff\u3005-\u3007"
     "\u3021-\ud7ff\uf900-\ufdff\ufe70-\ufefc\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uffdc"
     "\U00010000-\U0001efff\U00020000-\U0003ffff"
 )
@@ -28,6 +28,22 @@ _TOKEN = re.compile(
 )
 _NONSTANDARD = re.compile(r"\\[dws]-(?!\])|\\.|\(\?P<|\{,(?=\d+\})|\[\^\]", re.DOTALL)
 _STANDARD = {r"\A": "^", r"\Z": "$", r"\z": "$", "(?P<": "(?<", "{,": "{0,", "[^]": r"[\s\S]"}
+_POSIX_CLASSES = {
+    "alpha": "A-Za-z",
+    "alnum": "0-9A-Za-z",
+    "digit": "0-9",
+    "xdigit": "0-9A-Fa-f",
+    "lower": "a-z",
+    "upper": "A-Z",
+    "word": "0-9A-Z_a-z",
+    "blank": r" \t",
+    "space": r" \t-\r",
+    "punct": r"!-/:-@\x5b-`\x7b-~",
+    "graph": "!-~",
+    "print": " -~",
+    "ascii": r"\x00-\x7f",
+}
+_POSIX_CLASS = re.compile(rf"(?<!\\)\[:({'|'.join(_POSIX_CLASSES)}):\]")
 _IGNORES_CASE = re.compile(r"\(\?[a-zA-Z]*i")
 
 # The engine copies an atom for each repetition. These are steps for one copy.
@@ -36,6 +52,11 @@ _CLASS_STEPS = 15
 _DIGIT_STEPS = 45
 # Ignoring case, it goes through every character of a set, once.
 _FOLDING_STEPS = 7000
+
+
+def without_posix_classes(pattern: str) -> str:
+    """Spells out `[[:alpha:]]`, which pydantic and Go know, and the strict grammar takes for a set and a bracket."""
+    return _POSIX_CLASS.sub(lambda found: _POSIX_CLASSES[found[1]], pattern)
 
 
 def portable(pattern: str) -> str:

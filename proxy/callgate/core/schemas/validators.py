@@ -65,6 +65,15 @@ def _is_uri(text: str) -> bool:
     return bool(_standard("iri").is_valid(url[1] if url else text))
 
 
+def _is_uri_reference(text: str) -> bool:
+    return _is_uri(text) or _standard("iri-reference").is_valid(re.sub(r"[ |\[\]]", "%20", text))
+
+
+def _is_ipv6(text: str) -> bool:
+    """An address may name its zone, as in `fe80::1%eth0`."""
+    return _standard("ipv6").is_valid(re.sub(r"%[\w.-]{1,64}\Z", "", text))
+
+
 # Each takes what pydantic or zod takes, where that is more than the standard and has only one meaning.
 _FORMATS: dict[str, Callable[[str], bool]] = {
     "time": _fullmatch(_TIME),
@@ -74,6 +83,8 @@ _FORMATS: dict[str, Callable[[str], bool]] = {
     "idn-email": _is_email,
     "idn-hostname": _is_hostname,
     "iri": _is_uri,
+    "iri-reference": _is_uri_reference,
+    "ipv6": _is_ipv6,
     "regex": lambda _: True,  # only the tool knows which dialect it reads
 }
 FORMATS = jsonschema_rs.known_formats(jsonschema_rs.Draft202012)
