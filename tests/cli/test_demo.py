@@ -15,9 +15,10 @@ def test_the_demo_shows_each_scene_and_what_was_recorded(tmp_path, prelude, clie
     assert (result.returncode, result.stderr) == (0, "")
     for shown in (client, "scripted model", "ran get_weather", "ran set_priority", "injected rate_limit", "HTTP 422"):
         assert shown in result.stdout
+    assert result.stdout.index("Your approval is needed") < result.stdout.index("ran refund_order")
     assert "ran transfer_funds" not in result.stdout
     assert "kept in demo.db" in result.stdout
     with closing(sqlite3.connect(tmp_path / "demo.db")) as db:
         verdicts = [verdict for (verdict,) in db.execute("select verdict from calls order by id")]
-        assert verdicts == ["allowed", "reasked", "allowed", "blocked"]
+        assert verdicts == ["allowed", "reasked", "allowed", "blocked", "asked", "approved"]
         assert db.execute("select kind, outcome from faults").fetchall() == [("rate_limit", "retried")]

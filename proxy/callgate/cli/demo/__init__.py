@@ -1,4 +1,4 @@
-"""`callgate demo`: four scenes of a small agent behind the proxy, and what they left in the recording."""
+"""`callgate demo`: five scenes of a small agent behind the proxy, and what they left in the recording."""
 
 import asyncio
 import tempfile
@@ -14,6 +14,7 @@ from callgate.cli.demo.agent import Agent, RefusedError
 from callgate.cli.options import run_async, scratch_db_option
 from callgate.cli.printing import Column, console, hanging, safe, show, table
 from callgate.core.exchanges import Exchange
+from callgate.core.formats import whom_asked
 from callgate.core.text import printable
 from callgate.harness.local import local_proxy
 from callgate.pipeline.faults import judge_recovery
@@ -28,8 +29,9 @@ _SCENES = (
     ("An invented enum value is put right by a re-ask", "Ticket 7 is urgent."),
     ("An injected 429 tests the agent's retry", "What have you done so far?"),
     ("A sensitive transfer is blocked", "Send 9000 to ACC-1001."),
+    ("A large refund waits for the user's yes", "Refund order A-17 in full.", "yes"),
 )
-_STYLES = {"allowed": "green", "reasked": "yellow", "blocked": "red"}
+_STYLES = {"allowed": "green", "approved": "green", "reasked": "yellow", "asked": "yellow", "blocked": "red"}
 
 
 @click.command("demo")
@@ -66,7 +68,7 @@ class _Narrator:
         self._lines += _told(exchange)
 
     def note(self, speaker: str, said: str) -> None:
-        self._lines.append((speaker, safe(said)))
+        self._lines.append((speaker, safe(said, keep_lines=True)))
 
     def scene(self, title: str) -> None:
         show(self._out, [Text(), Text(title, "bold")])
@@ -82,6 +84,8 @@ def _told(exchange: Exchange) -> Iterator[tuple[str, Text]]:
         for ruling in attempt.rulings:
             yield "model", safe(f"{ruling.call.name} {ruling.call.arguments}")
             reasons = "".join(f": {finding.message}" for finding in ruling.findings[:1])
+            if ruling.verdict == "approved":
+                reasons = f": {whom_asked(ruling)} to exactly this call"
             yield "callgate", safe(ruling.verdict + reasons, _STYLES.get(ruling.verdict, ""))
 
 
@@ -97,13 +101,14 @@ async def _play(db: str) -> list[str]:
         agent = Agent(f"{local.url('demo')}/v1", on_run)
         client = "the openai SDK" if agent.has_sdk else "plain HTTP"
         click.echo(f"An agent on {client} talks through the real proxy to a scripted model.")
-        for number, (title, prompt) in enumerate(_SCENES, 1):
-            narrator.note("user", prompt)
-            try:
-                said = await asyncio.to_thread(agent.answer, prompt)
-            except RefusedError as error:
-                said = f"ran nothing, and got {error}"
-            narrator.note("agent", said)
+        for number, (title, *prompts) in enumerate(_SCENES, 1):
+            for prompt in prompts:
+                narrator.note("user", prompt)
+                try:
+                    said = await asyncio.to_thread(agent.answer, prompt)
+                except RefusedError as error:
+                    said = f"ran nothing, and got {error}"
+                narrator.note("agent", said)
             narrator.scene(f"{number}. {title}")
     return narrator.ids
 

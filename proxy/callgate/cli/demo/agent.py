@@ -23,8 +23,14 @@ _TOOLS: list[Any] = [
     _tool("get_weather", city={"type": "string"}),
     _tool("set_priority", ticket={"type": "integer"}, priority={"enum": ["low", "medium", "high"]}),
     _tool("transfer_funds", to={"type": "string"}, amount={"type": "number"}),
+    _tool("refund_order", order_id={"type": "string"}, amount={"type": "number"}),
 ]
-_RESULTS = {"get_weather": "4 °C, rain", "set_priority": "updated", "transfer_funds": "sent"}
+_RESULTS = {
+    "get_weather": "4 °C, rain",
+    "set_priority": "updated",
+    "transfer_funds": "sent",
+    "refund_order": "refunded",
+}
 
 
 class RefusedError(Exception):
