@@ -15,7 +15,7 @@ from callgate.core.verdicts import Mode, Person
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.expressions import Expression, ExpressionError, Scope
 from callgate.guard.names import Glob, is_glob
-from callgate.guard.policy import Approver, AskSettings, Entry, Policy, Rule
+from callgate.guard.policy import Approver, AskSettings, Entry, Policy, Rule, SqlLimits
 from callgate.guard.registered import locate_doubt, schema_error
 
 _CHOICES = ("on_block", "block_message", "repair", "undeclared_arguments", "unlisted_tools", "leaked_calls")
@@ -116,6 +116,7 @@ class _EntryReader:
             from_user=self._paths(given.get("from_user", ()), (*where, "from_user")),
             after=tuple(self._glob(each, (*where, "after")) for each in given.get("after", ())),
             max_calls=int(given["max_calls"]) if "max_calls" in given else None,
+            sql=self._sql(given["sql"] or {}, (*where, "sql")) if "sql" in given else None,
             approver=self._approver(given["approver"], (*where, "approver")) if "approver" in given else None,
             otherwise=_ASKED.get(given.get("otherwise")),
             always=_ASKED.get(given.get("always")),
@@ -175,6 +176,22 @@ class _EntryReader:
                 [*where, *locate_doubt(schema.doubt, given)], f"this schema cannot be used: {schema.doubt}"
             )
         return schema
+
+    def _sql(self, given: Mapping[str, Any], where: Location) -> SqlLimits:
+        from callgate.guard import sql
+
+        dialect = given.get("dialect", "")
+        if dialect and dialect not in sql.DIALECTS:
+            message = f"`{dialect}` is not a dialect; use one of {', '.join(sql.DIALECTS)}"
+            raise self._document.error([*where, "dialect"], message)
+        sql.read("SELECT 1", dialect, schemas.Budget())  # loads the dialect, which no request should wait for
+        return SqlLimits(
+            self._paths([given["argument"]] if "argument" in given else sql.ARGUMENTS, (*where, "argument")),
+            dialect,
+            tuple(given.get("statements", ["select"])),
+            tuple(given["tables"]) if "tables" in given else None,
+            tuple(given.get("functions", ())),
+        )
 
     def _approver(self, given: Mapping[str, Any], where: Location) -> Approver:
         try:

@@ -37,6 +37,16 @@ class AskSettings(Struct, frozen=True):
     yes_patterns: tuple[re.Pattern[str], ...] = ()
 
 
+class SqlLimits(Struct, frozen=True):
+    """An entry's `sql` key."""
+
+    arguments: tuple[str, ...]
+    dialect: str
+    statements: tuple[str, ...]
+    tables: tuple[str, ...] | None
+    functions: tuple[str, ...]
+
+
 class Rule(Struct, frozen=True):
     id: str
     require: Expression
@@ -63,6 +73,7 @@ class Entry(Struct, frozen=True):
     approver: Approver | None = None
     otherwise: Person | None = None  # who is asked when one of its checks fails; None blocks
     always: Person | None = None
+    sql: SqlLimits | None = None
 
     def finding(self, code: Code, path: str, message: str, *, rule: str = "", value: str = "") -> Finding:
         """A finding of one of this entry's checks, to which its `mode` and its `otherwise` apply."""
@@ -76,7 +87,8 @@ class Entry(Struct, frozen=True):
     @property
     def has_checks(self) -> bool:
         """Whether it has a check, beside its rules, that `otherwise` covers. Each makes its tools protected."""
-        return bool(self.sensitive or self.grounded or self.from_user or self.after or self.max_calls is not None)
+        history_checks = self.sensitive or self.grounded or self.from_user or self.after or self.max_calls is not None
+        return bool(history_checks or self.sql)
 
 
 class ToolPolicy(Struct, frozen=True):
