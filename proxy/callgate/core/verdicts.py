@@ -52,6 +52,8 @@ Code: TypeAlias = Literal[
 
 
 class Finding(Struct, frozen=True):
+    """One thing that a check found wrong with a call or a reply."""
+
     code: Code
     path: str  # a JSON Pointer into the arguments; empty for the whole call
     message: str  # does not repeat the tool's name: `/priority is "urgent"; allowed: "low", "high"`
@@ -62,7 +64,7 @@ class Finding(Struct, frozen=True):
 
 
 class Ruling(Struct, frozen=True):
-    """One call and its fate."""
+    """The verdict on one call, with the findings behind it."""
 
     call: Call  # as proposed
     verdict: Verdict

@@ -28,10 +28,12 @@ _MEMBER = r"""(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])
 
 
 class ExpressionError(Exception):
-    pass
+    """An expression cannot be used. The message says why."""
 
 
 class Expression:
+    """A compiled CEL condition, and the variables that it reads."""
+
     def __init__(self, source: str, scope: Scope) -> None:
         """Raises `ExpressionError` for bad syntax, an unknown name, a bad pattern or a result of another type."""
         self.source = source

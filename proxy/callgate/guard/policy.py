@@ -24,6 +24,8 @@ _MAX_REMEMBERED_CHARS = 256
 
 
 class Approver(Struct, frozen=True):
+    """An HTTP endpoint that approves or refuses each call."""
+
     url: str
     timeout_s: float = 60.0
     token_env: str | None = None
@@ -48,6 +50,8 @@ class SqlLimits(Struct, frozen=True):
 
 
 class Rule(Struct, frozen=True):
+    """A CEL condition that a call must meet."""
+
     id: str
     require: Expression
     message: str
@@ -104,6 +108,8 @@ class ToolPolicy(Struct, frozen=True):
 
 
 class Policy(Struct, frozen=True):
+    """A loaded policy file: its settings, and its entries for tools."""
+
     stamp: PolicyStamp
     mode: Mode = "enforce"
     on_block: Literal["error", "message"] = "error"
