@@ -165,6 +165,18 @@ def test_code_that_makes_calls_keeps_its_container_and_gets_an_end(tmp_path, str
     talk.go_on()
 
 
+@both_ways
+def test_a_question_to_the_user_ends_a_turn_that_the_provider_takes_back(tmp_path, stream):
+    talk = Talk(tmp_path, "messages", stream, {"tools": {"transfer": {"always": "ask_user"}}})
+    first = message(thinking("one"), SAID, hosted("done"), found("done"), thinking("two"), use(BAD))
+    reply = talk.turn(first, message(thinking("three"), hosted("waits"), use(TRANSFER)))
+    assert (talk.calls, "transfer" in reply["content"][-1]["text"]) == ([], True)
+    talk.request["messages"][-1]["content"] = "yes"
+    talk.turn(message(thinking("four"), use(TRANSFER)))
+    assert talk.calls == [TRANSFER]
+    talk.go_on()
+
+
 def test_a_reask_repeats_no_token_or_idempotency_key(serve, upstream):
     upstream.play(wire.reply("messages", BAD), wire.reply("messages", GOOD))
     request = wire.request("messages", fallback_credit_token="one", resumption={"type": "enabled", "token": "two"})
@@ -280,6 +292,24 @@ def test_a_tool_that_a_rejected_attempt_found_stays_on_offer(tmp_path, stream):
     search = {"type": "tool_search_output", "id": "ts", "execution": "server", "status": "completed", "tools": tools}
     assert talk.turn(response(search, item_of(BAD)), response(item_of(GOOD)))["output"][0] == search
     assert talk.calls == [GOOD]
+
+
+@both_ways
+def test_a_reply_cannot_loosen_a_tool_for_its_own_or_a_later_attempt(tmp_path, stream):
+    talk = Talk(tmp_path, "responses", stream)
+    loose = [{"type": "function", "name": "set_priority", "parameters": {"type": "object"}}]
+    added = {"type": "additional_tools", "id": "at", "role": "developer", "tools": loose}
+    talk.turn(response(added, item_of(BAD)), response(item_of(BAD)), response(item_of(GOOD)))
+    assert talk.calls == [GOOD]
+
+
+def test_items_added_to_a_conversation_begin_with_the_results_that_it_lacks(serve, upstream):
+    proxy, blocked = serve(upstream.url, policy=DENYING), wire.document("responses", TRANSFER)
+    upstream.play(blocked, {})
+    proxy.send(PATHS["responses"], wire.request("responses", conversation="one"))
+    proxy.send("/v1/conversations/one/items", {"items": [{"role": "user", "content": "Well?"}]})
+    owed, own = upstream.received[1].json()["items"]
+    assert (owed["call_id"], own["content"]) == (blocked["output"][0]["call_id"], "Well?")
 
 
 def test_other_routes_that_take_a_history_get_it_mended(serve, upstream):

@@ -12,7 +12,6 @@ from msgspec import Struct, structs
 
 from callgate.core import strictjson
 from callgate.core.calls import Call, Tool
-from callgate.core.calls import same_arguments as same_arguments
 from callgate.core.errors import ErrorResponse, ExchangeError, unreadable
 from callgate.core.replies import Reply
 
@@ -21,7 +20,7 @@ _ILLEGAL_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 
 
 class Document(Struct, frozen=True):
-    """`Reply.native`: the reply in its plain form, however it arrived."""
+    """A reply's JSON in its plain form, however it arrived. It is what `Reply.native` holds."""
 
     body: Object
     origin: object = None  # marks the stream that it was assembled from
@@ -202,16 +201,16 @@ def error_as_object(error: object) -> Object:
     return obj(error) or {"message": error_text(error)}
 
 
-def error_object(problem: ErrorResponse, exchange_id: str) -> Object:
-    error: Object = {"type": problem.type, "code": problem.code, "message": problem.message}
+def error_object(error: ErrorResponse, exchange_id: str) -> Object:
+    fields: Object = {"type": error.type, "code": error.code, "message": error.message}
     if exchange_id:
-        error["exchange_id"] = exchange_id
-    if problem.findings:
-        error["findings"] = [
+        fields["exchange_id"] = exchange_id
+    if error.findings:
+        fields["findings"] = [
             {"tool": tool, "code": finding.code, "path": finding.path, "message": finding.message}
-            for tool, finding in problem.findings
+            for tool, finding in error.findings
         ]
-    return error
+    return fields
 
 
 def runnable(calls: Iterable[Call]) -> list[Call]:

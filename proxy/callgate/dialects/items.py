@@ -13,7 +13,7 @@ from callgate.core.replies import Reply
 from callgate.dialects.documents import Object, runnable
 from callgate.dialects.streams import Outbox
 
-Test: TypeAlias = Callable[[Object], bool]
+Predicate: TypeAlias = Callable[[Object], bool]
 
 
 def with_calls(
@@ -34,13 +34,15 @@ def with_calls(
     return revised + [write(call, {}) for call in by_slot.get(None, ())]
 
 
-def with_text(items: Sequence[Object], text_item: Object | None, is_text: Test, is_call: Test) -> list[Object]:
+def with_text(
+    items: Sequence[Object], text_item: Object | None, is_text: Predicate, is_call: Predicate
+) -> list[Object]:
     """One text item in place of all: where the first stood, else before the calls."""
     place = next((number for number, item in enumerate(items) if is_text(item) or is_call(item)), len(items))
     return [*items[:place], *([text_item] if text_item else []), *(item for item in items[place:] if not is_text(item))]
 
 
-def ending_in(items: Sequence[Object], text_item: Object | None, is_text: Test) -> list[Object]:
+def ending_in(items: Sequence[Object], text_item: Object | None, is_text: Predicate) -> list[Object]:
     """The same for a reply that has no calls left. Its text comes last, where clients look for the answer."""
     return [*filterfalse(is_text, items), *([text_item] if text_item else [])]
 
@@ -51,8 +53,8 @@ def unwritten(
     written: Sequence[Object],
     outbox: Outbox,
     *,
-    is_text: Test,
-    is_call: Test,
+    is_text: Predicate,
+    is_call: Predicate,
     text_item: Callable[[str], Object],
 ) -> list[Object]:
     """The items of `reply` that a client which has `written` is still to get."""

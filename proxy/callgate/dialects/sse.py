@@ -1,9 +1,18 @@
-"""Server-sent events. Lines end at CR and LF bytes only: U+2028 inside a string is text."""
+"""Server-sent events: splitting, reading and writing them.
 
+Lines end at CR and LF bytes only: U+2028 inside a string is text.
+"""
+
+import msgspec
+
+from callgate.core.errors import unreadable
 from callgate.core.text import without_bom
+from callgate.dialects import documents
+from callgate.dialects.documents import Object, write
 
 CONTENT_TYPE = "text/event-stream; charset=utf-8"
 _BURST_BYTES = 4096
+_decode = msgspec.json.Decoder(dict).decode
 
 
 class Splitter:
@@ -64,3 +73,30 @@ def parse(block: bytes) -> tuple[str, bytes]:
 def is_json(body: bytes) -> bool:
     """Tells a plain body from a stream by how it starts, since servers mislabel both."""
     return body[:1] == b"{" or without_bom(body).lstrip()[:1] in (b"{", b"[")
+
+
+def read_event(block: bytes) -> Object | None:
+    """The data of an event that names its kind, with a `type` that is safe on a line. None if it carries nothing."""
+    name, data = parse(block)
+    if name == "error":
+        return {**documents.read_error(data), "type": "error"}
+    if not data or data == b"[DONE]" or (name == "ping" and not is_json(data)):
+        return None
+    event: Object
+    try:
+        event = _decode(data)
+    except (ValueError, RecursionError):
+        event = {}
+    # Deltas are the bulk of a stream, and hold only strings. Elsewhere duplicate keys must show.
+    if not documents.text(event.get("type")).endswith("delta"):
+        event = documents.read(data)
+    kind = "error" if event.get("error") else event.get("type") or name
+    if not (isinstance(kind, str) and kind.isascii() and kind.isprintable() and kind.strip() == kind != ""):
+        raise unreadable("an event has no `type`")
+    event["type"] = kind
+    return event
+
+
+def write_event(event: Object) -> bytes:
+    """An event with its kind on the `event:` line and as `type`, since clients differ on which they go by."""
+    return b"event: %b\ndata: %b" % (event["type"].encode(), write(event))

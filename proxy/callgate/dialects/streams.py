@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
+from callgate.core.calls import same_arguments
 from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
+from callgate.core.markup import Sieve
 from callgate.core.replies import Reply, Usage
 from callgate.core.text import BOM, without_bom
 from callgate.dialects import sse
-from callgate.dialects.documents import Document, Verbatim, document_of, join, runnable, same_arguments
-from callgate.dialects.interface import Sieve
+from callgate.dialects.documents import Document, Verbatim, document_of, join, runnable
 from callgate.dialects.usage import updated
 
 
@@ -79,12 +80,16 @@ class Outbox:
         return f"\n\n{reply.text}" if shown and reply.text else reply.text
 
 
-class EventStream(ABC):
-    """Chunking never changes a result: a bad event ends the reading, but what came before it still flows."""
+class Stream(ABC):
+    """Reads one streamed attempt's events, and writes the client's.
+
+    Whatever a method returns goes to the client in that order, or nothing of this stream does. Chunking never changes
+    a result: a bad event ends the reading, but what came before it still flows.
+    """
 
     def __init__(self, sieve: Sieve | None = None) -> None:
-        self.over = False
-        self.reply_id = ""
+        self.over = False  # nothing that the upstream may still send can matter
+        self.reply_id = ""  # the id that the client gets
         self._outbox = Outbox(sieve)
         self._splitter = sse.Splitter()
         self._unsplit: bytearray | None = bytearray()  # until it shows to be a stream; for good if it is plain JSON
@@ -94,9 +99,11 @@ class EventStream(ABC):
 
     @property
     def shown_text(self) -> str:
+        """The text of the first choice that has flowed live."""
         return join(self._outbox.shown)
 
     def feed(self, data: bytes) -> bytes:
+        """Takes in bytes, and gives what may flow live: nothing before the first text or reasoning, and no call."""
         if self._unsplit is not None:
             data = self._sniff(self._unsplit, data)
         if not self.over:
@@ -121,6 +128,7 @@ class EventStream(ABC):
         return without_bom(bytes(start))
 
     def end(self) -> Reply:
+        """The whole reply, once the upstream has ended. Raises `ExchangeError` if it broke off."""
         if self._error:
             raise self._error
         if self._is_plain:
@@ -137,14 +145,16 @@ class EventStream(ABC):
         return self._outbox.take()
 
     def finish(self, reply: Reply) -> bytes:
+        """The rest of the stream, ending as `reply` does, which may be revised, a later attempt's, or an error."""
         if reply.error is None:
             self._write_rest(reply, document_of(reply))
         else:
             self._write_reported(document_of(reply))
         return self._outbox.take()
 
-    def fail(self, problem: ErrorResponse, exchange_id: str) -> bytes:
-        self._write_problem(problem, exchange_id)
+    def fail(self, error: ErrorResponse, exchange_id: str) -> bytes:
+        """The dialect's error event."""
+        self._write_error(error, exchange_id)
         return self._outbox.take()
 
     @abstractmethod
@@ -170,4 +180,4 @@ class EventStream(ABC):
         """Passes on the upstream's own error."""
 
     @abstractmethod
-    def _write_problem(self, problem: ErrorResponse, exchange_id: str) -> None: ...
+    def _write_error(self, error: ErrorResponse, exchange_id: str) -> None: ...

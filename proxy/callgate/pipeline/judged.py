@@ -8,8 +8,7 @@ from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, NewRes
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import DELIVERED
-from callgate.dialects.base import AWAITS_ANSWER, NOT_RUN
-from callgate.dialects.interface import Stream
+from callgate.dialects.interface import AWAITS_ANSWER, NOT_RUN, Stream
 from callgate.guard.asking.lead_in import after_shown, with_question
 from callgate.guard.history import new_outcomes
 from callgate.guard.judge import judge
@@ -92,8 +91,7 @@ class JudgedExchange:
         """Judges the last attempt's reply, and notes that on the attempt."""
         request = self._parsed.whole
         for each in (*self._delivery.replaced, reply):
-            if each.added_tools:
-                request = structs.replace(request, tools={**request.tools, **each.added_tools})
+            request = request.with_found(each.added_tools)
         return self._noted(JudgedReply(request, reply, self._judgement(request, reply, may_reask), len(self._attempts)))
 
     def _judgement(self, request: Request, reply: Reply, may_reask: bool) -> Judgement:

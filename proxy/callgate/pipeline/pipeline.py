@@ -137,7 +137,7 @@ class _Dispatcher:
         dialect, body = dialect_of_history(http.method, http.path), http.body
         with suppress(ExchangeError):  # it is for the provider to say what is wrong with it
             if dialect:
-                parent = dialect.read_request(body).parent
+                parent = (dialect.hand_over_route(http, b"") or dialect.read_request(body)).parent
                 body = dialect.without_own_items(body)
                 past = await self.context.route.threads.recall(parent, dialect, whole=False) if parent else None
                 return dialect.mend(body, past.handover) if past and past.handover else body

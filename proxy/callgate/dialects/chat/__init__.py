@@ -1,13 +1,12 @@
 """OpenAI's Chat Completions, and the many servers that imitate it."""
 
-from callgate.dialects.base import BaseDialect
 from callgate.dialects.chat import reply, request
 from callgate.dialects.chat.stream import ChatStream
 from callgate.dialects.interface import Dialect
 from callgate.dialects.layout import Layout
 
 
-class _Chat(BaseDialect):
+class _Chat(Dialect):
     name = "chat"
     path = "/chat/completions"
     history_key = "messages"
@@ -25,4 +24,4 @@ class _Chat(BaseDialect):
     stream = staticmethod(ChatStream)
 
 
-CHAT: Dialect = _Chat()
+CHAT = _Chat()

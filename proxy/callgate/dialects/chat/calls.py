@@ -66,7 +66,7 @@ def signs_a_call(detail: object) -> bool:
     """Whether an entry of OpenRouter's `reasoning_details` is Gemini's signature, whose `id` is its call's."""
     fields = obj(detail)
     is_geminis = text(fields.get("format") or "google").startswith("google")
-    return fields.get("type") == "reasoning.encrypted" and bool(fields.get("id")) and is_geminis
+    return fields.get("type") == "reasoning.encrypted" and bool(text(fields.get("id"))) and is_geminis
 
 
 def strip_calls(fields: Object) -> None:

@@ -1,6 +1,7 @@
 """Puts one choice's deltas together, absorbing the ways in which servers number and repeat calls."""
 
 from callgate.core import strictjson
+from callgate.core.calls import same_arguments
 from callgate.core.errors import unreadable
 from callgate.dialects.chat.calls import entries_of, forms_in, read_call
 from callgate.dialects.documents import (
@@ -11,7 +12,6 @@ from callgate.dialects.documents import (
     join,
     obj,
     objects,
-    same_arguments,
     text,
     without,
 )
@@ -21,6 +21,8 @@ TEXT_KEYS = ("content", "reasoning_content", "reasoning", "reasoning_text", "ref
 
 
 class PartialCall:
+    """One streamed call, as far as its deltas have come."""
+
     def __init__(self, after: "PartialCall | None" = None) -> None:
         self.after = after  # the call that had this one's index before it
         self.id = ""
@@ -84,6 +86,8 @@ def _given(fields: Object) -> Object:
 
 
 class PartialChoice:
+    """One streamed choice, as far as its deltas have come."""
+
     def __init__(self) -> None:
         self.content: list[str] = []
         self.texts = {"content": self.content}

@@ -1,6 +1,7 @@
 """A chat completion as values, and values as a chat completion."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from msgspec import structs
 
@@ -115,7 +116,7 @@ def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Repl
             else:
                 message.setdefault("tool_calls", []).append(write_call(call, entry))
         if details := objects(message.get("reasoning_details")):
-            gone = [entry.get("id") for _, entry in entries if entry.get("id") not in [call.id for call in own]]
+            gone = {documents.text(entry.get("id")) for _, entry in entries} - {call.id for call in own}
             message["reasoning_details"] = [each for each in details if not (signs_a_call(each) and each["id"] in gone)]
         if text is not None and (number == 0 or not calls):
             message["content"] = text or (None if own else "")
@@ -132,7 +133,7 @@ def splice(rejected: Sequence[Reply], final: Reply) -> Reply:
     first, last = (obj(document_of(reply).body["choices"][0].get("message")) for reply in (rejected[0], final))
     if not (_claudes_details(first) or _claudes_details(last) or first.get(_BLOCKS) or last.get(_BLOCKS)):
         return final
-    others = [each for each in objects(last.get("reasoning_details")) if each not in _claudes_details(last)]
+    others = filterfalse(_is_claudes, objects(last.get("reasoning_details")))
     thinking = {"reasoning_details": [*_claudes_details(first), *others], _BLOCKS: first.get(_BLOCKS)}
     message = without(last, *thinking) | {key: value for key, value in thinking.items() if value}
     if _BLOCKS in obj(copies := message.get("provider_specific_fields")):
@@ -142,9 +143,12 @@ def splice(rejected: Sequence[Reply], final: Reply) -> Reply:
     return read_document(structs.replace(document, body=body))
 
 
+def _is_claudes(detail: Object) -> bool:
+    return documents.text(detail.get("format")).startswith("anthropic")
+
+
 def _claudes_details(message: Object) -> list[Object]:
-    details = objects(message.get("reasoning_details"))
-    return [detail for detail in details if documents.text(detail.get("format")).startswith("anthropic")]
+    return list(filter(_is_claudes, objects(message.get("reasoning_details"))))
 
 
 def finish_reason(message: Object, given: object) -> object:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from callgate.core.errors import ErrorResponse, unreadable
+from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
 from callgate.dialects import documents, sse
 from callgate.dialects.chat.calls import CALL_KEYS, forms_in, signs_a_call, strip_calls
@@ -30,8 +31,7 @@ from callgate.dialects.documents import (
     write,
 )
 from callgate.dialects.histories import ABSENT
-from callgate.dialects.interface import Sieve
-from callgate.dialects.streams import EventStream
+from callgate.dialects.streams import Stream
 from callgate.dialects.usage import read_usage, updated
 
 _IDENTITY = ("id", "created", "model", "system_fingerprint", "service_tier")
@@ -77,7 +77,7 @@ class _Piece(Struct, gc=False):
 _decode_piece = msgspec.json.Decoder(_Piece).decode
 
 
-class ChatStream(EventStream):
+class ChatStream(Stream):
     def __init__(self, sieve: Sieve | None = None) -> None:
         super().__init__(sieve)
         self._choices: dict[int, PartialChoice] = {}
@@ -261,8 +261,8 @@ class ChatStream(EventStream):
         errors = (holder.get("error") for holder in (document.body, *document.body.get("choices", ())))
         self._put({"error": error_as_object(next(filter(None, errors), "the model stopped with an error"))})
 
-    def _write_problem(self, problem: ErrorResponse, exchange_id: str) -> None:
-        self._put({"error": error_object(problem, exchange_id)})
+    def _write_error(self, error: ErrorResponse, exchange_id: str) -> None:
+        self._put({"error": error_object(error, exchange_id)})
 
 
 def _worse(earlier: object, later: object) -> object:

@@ -1,7 +1,6 @@
 """Anthropic's Messages."""
 
 from callgate.core.errors import ErrorResponse
-from callgate.dialects.base import BaseDialect
 from callgate.dialects.documents import error_object, write
 from callgate.dialects.interface import Dialect
 from callgate.dialects.layout import Layout
@@ -9,7 +8,7 @@ from callgate.dialects.messages import reply, request, threads
 from callgate.dialects.messages.stream import MessagesStream
 
 
-class _Messages(BaseDialect):
+class _Messages(Dialect):
     name = "messages"
     path = "/messages"
     history_key = "messages"
@@ -32,8 +31,8 @@ class _Messages(BaseDialect):
         # OpenAI's Assistants API posts to `/threads/ID/messages`.
         return super().owns(path) and "/threads/" not in path
 
-    def write_error(self, problem: ErrorResponse, exchange_id: str) -> bytes:
-        return write({"type": "error", "error": error_object(problem, exchange_id)})
+    def write_error(self, error: ErrorResponse, exchange_id: str) -> bytes:
+        return write({"type": "error", "error": error_object(error, exchange_id)})
 
 
-MESSAGES: Dialect = _Messages()
+MESSAGES = _Messages()

@@ -3,7 +3,9 @@
 The client gets dense block indexes, an `event:` line on every event, and a stop reason that matches the blocks.
 """
 
+from callgate.core.calls import same_arguments
 from callgate.core.errors import ErrorResponse, unreadable
+from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
 from callgate.dialects.documents import (
     Document,
@@ -18,22 +20,22 @@ from callgate.dialects.documents import (
     nested,
     obj,
     objects,
-    same_arguments,
     text,
     without,
 )
-from callgate.dialects.interface import Sieve
 from callgate.dialects.items import unwritten
-from callgate.dialects.messages.blocks import call_kind, is_runnable, not_started, read_call
+from callgate.dialects.messages.blocks import call_kind, is_runnable, read_call
 from callgate.dialects.messages.reply import CUT_OFF, is_text, read_document, read_plain, stop_reason, text_block
-from callgate.dialects.named_events import read_event, write_event
-from callgate.dialects.streams import EventStream, join_arguments
+from callgate.dialects.sse import read_event, write_event
+from callgate.dialects.streams import Stream, join_arguments
 from callgate.dialects.usage import read_usage, updated
 
 _PROSE_DELTAS = {"text_delta": "text", "thinking_delta": "thinking"}
 
 
 class _Block:
+    """One streamed content block, and how much of it the client has."""
+
     def __init__(self, start: Object, index: int | None) -> None:
         self.fields = dict(start)
         self.index = index  # as the client knows it; None while it is held
@@ -73,7 +75,7 @@ class _Block:
         return fields
 
 
-class MessagesStream(EventStream):
+class MessagesStream(Stream):
     def __init__(self, sieve: Sieve | None = None) -> None:
         super().__init__(sieve)
         self._message: Object | None = None
@@ -82,6 +84,7 @@ class MessagesStream(EventStream):
         self._next_index = 0
         self._holding = False
         self._waiting: list[_Block] = []  # hosted calls and results, held until each call has its result
+        self._unanswered: set[str] = set()  # the ids of those calls that have none yet
         self._closing: Object = {}
         self._reported: Object | None = None
 
@@ -134,12 +137,17 @@ class MessagesStream(EventStream):
         # A fallback model takes over from a block that was left incomplete.
         if self._blocks and self._blocks[-1].incomplete:
             dropped = self._blocks.pop()
-            self._waiting = [block for block in self._waiting if block is not dropped]
+            if self._waiting and self._waiting[-1] is dropped:
+                self._unanswered.discard(text(self._waiting.pop().fields.get("id")))
         waits = call_kind(start) == "hosted" or bool(self._waiting and "tool_use_id" in start)
         self._holding |= is_runnable(start) or self._outbox.kept_back > 0 or bool(self._waiting and not waits)
         block = _Block(start, None if self._holding or waits else self._next_index)
         if waits:
             self._waiting.append(block)
+            if "tool_use_id" in start:
+                self._unanswered.discard(text(start["tool_use_id"]))
+            else:
+                self._unanswered.add(text(start.get("id")))
         self._blocks.append(block)
         self._by_index[repr(event.get("index"))] = block
         if block.index is None:
@@ -200,7 +208,7 @@ class MessagesStream(EventStream):
 
     def _release_hosted(self) -> None:
         """Until its result has come, a hosted call may be one that is still to run, and that the policy stops."""
-        if not not_started([block.fields for block in self._waiting]):
+        if not self._unanswered:
             for block in self._waiting:
                 block.index, block.open = self._next_index, False
                 self._write_block(block.settle())
@@ -296,5 +304,5 @@ class MessagesStream(EventStream):
     def _write_reported(self, document: Document) -> None:
         self._put({"type": "error", "error": error_as_object(document.body["error"])})
 
-    def _write_problem(self, problem: ErrorResponse, exchange_id: str) -> None:
-        self._put({"type": "error", "error": error_object(problem, exchange_id)})
+    def _write_error(self, error: ErrorResponse, exchange_id: str) -> None:
+        self._put({"type": "error", "error": error_object(error, exchange_id)})

@@ -6,9 +6,9 @@ from callgate.core.calls import Call
 from callgate.core.exchanges import Handover
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
-from callgate.dialects.base import NOT_RUN
 from callgate.dialects.documents import Object, document_of, objects, write
 from callgate.dialects.histories import decode, editable
+from callgate.dialects.interface import NOT_RUN
 from callgate.dialects.messages.blocks import callers, failed_result, write_call
 
 # Continuing a blocked turn would run the hosted calls that wait in it. The provider is asked for this message instead,

@@ -1,13 +1,12 @@
 """OpenAI's Responses."""
 
-from callgate.dialects.base import BaseDialect
 from callgate.dialects.interface import Dialect
 from callgate.dialects.layout import Layout
 from callgate.dialects.responses import own_items, reply, request, threads
 from callgate.dialects.responses.stream import ResponsesStream
 
 
-class _Responses(BaseDialect):
+class _Responses(Dialect):
     name = "responses"
     path = "/responses"
     history_key = "input"
@@ -29,4 +28,4 @@ class _Responses(BaseDialect):
     mend = staticmethod(threads.mend)
 
 
-RESPONSES: Dialect = _Responses()
+RESPONSES = _Responses()

@@ -3,13 +3,15 @@
 from itertools import accumulate, chain, repeat
 
 from callgate.dialects.documents import Object, join, new_id, objects, text
-from callgate.dialects.named_events import write_event
 from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS, Item
 from callgate.dialects.responses.reply import is_message, is_reasoning
+from callgate.dialects.sse import write_event
 from callgate.dialects.streams import Outbox
 
 
 class EventWriter:
+    """Puts the client's events in the outbox, and remembers the items that they announce."""
+
     def __init__(self, outbox: Outbox) -> None:
         self.response: Object = {}  # as `response.created` gave it
         self.items: list[Item] = []  # that the client knows of

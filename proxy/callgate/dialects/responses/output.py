@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import filterfalse
 
-from callgate.core.calls import Call
+from callgate.core.calls import Call, same_arguments
 from callgate.core.errors import unreadable
-from callgate.dialects.documents import Object, arguments_text, join, objects, same_arguments, text
+from callgate.dialects.documents import Object, arguments_text, join, objects, text
 from callgate.dialects.responses.calls import call_kind, is_runnable, read_call
 from callgate.dialects.responses.reply import is_message, is_reasoning
 from callgate.dialects.streams import is_object, join_arguments
@@ -20,6 +20,8 @@ _LATEST = object()  # the key of the newest item of a type
 
 
 class Item:
+    """One streamed output item, and how much of it the client has."""
+
     def __init__(self, fields: Object, index: int | None) -> None:
         self.fields = dict(fields)
         self.index = index  # as the client knows it; None while it is held
@@ -90,7 +92,7 @@ class Item:
 
 
 class Output:
-    """Finds the item that an event is about. Servers leave out indexes or ids, or change ids between events."""
+    """A stream's items, found by any key: servers leave out indexes or ids, or change ids between events."""
 
     def __init__(self) -> None:
         self.items: list[Item] = []

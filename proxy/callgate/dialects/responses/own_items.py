@@ -4,12 +4,23 @@ The provider refuses a reference to an id that it never issued, and reasoning wi
 these items are known by their ids, and each stands for "the reasoning or program just before me has lost its call".
 """
 
+from typing import Any
+
+from msgspec import Raw, Struct
+
 from callgate.dialects.documents import Object, new_id, obj, objects, text, without, write
-from callgate.dialects.histories import decode, editable
+from callgate.dialects.histories import ABSENT, EnvelopeReader, editable
 from callgate.dialects.responses.calls import abandoned_programs
 
 _MESSAGE, _MARKER = "msg_callgate", "rs_callgate"
 _NOT_STORED = "(A proxy wrote this reply in the model's place.)"
+
+
+class _Items(Struct):
+    items: Raw = ABSENT
+
+
+_read_items = EnvelopeReader(_Items)
 
 
 def message_item(said: str) -> Object:
@@ -32,20 +43,23 @@ def is_own(item: Object) -> bool:
     return _id(item).startswith((_MESSAGE, _MARKER))
 
 
+def editable_input(body: bytes) -> tuple[Object, list[Any]]:
+    """A request as a document, and its items. The routes that add to a conversation have their own key for them."""
+    return editable(body, "input" if _read_items(body).items is ABSENT else "items")
+
+
 def without_own_items(body: bytes) -> bytes:
     if b"_callgate" not in body:
         return body
-    request, items = editable(
-        body, key := "items" if "items" in obj(decode(body)) else "input"
-    )  # `items`: a conversation's
+    request, items = editable_input(body)
     if not any(map(is_own, items)):
         return body
     kept: list[Object] = []
-    abandoned = abandoned_programs(objects(items))
+    abandoned = set(map(id, abandoned_programs(objects(items))))
     unlinked = False  # a call that keeps its id asks for its reasoning
     for item in items:
         if is_own(item):
-            while kept and (_is_reasoning(kept[-1]) or kept[-1] in abandoned):
+            while kept and (_is_reasoning(kept[-1]) or id(kept[-1]) in abandoned):
                 kept.pop()
             if _id(item).startswith(_MESSAGE):
                 kept.append(_as_input(item))
@@ -53,7 +67,8 @@ def without_own_items(body: bytes) -> bytes:
         else:
             unlinked = unlinked and obj(item).get("type") in ("function_call", "custom_tool_call")
             kept.append(without(item, "id") if unlinked else item)
-    return write({**request, key: kept})
+    items[:] = kept
+    return write(request)
 
 
 def _as_input(message: Object) -> Object:

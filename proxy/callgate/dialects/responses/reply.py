@@ -107,12 +107,12 @@ def _hosted_work(items: list[Object], following: Sequence[Object] = ()) -> list[
 
     The provider refuses reasoning that comes back without the item after it, and that item without its reasoning.
     """
-    abandoned = abandoned_programs([*filterfalse(is_runnable, items), *following])
+    abandoned = set(map(id, abandoned_programs([*filterfalse(is_runnable, items), *following])))
     kept: list[Object] = []
     is_kept = False
     for item in reversed(items):
         if not is_reasoning(item):
-            is_kept = not (is_message(item) or is_runnable(item) or item in abandoned)
+            is_kept = not (is_message(item) or is_runnable(item) or id(item) in abandoned)
         if is_kept:
             kept.append(item)
     return kept[::-1]

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from callgate.core.errors import ErrorResponse, unreadable
+from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
 from callgate.dialects.documents import (
     Document,
@@ -17,15 +18,14 @@ from callgate.dialects.documents import (
     text,
     without,
 )
-from callgate.dialects.interface import Sieve
 from callgate.dialects.items import unwritten
-from callgate.dialects.named_events import read_event
 from callgate.dialects.responses.calls import is_runnable
 from callgate.dialects.responses.events import EventWriter
 from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS, Item, Output
 from callgate.dialects.responses.own_items import is_own, marker_item, message_item
 from callgate.dialects.responses.reply import is_message, is_reasoning, read_document, read_plain
-from callgate.dialects.streams import EventStream
+from callgate.dialects.sse import read_event
+from callgate.dialects.streams import Stream
 from callgate.dialects.usage import read_usage
 
 _OPENING = ("response.created", "response.queued", "response.in_progress")
@@ -36,7 +36,7 @@ _OF_TEXT = ("response.output_text", "response.refusal")
 _BLANK_PART = {"type": "output_text", "text": "", "annotations": []}
 
 
-class ResponsesStream(EventStream):
+class ResponsesStream(Stream):
     def __init__(self, sieve: Sieve | None = None) -> None:
         super().__init__(sieve)
         self._writer = EventWriter(self._outbox)
@@ -195,17 +195,17 @@ class ResponsesStream(EventStream):
             self._writer.put({**event, "error": obj(event.get("error")) or error})
         self._writer.put_status("response.failed", {**body, "status": "failed", "error": error}, [])
 
-    def _write_problem(self, problem: ErrorResponse, exchange_id: str) -> None:
+    def _write_error(self, error: ErrorResponse, exchange_id: str) -> None:
         # The official SDKs raise on the nested form; other clients read the flat one.
-        error = error_object(problem, exchange_id)
+        fields = error_object(error, exchange_id)
         self._writer.create({})
         last = self._writer.items[-1:]
         if last and last[0].closed and is_reasoning(last[0].fields):  # Codex keeps a failed reply's finished items
             self._writer.write(marker_item())
         self._writer.put(
-            {"type": "error", "code": problem.code, "message": problem.message, "param": None, "error": error}
+            {"type": "error", "code": error.code, "message": error.message, "param": None, "error": fields}
         )
-        self._writer.put_status("response.failed", {**self._writer.response, "status": "failed", "error": error}, [])
+        self._writer.put_status("response.failed", {**self._writer.response, "status": "failed", "error": fields}, [])
 
 
 def _spliced(written: list[Object], rest: list[Object], attempt: list[Object]) -> list[Object]:

@@ -8,10 +8,11 @@ from callgate.core.exchanges import Handover
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
-from callgate.dialects.base import NOT_RUN
 from callgate.dialects.documents import document_of, obj, objects, text, without, write
-from callgate.dialects.histories import decode, editable
+from callgate.dialects.histories import decode
+from callgate.dialects.interface import NOT_RUN
 from callgate.dialects.responses.calls import failed_result, needs_result, write_call
+from callgate.dialects.responses.own_items import editable_input
 
 _CONVERSATION_ROUTE = re.compile(r"/conversations(?:/([^/]+)/items)?$")
 _CONVERSATION = "conversation:"
@@ -59,7 +60,7 @@ def hand_over_route(request: HttpRequest, reply: bytes) -> Handover | None:
 def mend(body: bytes, handover: Handover) -> bytes:
     if not (handover.accepted_id or handover.owed):
         return body
-    request, items = editable(body, "input")
+    request, items = editable_input(body)
     if handover.accepted_id:
         request["previous_response_id"] = handover.accepted_id
     items[:0] = objects(decode(handover.owed or b"[]"))
