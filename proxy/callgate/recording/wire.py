@@ -10,6 +10,8 @@ from callgate.core.exchanges import Exchange, PastTurn, Trial
 from callgate.recording import packing
 
 LENGTH = Layout("<Q")
+# A record or a backlog of this size takes the writer long enough for a sensitive call to overtake it.
+BULK_BYTES = 1 << 20
 # Up to this size a body costs less to copy than to read with a system call of its own.
 _INLINE_BYTES = 16 << 10
 
@@ -19,6 +21,7 @@ class Settings(Struct, frozen=True):
 
     target: str
     keep_s: float | None
+    credentials: tuple[str, ...] = ()
 
 
 class Submission(Struct, frozen=True):
@@ -46,6 +49,10 @@ class Record(Struct, frozen=True, gc=False):
 
     data: bytes | memoryview
     body: bytes = b""
+
+    @property
+    def sizes_bytes(self) -> tuple[int, int]:
+        return len(self.data), len(self.body)
 
     @property
     def size_bytes(self) -> int:

@@ -1,8 +1,9 @@
 """Gathers records and writes them in one transaction. Writing a record twice leaves it there once."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
+from threading import Lock
 
 from msgspec import Struct
 
@@ -20,6 +21,8 @@ _CACHE_BYTES = 12 << 20
 _CACHED_PER_BYTE = 3  # of a request: its bytes, its text, and the segments that hold them
 _DIRECT_BATCH_BYTES = 4 << 20
 _DIRECT_WAIT_S = 30.0
+# A process's batches take turns, or each would take the other for a program that keeps the database locked.
+_TURN = Lock()
 
 
 class _Waiting(Struct, gc=False):
@@ -30,12 +33,13 @@ class _Waiting(Struct, gc=False):
 class Batch:
     """Records wait in order. Each leaves by being written or by being counted in `lost`."""
 
-    def __init__(self) -> None:
+    def __init__(self, credentials: Sequence[str] = ()) -> None:
         self.size_bytes = 0
         self.lost = 0
         self.complaint = ""  # about the last record that could not be stored
         self._records: list[_Waiting] = []
-        self._preparer = ExchangePreparer()
+        self._credentials = credentials
+        self._preparer = ExchangePreparer(credentials)
         self._generation: int | None = None  # of the recording, when the preparer's segments got their ids
         self._key = os.environ.get("CALLGATE_REDACT_KEY", "").encode(errors="replace")
 
@@ -91,7 +95,7 @@ class Batch:
         del self._records[:number]
 
     def _forget(self) -> None:
-        self._preparer, self._generation = ExchangePreparer(), None
+        self._preparer, self._generation = ExchangePreparer(self._credentials), None
         for record in self._records:
             record.prepared = None
 
@@ -115,7 +119,7 @@ class Batch:
         self._prepare(engine, records)
         begun = False
         try:
-            with engine.writing(wait_s=wait_s, durable=durable):
+            with _TURN, engine.writing(wait_s=wait_s, durable=durable):
                 begun = True
                 [(version, generation, *last)] = engine.rows(
                     "select version, generation, last_seq, last_call, last_piece from recording"
@@ -151,6 +155,11 @@ def _write_exchanges(
     last_piece: int,
 ) -> list[int]:
     """Returns the three counters as they now stand."""
+    sql = "select seq, id, conversation_id, turn, started_at, duration_ms from exchanges where id in ({})"
+    places = {row[1]: Position(*row) for row in rows_among(engine, sql, exchanges)}
+    for place in list(places.values()):
+        if place.duration_ms > exchanges[place.id].duration_ms:  # an early form, which the final one has overtaken
+            del places[place.id], exchanges[place.id]
     segment_writer = SegmentWriter(engine, preparer.groups, last_piece)
     new_segments = segment_writer.store(
         [
@@ -161,7 +170,7 @@ def _write_exchanges(
             if not segment.id
         ]
     )
-    places = _place(engine, exchanges, last_seq)
+    _place(engine, exchanges, places, last_seq)
     tables, texts = Tables(last_call), []
     for one in exchanges.values():
         place = places[one.id]
@@ -178,10 +187,8 @@ def _write_exchanges(
     return [max([last_seq, *(place.seq for place in places.values())]), tables.last_call, segment_writer.last_id]
 
 
-def _place(engine: Engine, exchanges: dict[str, PreparedExchange], last_seq: int) -> dict[str, Position]:
-    """An exchange that is recorded again loses its old rows, but keeps its place and its words in the index."""
-    sql = "select seq, id, conversation_id, turn, started_at, duration_ms from exchanges where id in ({})"
-    places = {row[1]: Position(*row) for row in rows_among(engine, sql, exchanges)}
+def _place(engine: Engine, exchanges: dict[str, PreparedExchange], places: dict[str, Position], last_seq: int) -> None:
+    """Adds the new exchanges to `places`. One that is there already loses its rows, but keeps its indexed words."""
     replaced = [(place, exchanges[place.id].links) for place in places.values()]
     arrivals = []
     for seq, one in enumerate([one for one in exchanges.values() if one.id not in places], last_seq + 1):
@@ -190,7 +197,6 @@ def _place(engine: Engine, exchanges: dict[str, PreparedExchange], last_seq: int
     conversations.place_all(engine, arrivals, replaced)
     for table in schema.EXCHANGE_TABLES:
         rows_among(engine, f"delete from {table} where seq in ({{}})", [place.seq for place, _ in replaced])
-    return places
 
 
 def write_all(target: str, entries: Iterable[Exchange | Trial]) -> None:

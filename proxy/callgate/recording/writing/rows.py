@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -56,7 +57,8 @@ class PreparedExchange(Struct, frozen=True, gc=False):
 class ExchangePreparer:
     """Turns exchanges into rows. It caches the ids of stored segments, so replace it after a rollback or a prune."""
 
-    def __init__(self) -> None:
+    def __init__(self, own_credentials: Sequence[str]) -> None:
+        self._own_credentials = own_credentials
         self.groups: dict[tuple[int, ...], int] = {}
         self._splitters: dict[tuple[str | None, str, tuple[str, ...]], SegmentCache] = {}
 
@@ -72,6 +74,7 @@ class ExchangePreparer:
     def prepare(self, compact: CompactExchange[Exchange], key: bytes) -> PreparedExchange:
         exchange = compact.exchange
         censor = Censor(exchange.policy.redact, key)
+        censor.learn(self._own_credentials)
         stored = CompactExchange(_without_credentials(to_stored(exchange), censor), compact.shared)
         is_full = exchange.policy.record == "full"
         requests = self._split(exchange, censor if is_full else None)
@@ -110,6 +113,8 @@ def _without_credentials(exchange: StoredExchange, censor: Censor) -> StoredExch
     found: list[str] = []
     request = exchange.request
     sent, query = credentials.from_headers(request.headers, found), credentials.from_query(request.query, found)
+    if not exchange.dialect:
+        found += (one for attempt in exchange.attempts for one in credentials.in_reply(attempt.reply))
     censor.learn(found)
     attempts = [
         replace(one, request=None, headers=credentials.from_headers(one.headers, [])) for one in exchange.attempts

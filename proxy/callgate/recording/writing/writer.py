@@ -1,8 +1,12 @@
 """The writer process: takes records from the recorder, writes them in batches, and reports what became of them."""
 
+import atexit
 import gc
+import os
 import select
+import signal
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -29,6 +33,7 @@ _RETRY_S = 0.5
 _HOLD_S = 10.0
 _HOLD_BYTES = 12 << 20
 _LAST_WAIT_S = 5.0
+_TICK_S = 0.1  # of processor time
 
 _SUBMISSION = msgspec.msgpack.Decoder(wire.Submission)
 
@@ -54,11 +59,15 @@ def send(channel: socket.socket, report: wire.Report) -> None:
 
 
 class Writer:
-    def __init__(self, channel: socket.socket, target: str, engine: Engine) -> None:
+    """Writes what arrives on one channel. In an outage it holds each record for `hold_s`."""
+
+    def __init__(self, channel: socket.socket, settings: wire.Settings, engine: Engine | None, hold_s: float) -> None:
         self._channel = channel
-        self._target = target
-        self._engine: Engine | None = engine
-        self._batch = Batch()
+        self._target = settings.target
+        self._engine = engine
+        self._hold_s = hold_s
+        self._batch = Batch(settings.credentials)
+        self._next: wire.Submission | None = None  # whose records are still to be read
         self._arrivals: list[float] = []  # of the records that have not been reported on
         self._recalls: list[tuple[int, str]] = []
         self._durable = False
@@ -83,29 +92,31 @@ class Writer:
             wait_s = None if self._due is None else self._due - time.monotonic()
             if wait_s is not None and wait_s < -_BATCH_S:
                 break
-            if not select.select([self._channel], [], [], wait_s and max(wait_s, 0))[0]:
+            if not (self._next or select.select([self._channel], [], [], wait_s and max(wait_s, 0))[0]):
                 break
-            if not self._accept_submission():
+            try:
+                self._next = self._next or _SUBMISSION.decode(receive(self._channel))
+                is_awaited = (self._durable or self._recalls) and self._failing_since is None
+                if is_awaited and sum(map(sum, self._next.sizes_bytes)) > wire.BULK_BYTES:
+                    break
+                self._accept(self._next)
+            except EOFError:
                 return False
+            self._next = None
         return True
 
-    def _accept_submission(self) -> bool:
-        try:
-            submission = _SUBMISSION.decode(receive(self._channel))
-            data = memoryview(_exactly(self._channel, sum(size for size, _ in submission.sizes_bytes)))
-            start, now = 0, time.monotonic()
-            for size, body_size in submission.sizes_bytes:
-                body = _exactly(self._channel, body_size) if body_size else b""
-                self._batch.add(wire.Record(data[start : start + size], body))
-                self._arrivals.append(now)
-                start += size
-        except EOFError:
-            return False
+    def _accept(self, submission: wire.Submission) -> None:
+        data = memoryview(_exactly(self._channel, sum(size for size, _ in submission.sizes_bytes)))
+        start, now = 0, time.monotonic()
+        for size, body_size in submission.sizes_bytes:
+            body = _exactly(self._channel, body_size) if body_size else b""
+            self._batch.add(wire.Record(data[start : start + size], body))
+            self._arrivals.append(now)
+            start += size
         self._recalls += submission.recalls
         self._durable |= submission.durable
         due = now if submission.hurry and not self._outage else now + _BATCH_S
         self._due = due if self._due is None else min(self._due, due)
-        return True
 
     def _write(self, wait_s: float) -> None:
         began = time.monotonic()
@@ -148,7 +159,7 @@ class Writer:
             return
         self._outage, self._due = str(error), now + _RETRY_S
         waiting = self._arrivals[len(self._arrivals) - len(self._batch) :]
-        self._batch.drop(sum(arrival < now - _HOLD_S for arrival in waiting))
+        self._batch.drop(sum(arrival < now - self._hold_s for arrival in waiting))
         while self._batch.size_bytes > _HOLD_BYTES:
             self._batch.drop(len(self._batch) // 8 + 1)
 
@@ -160,10 +171,19 @@ class Writer:
         batch.lost, batch.complaint = 0, ""
 
 
-def main() -> None:
-    """The writer's process. Its standard input is a socket to the recorder, and it ends when that does."""
-    channel = socket.socket(fileno=0)
-    channel.setblocking(True)
+def _tick_while_working(ticks: int) -> None:
+    """Has a byte written for each `_TICK_S` of work. That needs no Python code to run, so it goes on within a regex."""
+    signal.signal(signal.SIGVTALRM, lambda *_: None)
+    signal.siginterrupt(signal.SIGVTALRM, False)
+    signal.set_wakeup_fd(ticks, warn_on_full_buffer=False)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_S, _TICK_S)
+    atexit.register(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
+
+
+def main(channel_fd: int, urgent_fd: int, ticks_fd: int) -> None:
+    """The writer's process, which ends when its channel does. Urgent records have a thread of their own."""
+    channel, urgent = socket.socket(fileno=channel_fd), socket.socket(fileno=urgent_fd)
+    os.set_blocking(ticks_fd, False)
     try:
         settings = msgspec.msgpack.decode(receive(channel), type=wire.Settings)
     except EOFError:
@@ -180,4 +200,7 @@ def main() -> None:
     # A batch is many small objects that die together and form no cycles.
     gc.freeze()
     gc.set_threshold(50_000)
-    Writer(channel, settings.target, engine).run()
+    _tick_while_working(ticks_fd)
+    sys.setswitchinterval(0.001)  # the urgent thread waits this long after each statement
+    threading.Thread(target=Writer(urgent, settings, None, hold_s=0).run, daemon=True).start()
+    Writer(channel, settings, engine, _HOLD_S).run()
