@@ -127,3 +127,15 @@ def test_a_full_disk_has_its_losses_counted_and_recovers(proxy):
     assert len(recorded_ids(proxy.db)) + proxy.metric("records_lost_total") == len(answered)
     assert pay(proxy).status == 200
     assert is_sound(proxy.db)
+    assert proxy.stop() == 1
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_records_that_are_lost_at_shutdown_give_a_status_of_1(serve, upstream, workers):
+    upstream.play(model)
+    proxy = serve(upstream.url, "--workers", workers)
+    with closing(sqlite3.connect(proxy.db, isolation_level=None)) as other:
+        other.execute("update recording set version = version + 1")
+    assert ask(proxy).status == 200
+    assert proxy.stop() == 1
+    assert "records lost since the start: 1" in proxy.log

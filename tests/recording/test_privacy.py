@@ -418,3 +418,27 @@ def test_a_credential_leaves_a_field_of_json_or_of_a_multipart_form(keep, name):
     form = (part.format("model", "whisper-1") + part.format(name, secret) + "--b--").encode()
     kept = keep(replace(exchange(form, attempt=echo), dialect=None), secret).exchange
     assert kept.request.body == form.replace(secret.encode(), b"[removed]")
+
+
+def test_the_upstreams_own_key_and_a_key_that_it_issues_are_removed(serve, upstream):
+    proxy = serve(f"{upstream.url}?key=hush0123456789")
+    upstream.play(b'{"error": {"message": "Cannot POST /v1/chat/completions?key=hush0123456789"}}')
+    proxy.send(wire.PATHS["chat"], wire.request("chat"))
+    upstream.play(b'{"client_secret": {"value": "ek_hush987654321"}, "access_token": "hush55555555"}')
+    assert b"ek_hush" in proxy.send("/v1/realtime/sessions", b"{}").body
+    kept = exported(proxy)
+    assert (b"hush" in kept, b"Cannot POST" in kept) == (False, True)
+
+
+def test_a_redacted_value_is_no_label_and_is_not_logged(serve, upstream):
+    policy = {"redact": [r"4111[\d-]+"], "unlisted_tools": "block", "tools": {"get_weather": {}}}
+    proxy = serve(upstream.url, policy=policy)
+    invented = [f"charge_{CARD}", 'charge(to="hush")', *(f"invented_{number}" for number in range(310))]
+    for names in (invented[:2], invented[2:], ["get_weather"]):
+        upstream.play(wire.reply("chat", *((name, {"city": "Oslo"}) for name in names)))
+        proxy.send(wire.PATHS["chat"], wire.request("chat", model=f"ft:{CARD}"))
+    proxy.send(f"/v1/files/{CARD}")
+    shown = proxy.send("/metrics").body.decode()
+    proxy.stop()
+    assert 'tool="get_weather"' in shown
+    assert not re.search("4111-|hush", shown + proxy.log)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Handover
 from callgate.recording import recorder as recorder_module
+from callgate.recording import wire
 from callgate.recording.recorder import Recorder
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all
@@ -192,6 +193,53 @@ def test_a_writer_that_hangs_stops_holding_up_requests_and_is_replaced(tmp_path,
 
     asyncio.run(play())
     assert ids_in(database) == [held.id]
+
+
+def test_a_busy_writer_is_no_outage_until_it_is_stuck(tmp_path, monkeypatch):
+    for name, value in {"_SILENCE_S": 2.5, "_STUCK_S": 4.0, "_DEATHS": 1}.items():
+        monkeypatch.setattr(recorder_module, name, value)
+    endless = exchange("a" * 60, policy=replace(POLICY, redact=("(a+)+b",)))
+
+    async def play():
+        async with recording(tmp_path / "x.db") as recorder:
+            await recorder.record(endless)
+        return recorder
+
+    recorder = asyncio.run(play())
+    assert recorder.states[0] == (False, "the recording's writer stopped")
+    assert recorder.lost == 1
+
+
+def test_a_commit_overtakes_a_backlog_and_others_do_not_wait_for_bulk(database, monkeypatch):
+    monkeypatch.setattr(recorder_module, "QUEUE_BYTES", 100_000)
+    bulk, paid = exchange("x " * wire.BULK_BYTES), exchange("pay", "paid", duration_ms=2.0)
+
+    async def play():
+        async with recording(database) as recorder:
+            held, channel = [], recorder._process.channel
+            with monkeypatch.context() as patch:  # as if the writer had not got to these yet
+                patch.setattr(channel, "send", lambda *message: held.append(message))
+                waiting = asyncio.create_task(recorder.record(bulk))
+                await until(lambda: held)
+                assert await recorder.commit(replace(paid, status=0, duration_ms=1.0))
+                assert ids_in(database) == [paid.id]
+                await recorder.record(paid)
+                assert not waiting.done()
+            for message in held:
+                channel.send(*message)
+            await waiting
+
+    asyncio.run(play())
+    with open_store(database) as store:
+        assert store.rows("select id, status from exchanges order by seq") == [(paid.id, 200), (bulk.id, 200)]
+
+
+def test_an_early_form_that_comes_late_does_not_replace_the_final_one(database):
+    final = exchange(status=422, duration_ms=2.0)
+    for one in (final, replace(final, status=0, duration_ms=1.0)):
+        write_all(database, [one])
+    with open_store(database) as store:
+        assert store.load(final.id).status == 422
 
 
 def test_a_brief_lock_is_no_outage(tmp_path):

@@ -1,5 +1,6 @@
 """`callgate serve`."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def command(**flags: Any) -> None:
     listener, scraped = listen(flags["host"], flags["port"]), None
     if flags["metrics_port"] is not None:
         scraped = listen(flags["metrics_host"] or flags["host"], flags["metrics_port"], "--metrics-port")
-    Service(settings, listener, scraped, tls, flags["log_format"], run_async).run(flags["workers"])
+    sys.exit(Service(settings, listener, scraped, tls, flags["log_format"], run_async).run(flags["workers"]))
 
 
 def _keeps_state(settings: Settings) -> str | None:

@@ -13,6 +13,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.text import printable
+from callgate.core.verdicts import Ruling
+from callgate.recording.privacy.exchanges import is_harmless_name, tool_name_only
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OTHER = "(other)"
@@ -63,18 +65,20 @@ Series = dict[tuple[str | int, ...], float]
 Samples = dict[str, Series]
 
 
-class _CappedLabels(dict[str, str]):
+class _CappedLabels:
     """Label values that a client or a model can invent. Past the cap, new ones count as one."""
 
     def __init__(self, cap: int) -> None:
-        super().__init__()
         self._cap = cap
+        self._labels: dict[str, str] = {}
 
-    def __missing__(self, name: str) -> str:
-        if len(self) >= self._cap or len(name) > 100:
+    def label(self, name: str, redact: tuple[str, ...], *, may_add: bool = True) -> str:
+        """The label for a name. One that the policy would redact gets none of its own."""
+        if len(name) > 100 or (redact and not is_harmless_name(name, redact)):
             return OTHER
-        self[name] = printable(name)
-        return self[name]
+        if may_add and name not in self._labels and len(self._labels) < self._cap:
+            self._labels[name] = printable(name)
+        return self._labels.get(name, OTHER)
 
 
 class Metrics:
@@ -85,6 +89,7 @@ class Metrics:
         self._scraping = asyncio.Lock()
         self._models = _CappedLabels(50)
         self._tools = _CappedLabels(300)
+        self._denied_tools = _CappedLabels(50)  # these may be invented too: a denied call is checked no further
         # A series that first appears at 1 shows no increase, and alerts would miss it.
         for name in ("records_lost_total", "unchecked_exchanges_total", "worker_restarts_total"):
             self.count(name, by=0)
@@ -127,26 +132,27 @@ class Metrics:
         series[*labels, "sum"] += duration_s
 
     def observe(self, exchange: Exchange) -> None:
-        samples, failure = self.samples, exchange.failure
+        samples, failure, redact = self.samples, exchange.failure, exchange.policy.redact
         # A name that no upstream has accepted may be a typo, and must not use up the cap.
         accepted = any(attempt.status == 200 for attempt in exchange.attempts)
-        model = self._models[exchange.model] if accepted else self._models.get(exchange.model, OTHER)
+        model = self._models.label(exchange.model, redact, may_add=accepted)
         blame = failure.blame if failure else "none"
         samples["exchanges_total"][exchange.dialect or "none", model, str(exchange.status), blame] += 1
         self._time("overhead_seconds", exchange.overhead_ms)
         if exchange.unchecked:
             self.count("unchecked_exchanges_total")
         for attempt in exchange.attempts if exchange.dialect else ():
-            self._observe_attempt(attempt, model)
+            self._observe_attempt(attempt, model, redact)
             if attempt.number > 1 and not exchange.attempts[0].injected:
                 self.count("reasks_total", _reask_outcome(attempt))
         for outcome in exchange.outcomes:
             if not outcome.injected:
-                samples["tool_results_total"][self._tools[outcome.tool], "failed" if outcome.failed else "ok"] += 1
+                tool = self._tools.label(outcome.tool, redact)
+                samples["tool_results_total"][tool, "failed" if outcome.failed else "ok"] += 1
         for injection in exchange.injections:
             self.count("faults_total", injection.kind)
 
-    def _observe_attempt(self, attempt: Attempt, model: str) -> None:
+    def _observe_attempt(self, attempt: Attempt, model: str, redact: tuple[str, ...]) -> None:
         samples = self.samples
         samples["tokens_total"][model, "input"] += attempt.usage.input_tokens
         samples["tokens_total"][model, "output"] += attempt.usage.output_tokens
@@ -159,14 +165,24 @@ class Metrics:
         for finding in attempt.findings:
             self.count("findings_total", model, "", finding.code, finding.rule)
         for ruling in attempt.rulings:
-            invented = ruling.findings and any(finding.code == "unknown_tool" for finding in ruling.findings)
-            name = ruling.final.full_name
-            tool = self._tools.get(name, OTHER) if invented and not ruling.repaired else self._tools[name]
+            tool = self._tool_label(ruling, redact)
             samples["tool_calls_total"][model, tool, ruling.verdict] += 1
             for finding in ruling.findings:
                 self.count("findings_total", model, tool, finding.code, finding.rule)
             if ruling.sensitive:
                 self.count("sensitive_blocks_total", tool, by=ruling.verdict == "blocked")
+
+    def _tool_label(self, ruling: Ruling, redact: tuple[str, ...]) -> str:
+        name, codes = ruling.final.full_name, [finding.code for finding in ruling.findings]
+        if "tool_denied" in codes:
+            label = self._tools.label(name, redact, may_add=False)
+            is_name = tool_name_only(name) == name
+            return self._denied_tools.label(name, redact, may_add=is_name) if label == OTHER else label
+        return self._tools.label(name, redact, may_add="unknown_tool" not in codes or bool(ruling.repaired))
+
+
+def has_lost_records(samples: Samples) -> bool:
+    return any(samples.get("records_lost_total", {}).values())
 
 
 def added_up(all_samples: Iterable[Samples], *, gauges: bool = True) -> Samples:

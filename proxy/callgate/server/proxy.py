@@ -18,6 +18,7 @@ from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies, Limits
+from callgate.recording.privacy import credentials
 from callgate.recording.recorder import Recorder
 from callgate.server.edge import Edge, OwnRoutes
 from callgate.server.listening import BACKLOG
@@ -100,6 +101,7 @@ async def _open_recorder(settings: Settings, metrics: Metrics) -> Recorder:
     return await Recorder.open(
         settings.db,
         keep_s=settings.keep_s,
+        credentials=credentials.in_url(settings.upstream),
         on_lost=lambda lost: metrics.count("records_lost_total", by=lost),
         on_state=on_state,
     )

@@ -20,7 +20,7 @@ from callgate.pipeline.pipeline import Pipeline
 from callgate.recording import engines
 from callgate.server.listening import is_loopback, url_of
 from callgate.server.logs import ExchangeLog, LogFormat
-from callgate.server.metrics import Metrics
+from callgate.server.metrics import Metrics, has_lost_records
 from callgate.server.output import drain_output
 from callgate.server.proxy import Settings, running
 from callgate.server.reloading import POLL_S, PolicyWatch
@@ -41,32 +41,34 @@ class Service(Struct, frozen=True):
     log_format: LogFormat
     run_loop: Callable[[Coroutine[Any, Any, None]], None]
 
-    def run(self, workers: int) -> None:
-        """Serves until SIGTERM or SIGINT."""
+    def run(self, workers: int) -> int:
+        """Serves until SIGTERM or SIGINT, and gives the exit status: 1 if a record was lost."""
         _raise_file_limit()
         try:
-            self._run(workers)
+            return int(self._run(workers))
         finally:
             drain_output()
 
-    def _run(self, workers: int) -> None:
+    def _run(self, workers: int) -> bool:
         metrics = Metrics()
         watch = PolicyWatch(self.settings.load_policy, metrics)
         signal.signal(signal.SIGHUP, lambda *_: watch.request_reload())
         if workers == 1:
             self.run_loop(self._serve(watch.policy, metrics, lambda pipeline: self._follow(watch, pipeline)))
-            return
+            return has_lost_records(metrics.samples)
         from callgate.server.workers import Supervisor
 
         listeners = [self.listener, *filter(None, [self.metrics_listener])]
         supervisor = Supervisor(workers, self._work, watch, metrics)
-        supervisor.run(lambda: self._announce(watch.policy), listeners, self.settings.grace_s)
+        supervisor.run(lambda: self._announce(watch.policy), listeners)
+        return supervisor.has_lost_records
 
     def _work(self, policy: Policy, end: socket.socket) -> None:
         from callgate.server.workers import WorkerChannel
 
         channel, load = WorkerChannel(end), self.settings.load_policy
         self.run_loop(self._serve(policy, channel, lambda pipeline: channel.follow(pipeline, load)))
+        sys.exit(int(has_lost_records(channel.samples)))
 
     async def _follow(self, watch: PolicyWatch, pipeline: Pipeline) -> None:
         self._announce(watch.policy)

@@ -24,7 +24,7 @@ from msgspec import Struct
 from callgate.core.errors import UserError
 from callgate.guard.policy import Policy
 from callgate.pipeline.pipeline import Pipeline
-from callgate.server.metrics import Metrics, Samples, added_up
+from callgate.server.metrics import Metrics, Samples, added_up, has_lost_records
 from callgate.server.output import drain_output
 from callgate.server.reloading import POLL_S, PolicyWatch
 
@@ -38,7 +38,7 @@ _SEND_WAIT_S = 5.0
 _HEARTBEAT_S = 1.0  # a worker that is killed takes at most this much of its counts with it
 _REPORT_WAIT_S = 1.0  # then a busy worker counts with its last report
 _RESTART_PAUSE_S = 2.0  # after a worker that never became ready
-_DRAIN_S = 15.0  # beyond the grace period, for the recording
+_SILENCE_S = 15.0  # a stopping worker that sends no heartbeat for this long is killed
 
 
 class Message(Struct, frozen=True):
@@ -93,6 +93,7 @@ class WorkerChannel(Metrics):
         super().__init__()
         self._socket = end
         self._writer: asyncio.StreamWriter | None = None
+        self._heartbeats: asyncio.Task[None] | None = None
         self._scrapes: deque[asyncio.Future[Samples]] = deque()
 
     async def totals(self) -> Samples:
@@ -109,7 +110,7 @@ class WorkerChannel(Metrics):
     async def follow(self, pipeline: Pipeline, load: Callable[[], Policy]) -> None:
         """Follows the supervisor's messages, and returns when this worker should stop."""
         reader, self._writer = await asyncio.open_unix_connection(sock=self._socket)
-        heartbeat = asyncio.create_task(self._send_heartbeats())
+        self._heartbeats = asyncio.create_task(self._send_heartbeats())  # they go on while the recording drains
         for _ in self._scrapes:
             self._send(Message("scrape"))
         try:
@@ -120,8 +121,6 @@ class WorkerChannel(Metrics):
             log.warning("a worker could not follow a reload, and makes way for one that has the policy: %s", error)
         except (asyncio.IncompleteReadError, OSError):
             pass
-        finally:
-            heartbeat.cancel()
 
     async def _send_heartbeats(self) -> None:
         while True:
@@ -173,6 +172,7 @@ class Supervisor:
     """Keeps `count` workers running."""
 
     def __init__(self, count: int, work: Work, watch: PolicyWatch, metrics: Metrics) -> None:
+        self.has_lost_records = False
         self._work = work
         self._watch = watch
         self._metrics = metrics
@@ -184,7 +184,7 @@ class Supervisor:
         self._started = self._stopping = False
         self._selector = selectors.PollSelector()
 
-    def run(self, on_ready: Callable[[], None], listeners: Sequence[socket.socket], grace_s: float) -> None:
+    def run(self, on_ready: Callable[[], None], listeners: Sequence[socket.socket]) -> None:
         """Runs until SIGTERM or SIGINT. Raises `UserError` if the workers cannot start."""
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: setattr(self, "_stopping", True))
@@ -205,7 +205,7 @@ class Supervisor:
         finally:
             for listener in listeners:
                 listener.close()
-            self._stop_all(grace_s + _DRAIN_S)
+            self._stop_all()
 
     def _fill_vacancies(self) -> None:
         for due in list(self._vacant):
@@ -255,6 +255,7 @@ class Supervisor:
         worker.channel.socket.close()
         worker.process.join(_REPORT_WAIT_S)
         worker.process.kill()
+        self.has_lost_records |= worker.process.exitcode == 1 or has_lost_records(worker.samples)
         if self._stopping:
             return
         if not self._started:
@@ -264,13 +265,20 @@ class Supervisor:
         self._retired = added_up([self._retired, worker.samples], gauges=False)
         self._vacant.append(time.monotonic() + (0 if worker.ready else _RESTART_PAUSE_S))
 
-    def _stop_all(self, timeout_s: float) -> None:
-        deadline = time.monotonic() + timeout_s
+    def _stop_all(self) -> None:
         for worker in self._workers:
             with suppress(OSError):
-                worker.channel.socket.close()  # a worker stops when its channel does
+                worker.channel.socket.shutdown(socket.SHUT_WR)  # a worker stops when its channel does
             if not worker.ready:  # it is not listening to its channel yet
                 worker.process.terminate()
         for worker in self._workers:
-            worker.process.join(max(deadline - time.monotonic(), 0))
+            worker.channel.socket.settimeout(_SILENCE_S)
+            while worker.channel.receive() is not None:
+                pass
+            worker.process.join(_SILENCE_S)
             worker.process.kill()
+            self.has_lost_records |= worker.ready and worker.process.exitcode not in (
+                0,
+                -signal.SIGTERM,
+                -signal.SIGINT,
+            )

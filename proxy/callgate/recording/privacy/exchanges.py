@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from msgspec.structs import replace
@@ -10,7 +11,6 @@ from callgate.recording.privacy.bodies import censor_body
 from callgate.recording.privacy.censor import Censor
 from callgate.recording.records import CLASSES, Privacy, Record, StoredExchange, StoredFinding
 
-# A confused model writes arguments into a tool's name.
 _PAST_NAME = re.compile(r"[^\w.:/-].*", re.DOTALL)
 _ARGUMENT = re.compile(r"/[A-Za-z_]\w*(?=/|\Z)")
 
@@ -20,6 +20,17 @@ _NOT_PLAIN = {
 }
 
 _Rules: TypeAlias = dict[Privacy, Callable[[Any], Any]]
+
+
+@lru_cache(maxsize=1024)
+def is_harmless_name(name: str, patterns: tuple[str, ...]) -> bool:
+    """Whether `redact` would leave a name as it is, so that the log and the metrics may show it."""
+    return Censor(patterns, b"").text(name) == name
+
+
+def tool_name_only(text: str) -> str:
+    """A tool's name without the arguments that a confused model wrote into it."""
+    return _PAST_NAME.sub("…", text)
 
 
 def censored(exchange: StoredExchange, censor: Censor, *, metadata_only: bool = False) -> StoredExchange:
@@ -37,7 +48,7 @@ def censored(exchange: StoredExchange, censor: Censor, *, metadata_only: bool = 
     }
     if metadata_only:
         rules |= {
-            Privacy.TOOL: lambda name: censor.text(_PAST_NAME.sub("…", name)),
+            Privacy.TOOL: lambda name: censor.text(tool_name_only(name)),
             Privacy.CONTENT: lambda _: "",
             Privacy.JSON_CONTENT: lambda _: "{}",
             Privacy.QUOTATION: lambda _: "",
