@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import time
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
@@ -12,13 +11,14 @@ from callgate.core.exchanges import Exchange
 from callgate.core.formats import whom_asked
 from callgate.core.text import printable
 from callgate.core.verdicts import Ruling
+from callgate.recording.privacy.exchanges import is_harmless_name, tool_name_only
 from callgate.server import output
 
 LogFormat: TypeAlias = Literal["text", "json"]
 
 _FLUSH_S = 0.05  # too short to notice, and under load it saves a system call an exchange
 _MAX_CALLS = 12
-_PAST_THE_NAME = re.compile(r"[^\w.:/-].*", re.DOTALL)
+_MAX_NAME_CHARS = 500  # a longer one is not searched for what `redact` hides
 _COLOURS = {"allowed": 32, "repaired": 36, "approved": 32, "blocked": 31, "withheld": 2}
 _YELLOW = 33
 
@@ -43,10 +43,12 @@ class ExchangeLog:
     def _text_line(self, exchange: Exchange) -> str:
         http, failure = exchange.request, exchange.failure
         what = (
-            f"{exchange.dialect} {_name(exchange.model)}" if exchange.dialect else f"{http.method} {_name(http.path)}"
+            f"{exchange.dialect} {_name(exchange.model, exchange)}"
+            if exchange.dialect
+            else f"{http.method} {_name(http.path, exchange)}"
         )
         rulings = [ruling for attempt in exchange.attempts for ruling in attempt.rulings]
-        notes = [self._describe(ruling) for ruling in rulings[:_MAX_CALLS]]
+        notes = [self._describe(ruling, exchange) for ruling in rulings[:_MAX_CALLS]]
         if len(rulings) > _MAX_CALLS:
             notes.append(f"{len(rulings) - _MAX_CALLS} more calls")
         notes += [finding.code for attempt in exchange.attempts for finding in attempt.findings]
@@ -59,21 +61,22 @@ class ExchangeLog:
         summary = ", ".join(notes) or "no calls"
         return f"{clock}  {exchange.id[:10]}  {exchange.status}  {exchange.duration_ms:5.0f} ms  {what}  {summary}\n"
 
-    def _describe(self, ruling: Ruling) -> str:
+    def _describe(self, ruling: Ruling, exchange: Exchange) -> str:
         verdict = (
             f"\x1b[{_COLOURS.get(ruling.verdict, _YELLOW)}m{ruling.verdict}\x1b[0m" if self._colour else ruling.verdict
         )
         codes = f" ({', '.join(_codes(ruling))})" if ruling.findings else ""
-        return f"{_tool(ruling)} {verdict}{codes}{f', {whom_asked(ruling)}' if ruling.ask else ''}"
+        return f"{_tool(ruling, exchange)} {verdict}{codes}{f', {whom_asked(ruling)}' if ruling.ask else ''}"
 
 
-def _name(text: str) -> str:
-    return printable(strictjson.cut(text, 80))
+def _name(text: str, exchange: Exchange) -> str:
+    redact = exchange.policy.redact
+    is_shown = not redact or (len(text) <= _MAX_NAME_CHARS and is_harmless_name(text, redact))
+    return printable(strictjson.cut(text, 80)) if is_shown else "[redacted]"
 
 
-def _tool(ruling: Ruling) -> str:
-    """The tool's name, without any arguments that a confused model wrote into it."""
-    return _name(_PAST_THE_NAME.sub("…", ruling.final.full_name))
+def _tool(ruling: Ruling, exchange: Exchange) -> str:
+    return _name(tool_name_only(ruling.final.full_name), exchange)
 
 
 def _codes(ruling: Ruling) -> list[str]:
@@ -89,7 +92,7 @@ def _json_line(exchange: Exchange) -> str:
     calls = [
         {
             "attempt": attempt.number,
-            "tool": _tool(ruling),
+            "tool": _tool(ruling, exchange),
             "verdict": ruling.verdict,
             "codes": _codes(ruling),
             **({"ask": ruling.ask} if ruling.ask else {}),
@@ -104,8 +107,8 @@ def _json_line(exchange: Exchange) -> str:
         "exchange_id": exchange.id,
         "run": exchange.run,
         "dialect": exchange.dialect,
-        "path": _name(exchange.request.path),
-        "model": _name(exchange.model),
+        "path": _name(exchange.request.path, exchange),
+        "model": _name(exchange.model, exchange),
         "status": exchange.status,
         "duration_ms": round(exchange.duration_ms, 1),
         "attempts": len(exchange.attempts),
