@@ -1,0 +1,98 @@
+"""Takes the scripts out of a call's arguments, in the shapes that agents and providers use, and follows them."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from callgate.core.schemas import Budget, TooCostlyError
+from callgate.guard.shell.commands import Command
+from callgate.guard.shell.paths import Project
+from callgate.guard.shell.syntax import UnreadableError
+from callgate.guard.shell.walker import Walker
+from callgate.guard.shell.wrappers import Inner, Language
+
+_COMMAND_KEYS = ("command", "cmd", "commands")
+# Free text for a custom tool, what is typed into a running program, and a notebook's cell.
+_OTHER_KEYS = ("input", "chars", "code")
+_FOLDER_KEYS = ("workdir", "cwd", "working_directory", "dir_path", "directory")
+_NOTEBOOK_COMMAND = re.compile(r"^[ \t]*+(?:!|%sx |%system |%(?=rm |cd |cat ))(.+)", re.MULTILINE)
+
+
+class Reading(Struct, frozen=True):
+    """What one call would run."""
+
+    commands: list[Command]
+    problem: str = ""  # why there may be more
+
+
+def read_call(tool: str, arguments: object, argument: str | None, project: Project, budget: Budget) -> Reading:
+    """`argument` is where the policy says that the command is. A part that cannot be read hides no other part."""
+    walker, problem = Walker(project, budget), ""
+    try:
+        for script in _scripts(tool.rpartition(".")[2].lower(), arguments, argument, budget):
+            try:
+                walker.follow(script)
+            except UnreadableError as error:
+                problem = str(error)
+    except (UnreadableError, TooCostlyError) as error:
+        problem = str(error)
+    return Reading(walker.commands, problem)
+
+
+def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget) -> Iterator[Inner]:
+    if not isinstance(arguments, Mapping):
+        raise UnreadableError("the arguments are no object")
+    if isinstance(action := arguments.get("action"), Mapping):
+        arguments = action
+    wanted = (argument,) if argument else _COMMAND_KEYS
+    keys = [key for key in wanted if arguments.get(key) is not None]
+    keys = keys or [key for key in _OTHER_KEYS if not argument and key in arguments]
+    if not keys and any(value and isinstance(value, str | list | dict) for value in arguments.values()):
+        if tool == "write_stdin":
+            return
+        raise UnreadableError(f"there is no argument `{wanted[0]}`")
+    folder = next((value for key in _FOLDER_KEYS if isinstance(value := arguments.get(key), str) and value), None)
+    settings = arguments.get("env")
+    environment = [f"{name}={value}" for name, value in settings.items()] if isinstance(settings, Mapping) else []
+    language: Language = "powershell" if tool == "powershell" else "bash"
+    for key in keys:
+        given = arguments[key]
+        typed = key == "chars" or arguments.get("is_input") in (True, "true")
+        for each in given if key == "commands" and isinstance(given, list) else [given]:
+            budget.spend(10)
+            if isinstance(each, Mapping):
+                yield from _scripts(tool, {"cwd": folder, **each}, None, budget)
+            elif not isinstance(each, str | list):
+                raise UnreadableError(f"`{key}` is neither text nor a list")
+            elif (words := _words(each, arguments.get("args"))) and len(words) > 1:
+                yield Inner(words, folder=folder, environment=environment)
+                if " " in words[0]:
+                    yield Inner((), language, " ".join(words), None, folder, environment, may_be_other_text=True)
+            elif words and key == "input" and tool == "exec":
+                from callgate.guard.shell import javascript
+
+                for call in javascript.shell_calls(words[0], budget):
+                    yield from _scripts("", call, None, budget)
+            elif words and key == "code" and not argument:
+                yield from _cell(words[0])
+            elif words:
+                yield Inner((), language, words[0], None, folder, environment, may_be_other_text=typed)
+
+
+def _words(command: str | list[object], args: object) -> list[str]:
+    words = [*([command] if isinstance(command, str) else command), *(args if isinstance(args, list) else ())]
+    if any(isinstance(word, list | dict) for word in words):
+        raise UnreadableError("a list holds more than words")
+    return list(map(str, words))
+
+
+def _cell(code: str) -> Iterator[Inner]:
+    first, _, rest = code.lstrip().partition("\n")
+    if first.startswith(("%%bash", "%%sh")):
+        yield Inner(language="bash", text=rest)
+    else:
+        yield Inner(language="code", text=code)
+        yield from (
+            Inner(language="bash", text=line, may_be_other_text=True) for line in _NOTEBOOK_COMMAND.findall(code)
+        )

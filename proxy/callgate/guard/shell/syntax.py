@@ -1,0 +1,108 @@
+"""A parsed script. It keeps what decides which commands run with which words, and drops the conditions."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+# Scripts that people write nest less than ten deep. Each level takes several of Python's 1,000 frames.
+MAX_NESTING = 40
+_MAX_MADE_CHARS = 1_000_000
+
+
+class UnreadableError(Exception):
+    """A script whose commands cannot be listed. The message says why."""
+
+
+class TooDeepError(UnreadableError):
+    def __init__(self) -> None:
+        super().__init__(f"it nests more than {MAX_NESTING} deep")
+
+
+def check_length(chars: int) -> None:
+    """Call it before making a text that repeats another, which a short script can do a million times."""
+    if chars > _MAX_MADE_CHARS:
+        raise UnreadableError("it expands to too much text")
+
+
+class Quoted(Struct):
+    """Text in quotes or after a backslash."""
+
+    text: str
+
+
+class Variable(Struct):
+    """`$NAME`, or `${NAME:-operand}` and the like."""
+
+    name: str
+    quoted: bool = False
+    operator: str = ""
+    operand: "Word" = ()
+
+
+class Substitution(Struct):
+    """`$(body)`, or with `as_file` `<(body)`."""
+
+    body: "list[Node]"
+    quoted: bool = False
+    as_file: bool = False
+
+
+class Arithmetic(Struct):
+    inner: "Word"
+
+
+Part: TypeAlias = str | Quoted | Variable | Substitution | Arithmetic
+Word: TypeAlias = tuple[Part, ...]
+
+
+class Redirect(Struct):
+    operator: str
+    descriptor: str
+    target: Word  # of a here-document: its text
+
+
+class Assignment(Struct):
+    name: str
+    values: list[Word]  # several for an array
+    appends: bool = False
+
+
+class Simple(Struct):
+    """One program or builtin with its words."""
+
+    words: list[Word]
+    assignments: list[Assignment] = []
+    redirects: list[Redirect] = []
+    source: str = ""
+
+
+class Pipeline(Struct):
+    stages: "list[Node]"
+
+
+class Block(Struct):
+    """Commands that run together. A `branch` may not run at all, and a `subshell` keeps its changes to itself."""
+
+    kind: Literal["group", "branch", "subshell"]
+    body: "list[Node]"
+    redirects: list[Redirect] = []
+
+
+class Loop(Struct):
+    name: str
+    words: list[Word]
+    body: "list[Node]"
+
+
+class Function(Struct):
+    name: str
+    body: "Node"
+
+
+class Test(Struct):
+    """Words that are expanded and not run, as in `[[ … ]]`, `(( … ))` and the patterns of `case`."""
+
+    words: list[Word]
+
+
+Node: TypeAlias = Simple | Pipeline | Block | Loop | Function | Test
