@@ -37,6 +37,7 @@ Code: TypeAlias = Literal[
     # Refusals: block, since asking again would coach the model round the rule.
     "tool_denied",
     "rule_violated",
+    "destructive_command",
     "sql_not_allowed",
     "call_limit_exceeded",
     "halted_after_failure",

@@ -56,6 +56,7 @@ class Expression:
         self.reads_calls = _members("calls", source)
         self.reads_fates = _members("history", source)
         self.reads_arguments = _members("args", source)
+        self.reads_commands = bool(_members("commands", source))
         self.reads_user = "user_messages" in source
         self.reads_history = bool(self.reads_results or self.reads_calls or self.reads_fates or self.reads_user)
 
@@ -143,6 +144,7 @@ def _environment(scope: Scope, checking: bool) -> Any:
         "args": types.Map(types.STRING, types.DYN),
         "tool": types.STRING,
         "now": types.TIMESTAMP,
+        "commands": types.List(types.DYN),
         "user_messages": types.List(types.STRING),
         "results": types.Map(types.STRING, types.List(types.DYN)),
         "calls": types.Map(types.STRING, types.List(types.DYN)),

@@ -4,23 +4,25 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
 from callgate.core import bundled, schemas, strictjson, yamlfile
 from callgate.core.exchanges import PolicyStamp
-from callgate.core.verdicts import Mode, Person
+from callgate.core.verdicts import Mode
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.expressions import Expression, ExpressionError, Scope
 from callgate.guard.names import Glob, is_glob
-from callgate.guard.policy import Approver, AskSettings, Entry, Policy, Rule, SqlLimits
+from callgate.guard.policy import ASKED, Approver, AskSettings, Entry, Policy, Rule, SqlLimits
 from callgate.guard.registered import locate_doubt, schema_error
+
+if TYPE_CHECKING:
+    from callgate.guard.shell.policy import ShellPolicy
 
 _CHOICES = ("on_block", "block_message", "repair", "undeclared_arguments", "unlisted_tools", "leaked_calls")
 _COUNTS = ("max_reasks", "max_failed_repeats")
-_ASKED: dict[str | None, Person] = {"ask_user": "user", "ask_operator": "operator"}
 _NOT_A_PATH = re.compile(r"^[/$.]|\.$|\.\.|[\[\],]|^args\.|^\s|\s$")
 
 
@@ -118,9 +120,15 @@ class _EntryReader:
             max_calls=int(given["max_calls"]) if "max_calls" in given else None,
             sql=self._sql(given["sql"] or {}, (*where, "sql")) if "sql" in given else None,
             approver=self._approver(given["approver"], (*where, "approver")) if "approver" in given else None,
-            otherwise=_ASKED.get(given.get("otherwise")),
-            always=_ASKED.get(given.get("always")),
+            otherwise=ASKED.get(given.get("otherwise")),
+            always=ASKED.get(given.get("always")),
+            shell=self._shell(given["shell"], (*where, "shell")) if "shell" in given else None,
         )
+
+    def _shell(self, given: Mapping[str, Any], where: Location) -> "ShellPolicy":
+        from callgate.guard.shell.policy import load_shell
+
+        return load_shell(given, self._document, where)
 
     def _glob(self, text: str, where: Location) -> Glob:
         if not is_glob(text):
@@ -139,7 +147,8 @@ class _EntryReader:
         try:
             return Expression(source, scope)
         except ExpressionError as error:
-            known = "`args`, `tool`, `now`, `results`, `calls` and `user_messages`" if scope == "rule" else "`result`"
+            in_rules = "`args`, `tool`, `now`, `commands`, `results`, `calls` and `user_messages`"
+            known = in_rules if scope == "rule" else "`result`"
             hint = f"; it can use {known}" if "undeclared reference" in str(error) else ""
             raise self._document.error(where, f"`{where[-1]}` is not valid CEL: {error}{hint}") from None
 
@@ -157,7 +166,7 @@ class _EntryReader:
             label = given.get("id") or f"`{strictjson.cut(' '.join(require.source.split()))}`"
             message = given.get("message") or f"the call breaks the rule {label}"
             is_enforced = given["mode"] == "enforce" if "mode" in given else enforced
-            yield Rule(rule_id, require, message.strip(), is_enforced, _ASKED.get(given.get("otherwise", otherwise)))
+            yield Rule(rule_id, require, message.strip(), is_enforced, ASKED.get(given.get("otherwise", otherwise)))
 
     def _schema(self, given: Any, where: Location) -> schemas.Schema:
         document = self._document

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, field
 
@@ -18,6 +18,10 @@ from callgate.core.verdicts import Code, Finding, Mode, Person
 from callgate.guard.expressions import Expression, parsed_result
 from callgate.guard.names import Glob
 
+if TYPE_CHECKING:
+    from callgate.guard.shell.policy import ShellPolicy
+
+ASKED: dict[str | None, Person] = {"ask_user": "user", "ask_operator": "operator"}
 # Models invent names, so the memo of them is bounded.
 _MAX_REMEMBERED = 4096
 _MAX_REMEMBERED_CHARS = 256
@@ -77,6 +81,7 @@ class Entry(Struct, frozen=True):
     approver: Approver | None = None
     otherwise: Person | None = None  # who is asked when one of its checks fails; None blocks
     always: Person | None = None
+    shell: "ShellPolicy | None" = None
     sql: SqlLimits | None = None
 
     def finding(self, code: Code, path: str, message: str, *, rule: str = "", value: str = "") -> Finding:
@@ -92,7 +97,7 @@ class Entry(Struct, frozen=True):
     def has_checks(self) -> bool:
         """Whether it has a check, beside its rules, that `otherwise` covers. Each makes its tools protected."""
         history_checks = self.sensitive or self.grounded or self.from_user or self.after or self.max_calls is not None
-        return bool(history_checks or self.sql)
+        return bool(history_checks or self.shell or self.sql)
 
 
 class ToolPolicy(Struct, frozen=True):

@@ -7,6 +7,7 @@ from typing import Any
 from callgate.core.cache import remembered
 from callgate.core.calls import Call
 from callgate.core.verdicts import Finding
+from callgate.guard.checks import shell
 from callgate.guard.expressions import Expression, for_cel, parsed_result
 from callgate.guard.history import Fate
 from callgate.guard.names import Glob
@@ -37,7 +38,10 @@ def check(proposal: Proposal) -> Iterator[Finding]:
         if (require.reads_history and not history.known) or (needs_every_call and history.unseen_calls):
             yield unknown_history(f"the rule {rule.id}", rule.enforced, rule.id)
             continue
-        outcome = require.evaluate(given | _earlier(require, proposal))
+        commands = shell.rule_variables(proposal) if require.reads_commands else {}
+        outcome = require.evaluate(given | commands | _earlier(require, proposal))
+        if isinstance(outcome, str) and require.reads_commands and not commands:
+            outcome = "the command cannot be read"
         if outcome is not True:
             why = "" if outcome is False else f" (the rule could not be evaluated: {outcome})"
             yield Finding("rule_violated", "", rule.message + why, rule.id, enforced=rule.enforced, ask=rule.otherwise)
