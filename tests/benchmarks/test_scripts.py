@@ -22,6 +22,11 @@ def test_overhead_prints_a_ratio_for_each_workload(pytestconfig):
     assert re.findall(r"^\| (\w+) \|.*\*\*\d+\.\d\dx\*\*", done.stdout, re.M) == ["small", "guarded", "burst"]
 
 
+def test_grounding_prints_a_row_for_each_dialect(pytestconfig):
+    done = script(pytestconfig, "grounding", "--turns=40", "--rounds=1")
+    assert re.findall(r"^\| (\w+) \| \d+ ms", done.stdout, re.M) == ["chat", "responses", "messages"], done.stderr
+
+
 def test_footprint_prints_the_start(pytestconfig):
     done = script(pytestconfig, "footprint", "start", "--rounds=1")
     assert re.search(r"resident when idle \| \d+ MB", done.stdout), done.stderr

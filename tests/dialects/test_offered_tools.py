@@ -7,9 +7,9 @@ import pytest
 from callgate.core.calls import Call
 from callgate.core.exchanges import Handover
 from callgate.core.replies import Reply
+from callgate.core.threads import Thread
 from callgate.dialects import DIALECTS
 from callgate.guard.judge import judge
-from callgate.pipeline.threads import Thread
 from tests.support.in_process import policy_from
 
 RESPONSES, MESSAGES = DIALECTS["responses"], DIALECTS["messages"]

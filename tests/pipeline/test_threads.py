@@ -8,8 +8,9 @@ import pytest
 from callgate.core.exchanges import Handover
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
+from callgate.core.threads import Thread
 from callgate.dialects import DIALECTS
-from callgate.pipeline.threads import Thread, Threads
+from callgate.pipeline.threads import Threads
 from tests.support import sdks, wire
 from tests.support.proxy import eventually
 from tests.support.upstream import STALL, Scripted

@@ -11,14 +11,13 @@ from callgate.core.exchanges import Attempt, Exchange, Handover
 from callgate.core.formats import counted
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
+from callgate.core.threads import ThreadLog
 from callgate.dialects import DIALECTS
 from callgate.guard.rollout.traffic import RecordedAttempt
-from callgate.pipeline.threads import Thread
 from callgate.recording.store import Recorded, open_store
 
 # A stateful turn that continues one further back than this is judged with its history unknown.
 _REMEMBERED_TURNS = 5000
-_UNKNOWN = Thread(complete=False)
 _NOTES = {
     "metadata": "{} left out: only metadata was recorded.",
     "unreadable": "{} left out: the request cannot be read.",
@@ -31,7 +30,7 @@ class Traffic:
         self._target = target
         self._run = run
         self._counts: Counter[str] = Counter()
-        self._pasts: dict[str, Thread] = {}
+        self._threads = ThreadLog(_REMEMBERED_TURNS)
 
     def __iter__(self) -> Iterator[RecordedAttempt]:
         with open_store(self._target) as store:
@@ -77,19 +76,13 @@ class Traffic:
 
     def _resumed(self, exchange: Exchange, request: Request) -> Request:
         """Gives a stateful turn its history, and keeps this turn for those that continue it."""
-        past = self._pasts.get(request.parent, _UNKNOWN).decoded(whole=True) if request.parent else Thread()
+        past = self._threads.before(request)
         if handover := exchange.handover:
             size_bytes = len(exchange.request.body) + len(exchange.reply)
-            self._remember(
+            self._threads.add(
                 handover.key, past.followed_by(request, _reply(exchange, exchange.reply), handover, size_bytes)
             )
         return past.resumed(request) if request.parent else request
-
-    def _remember(self, key: str, past: Thread) -> None:
-        self._pasts.pop(key, None)
-        self._pasts[key] = past
-        if len(self._pasts) > _REMEMBERED_TURNS:
-            del self._pasts[next(iter(self._pasts))]
 
 
 def _reply(exchange: Exchange, body: bytes) -> Reply:

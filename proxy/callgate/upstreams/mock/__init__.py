@@ -1,16 +1,14 @@
 """A stand-in model for every dialect, so that an agent can be tried without a key. Its replies are scripted."""
 
-from collections import OrderedDict
 from pathlib import Path
 
 from msgspec import structs
 
 from callgate.core import strictjson
 from callgate.core.errors import ErrorResponse, ExchangeError
-from callgate.core.history import History, Message
 from callgate.core.http import HttpRequest, HttpResponse, WholeResponse
 from callgate.core.replies import Usage
-from callgate.core.requests import Request
+from callgate.core.threads import ThreadLog
 from callgate.dialects import DIALECTS, sse
 from callgate.dialects.documents import new_id
 from callgate.dialects.interface import Dialect
@@ -27,7 +25,7 @@ _MODELS = {"object": "list", "data": [{"id": "mock", "object": "model", "created
 class MockUpstream:
     def __init__(self, script: Path | None) -> None:
         self._answer = Script(script).answer if script else improvise
-        self._held: OrderedDict[str, Request] = OrderedDict()  # as a provider holds stateful turns
+        self._held = ThreadLog(_HELD_TURNS)  # as a provider holds stateful turns
 
     async def send(self, request: HttpRequest) -> HttpResponse:
         path = request.path.lower()
@@ -41,18 +39,13 @@ class MockUpstream:
 
     def _reply(self, dialect: Dialect, body: bytes) -> HttpResponse:
         request = dialect.read_request(body)
-        if past := self._held.get(request.parent or ""):
-            tools = past.tools if request.inherits_tools else request.tools
-            request = structs.replace(request, tools=tools, history=request.history.after(past.history))
-        reply = self._answer(request)
+        past = self._held.before(request)
+        reply = self._answer(past.resumed(request) if request.parent else request)
         written = len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)
         usage = Usage(len(body) // _BYTES_A_TOKEN + 1, written // _BYTES_A_TOKEN + 1)
         reply = dialect.compose(structs.replace(reply, model=request.model or "mock", usage=usage))
         if handover := dialect.hand_over(request, reply.id, reply, reply.calls):
-            said = Message("assistant", reply.text, reply.calls)
-            self._held[handover.key] = structs.replace(request, history=History([*request.history, said]))
-            if len(self._held) > _HELD_TURNS:
-                self._held.popitem(last=False)
+            self._held.add(handover.key, past.followed_by(request, reply, handover, len(body)))
         return WholeResponse(200, _STREAM if request.stream else _JSON, dialect.write_reply(reply, request.stream))
 
     async def close(self) -> None:
