@@ -125,8 +125,10 @@ def test_a_conversation_that_the_provider_holds_is_followed_through_redaction(se
         {"id": "conv_1"}, *(wire.reply("responses", ("refund", {"order_id": each})) for each in ("C-1", "C-2"))
     )
     proxy.send("/v1/conversations", {"items": [{"role": "user", "content": "My order is C-1."}]})
-    for _ in range(2):
-        proxy.send(wire.PATHS["responses"], wire.request("responses", tools=TOOLS, conversation="conv_1"))
+    body = wire.request("responses", tools=TOOLS, conversation="conv_1")
+    call_id = proxy.send(wire.PATHS["responses"], body).json()["output"][-1]["call_id"]
+    result = {"type": "function_call_output", "call_id": call_id, "output": "done"}
+    proxy.send(wire.PATHS["responses"], {**body, "input": [result]})
     proxy.stop()
     result = policy("test", written(tmp_path, "tools: {refund: {grounded: [order_id]}}"), "--db", proxy.db)
     assert "allowed -> blocked  ungrounded_argument  (1 call)" in result.stdout

@@ -18,7 +18,7 @@ from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.delivery import PlainDelivery, StreamDelivery
 from callgate.pipeline.release import RELEASE_STEPS, JudgedReply
 from callgate.pipeline.responder import Responder, failure_of
-from callgate.pipeline.threads import Thread
+from callgate.core.threads import Thread
 
 
 class ParsedRequest(Struct, frozen=True):
