@@ -1,7 +1,7 @@
 import pytest
 
 from callgate.core.calls import Call, Result
-from callgate.core.requests import Message
+from callgate.core.history import Message
 
 PAY = ("pay", {"to": "A-1", "amount": 5})
 FAILED = (*PAY, "Error: the bank is down")

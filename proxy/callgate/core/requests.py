@@ -6,9 +6,7 @@ from typing import Literal
 from msgspec import Struct, field, structs
 
 from callgate.core.calls import Call, Tool, qualified
-from callgate.core.history import History, Message
-
-__all__ = ["Message", "Request", "ToolChange", "ToolChoice", "found", "is_flattened", "last_of_each"]
+from callgate.core.history import History
 
 # What servers without namespaces put between a namespace and a name.
 _SEPARATORS = (".", "__", "_", "/", ":", "::", "")

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from callgate.core.calls import Call
 from callgate.core.errors import ErrorResponse
 from callgate.core.exchanges import Handover
+from callgate.core.history import Message
 from callgate.core.http import HttpRequest
 from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
-from callgate.core.requests import Message, Request
+from callgate.core.requests import Request
 from callgate.dialects import sse
 from callgate.dialects.documents import document_of, error_object, write
 from callgate.dialects.layout import Layout

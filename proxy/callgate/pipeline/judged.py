@@ -7,6 +7,7 @@ from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
 from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, NewResult
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
+from callgate.core.threads import Thread
 from callgate.core.verdicts import DELIVERED
 from callgate.dialects.interface import AWAITS_ANSWER, NOT_RUN, Stream
 from callgate.guard.asking.lead_in import after_shown, with_question
@@ -18,7 +19,6 @@ from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.delivery import PlainDelivery, StreamDelivery
 from callgate.pipeline.release import RELEASE_STEPS, JudgedReply
 from callgate.pipeline.responder import Responder, failure_of
-from callgate.core.threads import Thread
 
 
 class ParsedRequest(Struct, frozen=True):
