@@ -12,8 +12,7 @@ from msgspec import Struct
 
 from callgate.core.strictjson import cut, dumps
 from callgate.dialects import DIALECTS
-from callgate.upstreams.replay import marks
-from callgate.upstreams.replay.contents import Content
+from callgate.upstreams.replay.matching import Content, fits
 
 _SHOWN = 5
 _VALUE_CHARS = 120
@@ -72,7 +71,7 @@ def describe(recorded: Content, live: Content) -> str:
 
 
 def _differences(path: str, recorded: Any, live: Any) -> Iterator[str]:
-    if marks.fits(recorded, live, {}):
+    if fits(recorded, live, {}):
         return
     if isinstance(recorded, dict) and isinstance(live, dict):
         for key in sorted(recorded.keys() | live.keys(), key=lambda key: (key in _HISTORIES, key)):

@@ -10,9 +10,8 @@ from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.http import Headers, header
 from callgate.recording.privacy.credentials import REMOVED
 from callgate.recording.store import Store
-from callgate.upstreams.replay import marks
-from callgate.upstreams.replay.contents import Content, content_of, key_of
 from callgate.upstreams.replay.differences import Sketch, sketch
+from callgate.upstreams.replay.matching import Content, content_of, has_marks, key_of
 
 REPLAYED = "x-callgate-replayed"
 _STALE_HEADERS = ("date", "set-cookie", REPLAYED)
@@ -25,7 +24,7 @@ class Answer(Struct, frozen=True):
 
 
 class Rank(Struct, frozen=True, order=True):
-    """Only the best takes of a request are played, since later requests were recorded as following from those."""
+    """How good a candidate is. Only the best are played, since later requests were recorded as following them."""
 
     is_reply: bool  # not an error, which a retry got past
     reached_the_agent: bool  # no fault cut it, and the client did not leave
@@ -33,17 +32,21 @@ class Rank(Struct, frozen=True, order=True):
     is_live: bool  # not itself replayed, as happens when the proxy records to the file that it replays
 
 
-class Take(Struct, frozen=True):
+class Candidate(Struct, frozen=True):
+    """A recorded exchange that can answer a request."""
+
     seq: int
     exchange_id: str
     rank: Rank
     answers: tuple[Answer, ...]  # to the request, then to each re-ask
 
 
-class Shelf:
+class ReplayIndex:
+    """A recording's candidates, by the request that each answers."""
+
     def __init__(self, store: Store) -> None:
-        self.takes: defaultdict[bytes, list[Take]] = defaultdict(list)
-        self.redacted: list[tuple[Content, Take]] = []  # requests with marks in them, which no key can find
+        self.candidates: defaultdict[bytes, list[Candidate]] = defaultdict(list)
+        self.redacted: list[tuple[Content, Candidate]] = []  # requests with marks in them, which no key can find
         self.sketches: dict[int, Sketch] = {}  # by `seq`
         bodiless = 0
         for recorded in store.exchanges():
@@ -69,11 +72,11 @@ class Shelf:
         if first.request is not None:  # a fault changed it, or a stateful turn was mended
             requests = [(own, replace(rank, is_as_asked=not is_tampered)), (replace(own, body=first.request), rank)]
         for request, its_rank in requests:
-            take = Take(seq, exchange.id, its_rank, answers)
-            if marks.occur_in(request):
-                self.redacted.append((content_of(request), take))
+            candidate = Candidate(seq, exchange.id, its_rank, answers)
+            if has_marks(request):
+                self.redacted.append((content_of(request), candidate))
             else:
-                self.takes[key_of(request)].append(take)
+                self.candidates[key_of(request)].append(candidate)
 
 
 def _answers(exchange: Exchange) -> tuple[Answer, ...]:

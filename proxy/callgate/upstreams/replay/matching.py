@@ -1,20 +1,58 @@
-"""Redaction marks. A recording keeps neither the hidden values nor the patterns, so a mark fits any text.
+"""How a live request is matched with a recorded one: by its route and body, not its headers, keys or JSON layout.
 
-Equal values got equal marks, so what a live request has in a mark's place can be put back into the reply.
+A recording keeps neither redacted values nor their patterns, so a redaction mark fits any text. Equal values got equal
+marks, so what a live request has in a mark's place can be put back into the reply.
 """
 
 import json
 import re
 from typing import Any
+from urllib.parse import parse_qsl
 
-from callgate.core.http import HttpRequest
-from callgate.upstreams.replay.contents import Content
+from msgspec import Struct
+from msgspec.structs import replace
 
+from callgate.core import strictjson
+from callgate.core.http import HttpRequest, header
+from callgate.recording.fingerprints import fingerprint
+from callgate.recording.privacy import credentials
+
+_VERSION = re.compile(r"^(/v1)+(?=/)", re.IGNORECASE)
+_BOUNDARY = re.compile(r'multipart/.*boundary="?([^";]+)', re.IGNORECASE)
 _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\])")
 _START = "[redacted:"
 
 
-def occur_in(request: HttpRequest) -> bool:
+class Content(Struct, frozen=True):
+    """The parts of a request that decide its answer."""
+
+    route: str
+    body: Any  # its JSON, or its text if it is not JSON
+
+
+def _plain(request: HttpRequest) -> HttpRequest:
+    """The request without what varies by chance: a leading /v1, and an upload's boundary."""
+    boundary = _BOUNDARY.match(header(request.headers, "content-type") or "")
+    body = request.body.replace(boundary[1].encode(errors="replace"), b"boundary") if boundary else request.body
+    return replace(request, path=_VERSION.sub("", request.path), body=body)
+
+
+def key_of(request: HttpRequest) -> bytes:
+    return fingerprint(_plain(request))
+
+
+def content_of(request: HttpRequest) -> Content:
+    request = _plain(request)
+    pairs = sorted(parse_qsl(credentials.from_query(request.query, []), keep_blank_values=True))
+    query = "&".join(f"{name}={value}" for name, value in pairs)
+    route, body = f"{request.method} {request.path}{'?' * bool(query)}{query}", credentials.from_body(request.body, [])
+    try:
+        return Content(route, strictjson.loads_fast(body))
+    except strictjson.MalformedError:
+        return Content(route, body.decode(errors="replace"))
+
+
+def has_marks(request: HttpRequest) -> bool:
     return _START.encode() in request.body or _START in request.path + request.query
 
 
@@ -61,8 +99,8 @@ def _json_fits(recorded: str, live: Any, values: dict[str, str]) -> bool:
         return False
 
 
-def filled(body: bytes, values: dict[str, str]) -> bytes:
-    """A value that JSON would escape stays a mark: how often to escape it depends on where it stands."""
+def with_values(body: bytes, values: dict[str, str]) -> bytes:
+    """A reply with values in place of marks. One that JSON would escape stays a mark, as its nesting is unknown."""
     for mark, value in values.items():
         if value.isprintable() and not {'"', "\\"} & set(value):
             body = body.replace(mark.encode(), value.encode())
