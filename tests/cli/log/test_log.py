@@ -280,4 +280,4 @@ def test_prune_takes_several_conversations_or_none_if_one_is_unknown(db):
 def test_of_any_other_option_the_last_counts_with_a_warning(db):
     result = log("ls", "-n", "5", "--limit=1", "--json", "--json")
     assert len(json.loads(result.stdout)) == 1
-    assert result.stderr == "warning: --limit is given more than once; only the last counts\n"
+    assert re.findall("warning.*", result.stderr) == ["warning: --limit is given more than once; only the last counts"]

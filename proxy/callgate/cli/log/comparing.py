@@ -61,7 +61,7 @@ def compare(sides: tuple[str, ...], as_json: bool, **filters: Any) -> None:
     twice = [kind for kind in _KINDS if len(given[kind]) > 1]
     if len(sides) != (0 if twice else 2) or any(len(given[kind]) > 2 for kind in twice):
         raise UserError("name two things to compare: `callgate log compare A B`, or --run, --model or --db twice")
-    shared = {kind: names[0] for kind, names in given.items() if len(names) == 1}
+    shared: dict[str, Any] = {kind: names[0] for kind, names in given.items() if len(names) == 1}
     a, b = [_named(side, shared["db"]) for side in sides] or [{k: given[k][n] for k in twice} for n in (0, 1)]
     if clash := [kind for kind in ("run", "model") if kind in shared and kind in a | b]:
         raise UserError(f"--{clash[0]} cannot hold for both sides when a side is itself a {clash[0]}; leave it out")
@@ -77,7 +77,7 @@ def compare(sides: tuple[str, ...], as_json: bool, **filters: Any) -> None:
         show(out, _lines(out, found, _label(a), _label(b)))
 
 
-def _named(name: str, db: str) -> dict[str, str]:
+def _named(name: str, db: str) -> dict[str, Any]:
     is_recording = "://" in name or os.path.isfile(name)
     if not is_recording or os.path.isfile(db):
         with open_store(db) as store:
