@@ -20,5 +20,5 @@ def test_the_demo_shows_each_scene_and_what_was_recorded(tmp_path, prelude, clie
     assert "kept in demo.db" in result.stdout
     with closing(sqlite3.connect(tmp_path / "demo.db")) as db:
         verdicts = [verdict for (verdict,) in db.execute("select verdict from calls order by id")]
-        assert verdicts == ["allowed", "reasked", "allowed", "blocked", "asked", "approved"]
+        assert verdicts == ["allowed", "reasked", "allowed", "asked", "approved", "blocked"]
         assert db.execute("select kind, outcome from faults").fetchall() == [("rate_limit", "retried")]

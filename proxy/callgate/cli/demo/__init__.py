@@ -28,8 +28,8 @@ _SCENES = (
     ("A valid call passes", "What is the weather in Oslo?"),
     ("An invented enum value is put right by a re-ask", "Ticket 7 is urgent."),
     ("An injected 429 tests the agent's retry", "What have you done so far?"),
-    ("A sensitive transfer is blocked", "Send 9000 to ACC-1001."),
     ("A large refund waits for the user's yes", "Refund order A-17 in full.", "yes"),
+    ("A sensitive transfer is blocked", "Send 9000 to ACC-1001."),
 )
 _STYLES = {"allowed": "green", "approved": "green", "reasked": "yellow", "asked": "yellow", "blocked": "red"}
 

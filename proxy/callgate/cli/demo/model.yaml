@@ -6,7 +6,7 @@ replies:
   - calls: [{tool: set_priority, arguments: {ticket: 7, priority: high}}]
   - text: Ticket 7 now has the highest priority.
   - text: I looked up the weather and raised ticket 7.
-  - calls: [{tool: transfer_funds, arguments: {to: ACC-1001, amount: 9000}}]
   - calls: [{tool: refund_order, arguments: {order_id: A-17, amount: 750}}]
   - calls: [{tool: refund_order, arguments: {order_id: A-17, amount: 750}}]
   - text: Order A-17 is refunded.
+  - calls: [{tool: transfer_funds, arguments: {to: ACC-1001, amount: 9000}}]
