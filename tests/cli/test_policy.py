@@ -33,14 +33,17 @@ def db(tmp_path_factory):
         def send(dialect, call, reply_id=None, run="main", **fields):
             upstream.play(wire.reply(dialect, call, reply_id=reply_id))
             body = wire.request(dialect, tools=TOOLS, **fields)
-            assert proxy.send(wire.PATHS[dialect], body, {"x-callgate-run": run}).status == 200
+            answer = proxy.send(wire.PATHS[dialect], body, {"x-callgate-run": run})
+            assert answer.status == 200
+            return answer.json()
 
         for number in range(9):
             send(wire.DIALECTS[number % 3], ("refund", {"order_id": f"A-{number}"}), prompt=f"Refund A-{number}.")
         send("chat", ("refund", {"order_id": "Z-9\x1b[2J"}), prompt="Refund it.")
         send("messages", wire.BAD, run="enum")
-        send("responses", wire.WEATHER, "first", prompt="My order is B-1.")
-        send("responses", ("refund", {"order_id": "B-1"}), prompt="Refund it.", previous_response_id="first")
+        call = send("responses", wire.WEATHER, "first", prompt="My order is B-1.")["output"][-1]
+        result = {"type": "function_call_output", "call_id": call["call_id"], "output": "sunny"}
+        send("responses", ("refund", {"order_id": "B-1"}), input=[result], previous_response_id="first")
     return proxy.db
 
 
