@@ -148,13 +148,10 @@ class Links(Struct, frozen=True, gc=False):
     def all_left(self) -> tuple[int, ...]:
         return self.leaves if self.leaves_call is None else (*self.leaves, self.leaves_call)
 
-    def sought(self) -> Iterator[int]:
-        """The links that `LinkIndex.take_earlier` may look up."""
+    def fallbacks(self) -> Iterator[int]:
+        """The links that `LinkIndex.take_earlier` looks up if `follows` finds nothing."""
         if self.follows is not None:
-            yield self.follows
             yield wanted(self.follows) if self.follows & 3 == HELD else self.follows | TAKEN
-        if self.repeats is not None:
-            yield self.repeats
         if self.follows_call is not None:
             yield self.follows_call
 
@@ -198,7 +195,7 @@ def _link(data: bytes) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 3 << 2
 
 
-class Position(Struct, eq=False):
+class Position(Struct, eq=False, gc=False):
     """Where an exchange stands, in time and in its conversation."""
 
     seq: int

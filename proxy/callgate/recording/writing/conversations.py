@@ -48,8 +48,12 @@ def links_of(compact: CompactExchange[Exchange], segments: list[Segment], secret
 
 def place_all(engine: Engine, arrivals: list[tuple[Position, Links]], placed: list[tuple[Position, Links]]) -> None:
     """Fills in each arrival's conversation and turn. Those placed before may have links to add."""
-    sought = [link for _, links in arrivals + placed for link in (*links.sought(), *map(wanted, links.leaves))]
-    index = _StoredIndex(engine, Counter(sought))
+    index, demand = _StoredIndex(engine), Counter[int]()
+    for _, links in arrivals + placed:
+        demand.update(link for link in (links.follows, links.repeats, *map(wanted, links.leaves)) if link is not None)
+    index.load(demand)
+    doubtful = (links for position, links in arrivals if not index.has_predecessor(position, links, demand))
+    index.load(Counter(link for links in doubtful for link in links.fallbacks() if link not in demand))
     index.leave_again(placed)
     for position, links in arrivals:
         index.place(position, links)
@@ -59,14 +63,24 @@ def place_all(engine: Engine, arrivals: list[tuple[Position, Links]], placed: li
 class _StoredIndex(LinkIndex):
     """The stored links that a batch may need, and its changes to them."""
 
-    def __init__(self, engine: Engine, demand: Counter[int]) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
         self._engine = engine
         self._members: defaultdict[str, list[Position]] = defaultdict(list)
         self._added: set[tuple[int, int]] = set()
         self._removed: list[tuple[int, int]] = []
+
+    def has_predecessor(self, position: Position, links: Links, demand: Counter[int]) -> bool:
+        """Whether it needs no fallback, whichever exchanges of the batch are placed before it."""
+        if links.follows is None:
+            return True
+        earlier = [one for one in self.holders.get(links.follows, ()) if one.started_at <= position.started_at]
+        return len(earlier) >= demand[links.follows]
+
+    def load(self, demand: Counter[int]) -> None:
+        """Reads the latest holders of each link, enough for the number of exchanges that seek it."""
         sql = _CANDIDATES.format(limit=max(demand.values(), default=0) + _SPARE_CANDIDATES)
-        for link, *fields in rows_among(engine, sql, demand, "(cast(? as bigint))"):
+        for link, *fields in rows_among(self._engine, sql, demand, "(cast(? as bigint))"):
             position = Position(*fields)
             super().add(link, position)
             self._members[position.conversation_id].append(position)
