@@ -12,7 +12,7 @@ from callgate.core.exchanges import Failure, Handover, Injection
 from callgate.core.verdicts import Finding, Ruling
 from callgate.dialects import DIALECTS
 from callgate.recording.fingerprints import fingerprint
-from callgate.recording.privacy.censor import Censor
+from callgate.recording.privacy import censor
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all
 from tests.recording.samples import KEY, POLICY, body_of, call, exchange, files_of, prose, talk, user
@@ -376,6 +376,33 @@ def test_a_value_is_redacted_however_a_server_numbers_its_deltas(keep, stream):
         assert json.loads(event.replace("data:", ""))
 
 
+def test_a_value_is_found_late_in_a_long_stream(keep):
+    pieces = ["word "] * 900 + [START, END]
+    stream = events(*(text_delta(piece, sequence_number=number) for number, piece in enumerate(pieces)))
+    kept = keep(exchange(attempt={"reply": stream}, policy=REDACTING), "4111-11", "1111-1111").exchange.reply
+    deltas = [json.loads(line[5:])["delta"] for line in kept.split(b"\n\n")[:-1]]
+    assert [MARK.sub("_", delta) for delta in deltas] == ["word "] * 900 + ["pay _ now", ""]
+
+
+@pytest.mark.parametrize("pattern", [r"\bhush\b", "^hush$", r"(?<!\S)hush", "hush hush", "hush/é", r"hush\n"])
+def test_ruling_a_text_out_never_misses_a_match(monkeypatch, pattern):
+    chance, texts = random.Random(pattern), []
+    parts = ["hush", "hush", " ", "\n", "\\", '"', "a=", "+", "%20", "/é", "x"]
+    for _ in range(400):
+        text = "".join(chance.choices(parts, k=chance.randint(1, 4)))
+        for _ in range(chance.randrange(4)):
+            text = json.dumps({"a": chance.choice(parts), "v": text})
+        texts.append(text)
+
+    def redacted():
+        censor._compiled.cache_clear()
+        return [censor.Censor([pattern], b"key").text(text) for text in texts]
+
+    quick = redacted()
+    monkeypatch.setattr(censor._Patterns, "rule_out", lambda *_: False)
+    assert quick == redacted()
+
+
 def test_parallel_calls_stay_apart_when_each_has_a_match(keep):
     deltas = [
         {"tool_calls": [{"index": index, "id": f"c{index}", "function": {"arguments": text}}]}
@@ -391,7 +418,7 @@ def test_the_work_on_a_stream_and_a_history_does_not_grow_with_their_repeats(tmp
     def scanned(written):
         texts = []
         with monkeypatch.context() as patch:
-            patch.setattr(Censor, "_replace", lambda _, text, only_with="": texts.append(text) or text)
+            patch.setattr(censor._Patterns, "_finds", lambda _, text: texts.append(text))
             write_all(tmp_path / "x.db", written)
         return texts
 
@@ -403,7 +430,7 @@ def test_the_work_on_a_stream_and_a_history_does_not_grow_with_their_repeats(tmp
     assert len(texts) < 100
     assert sum("word1999" in text for text in texts) == 1
     first = prose("0/0")
-    assert sum(first in text for text in scanned(talk(30, policy=policy))) == 2  # as a value, and beside its key
+    assert sum(first in text for text in scanned(talk(30, policy=policy))) == 1
 
 
 @pytest.mark.parametrize(

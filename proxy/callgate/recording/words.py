@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # Of an exchange's new text. More than this is a dump that nobody searches, and it would hold up its batch.
 MAX_CHARS = 1_000_000
@@ -17,14 +18,19 @@ _PUNCTUATION = re.compile(r"[^\x00-\x7f\w\u0900-\u0963\u0966-\u0eff\u1000-\u109f
 # From a character that is not ASCII to the next ASCII letter. Most text has few such stretches, or only one.
 _FOREIGN = re.compile("[^\x00-\x7f][^A-Za-z]*")
 _WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
-_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|[nrt])")
+_SPACE_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+[nrt]")
+_CODE_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+u([0-9a-fA-F]{4})")
+_SHORT_CHARS = 40  # of a stretch that is likely to come again, such as a dash or a name
 
 
 def unescaped(text: str) -> str:
     """Arguments and most results are JSON, whose writers often escape all that is not ASCII."""
     if "\\" not in text:
         return text
-    plain = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else " ", text)
+    text = _SPACE_ESCAPE.sub(" ", text)
+    if "\\u" not in text:
+        return text
+    plain = _CODE_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
     return plain if plain.isascii() else plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -44,7 +50,14 @@ def indexable(text: str) -> str:
 
 
 def _foreign_terms(stretch: re.Match[str]) -> str:
-    return _RUN.sub(lambda found: f" {' '.join(_pairs(found[0]))} ", _folded(stretch[0]))
+    return (_terms_of_short if len(stretch[0]) <= _SHORT_CHARS else _terms_of)(stretch[0])
+
+
+def _terms_of(stretch: str) -> str:
+    return _RUN.sub(lambda found: f" {' '.join(_pairs(found[0]))} ", _folded(stretch))
+
+
+_terms_of_short = lru_cache(maxsize=4096)(_terms_of)
 
 
 def split(text: str) -> list[str]:

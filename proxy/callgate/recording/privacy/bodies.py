@@ -7,7 +7,7 @@ JSON. Most events differ only in their fragments: what is left, the template, is
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import Any, TypeAlias
 
@@ -17,19 +17,24 @@ from callgate.core import strictjson
 from callgate.core.text import without_bom
 from callgate.recording.privacy.censor import Censor, unescaped
 
-# An event's data may go on over several lines.
-_DATA_LINES = re.compile(
-    rb"(data:(?<![^\r\n\xbf]data:)[^\r\n]*+(?:(?:\r\n?|\n)data:(?! ?(?:\{|\[DONE))[^\r\n]*+)*+)",
-)
+# An event's data may go on over several lines. `.` is several times as fast, but runs past a lone carriage return.
+_DATA = rb"(data:(?<![^\r\n\xbf]data:)%b*+(?:\r?\n?data:(?! ?(?:\{|\[DONE))%b*+)*+)"
+_DATA_LINES, _DATA_LINES_WITH_CR = (re.compile(_DATA % (byte, byte)) for byte in (b".", rb"[^\r\n]"))
 _DATA_PREFIX = re.compile(rb"(?<![^\r\n])data:")
 # Ollama's own routes stream one object a line, each with `done`.
 _JSON_LINE = re.compile(rb'^(\{(?=[^\r\n]*"done")[^\r\n]*)', re.MULTILINE)
 _LABELS = b"type id object model role name item_id system_fingerprint format stop_reason finish_reason".split()
+_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 # What may differ between the events of one template: a string that is no label, or the event's number.
 _SLOT = re.compile(
-    rb'":(?:(?=\s*+")(?<!\\":)%b\s*+("[^"\\]*+(?:\\.[^"\\]*+)*+")|(?<="sequence_number":)\s*+\d++)'
-    % b"".join(b'(?<!"%b":)' % label for label in _LABELS)
+    rb'":(?:(?=\s*+")(?<!\\":)%b\s*+(%b)|(?<="sequence_number":)\s*+\d++)'
+    % (b"".join(b'(?<!"%b":)' % label for label in _LABELS), _STRING)
 )
+# After this many events of one template, a pattern of its own costs less than searching each for its slots.
+_RUN_EVENTS = 400
+# After a match, the censored text is looked through this far for this much of the original.
+_REACH_CHARS = 1000
+_PROBE_CHARS = 40
 _STAND_IN = os.urandom(8).hex()  # which no event can hold
 _INDEXES = ("index", "output_index", "content_index", "summary_index")
 _TEXT_KEYS = ("text", "thinking", "arguments", "input")  # with which a block may start, outside `delta`
@@ -40,11 +45,12 @@ _Position: TypeAlias = tuple[_Indexes, _Indexes, list[int]]  # the indexes as gi
 _UNSEEN: _Position = ((), (), [])
 
 
-class _Template(Struct, frozen=True, gc=False):
+class _Template(Struct, gc=False):
     """What the events that differ only in their slots have in common."""
 
     fragments: list[tuple[int, _Place]]  # the slots that hold a part of a longer text
     is_clean: bool  # the rest of the event needs no censoring
+    uses: int = 0
 
 
 def censor_body(body: bytes, censor: Censor) -> bytes:
@@ -54,7 +60,7 @@ def censor_body(body: bytes, censor: Censor) -> bytes:
     if start in (b"{", b"["):
         changed = censor.document(body)
         return body if changed == body else _without_logprobs(changed)
-    parts = _DATA_LINES.split(body)
+    parts = (_DATA_LINES_WITH_CR if b"\r" in body else _DATA_LINES).split(body)
     return _text(body, censor) if len(parts) == 1 else _stream(body, parts, censor)
 
 
@@ -101,6 +107,7 @@ class _Fragments:
 
     def __init__(self) -> None:
         self._templates: dict[tuple[bytes, ...], _Template] = {}
+        self._usual: tuple[Callable[[bytes], re.Match[bytes] | None], _Template] | None = None
         self._values: list[bytes] = []  # as JSON spells them, without their quotes
         self._sources: list[tuple[int, int]] = []  # of each value: its event and its slot
         self._texts: defaultdict[_Place, list[int]] = defaultdict(list)
@@ -109,15 +116,14 @@ class _Fragments:
 
     def add(self, number: int, event: bytes, censor: Censor) -> bool:
         """Says whether the rest of the event is known to be clean."""
-        pieces = _SLOT.split(event)
-        key = tuple(pieces[::2])
-        template = self._templates.get(key)
-        if template is None:
-            template = self._templates[key] = _template_of(event, len(key) - 1, censor)
+        if self._usual and (found := self._usual[0](event)):
+            template, slots = self._usual[1], found.groups()
+        else:
+            template, slots = self._cut(event, censor)
         values = self._values
         first = len(values)
         for slot, (path, indexes) in template.fragments:
-            if value := pieces[2 * slot + 1][1:-1]:
+            if value := (slots[slot] or b"")[1:-1]:
                 given, _, text = self._latest.get(path, _UNSEEN)
                 if given is not indexes:
                     text = self._move_to(path, indexes)
@@ -127,6 +133,19 @@ class _Fragments:
         if len(values) > first:
             self._leading.append(first)
         return template.is_clean
+
+    def _cut(self, event: bytes, censor: Censor) -> tuple[_Template, tuple[bytes | None, ...]]:
+        """An event's template, and the string in each of its slots."""
+        pieces = _SLOT.split(event)
+        key = tuple(pieces[::2])
+        template = self._templates.get(key)
+        if template is None:
+            template = self._templates[key] = _template_of(event, len(key) - 1, censor)
+        template.uses += 1
+        if template.uses % _RUN_EVENTS == 0:
+            slot = rb'":(?:\s*+(%b)|(?<="sequence_number":)\s*+\d++)' % _STRING
+            self._usual = (re.compile(slot.join(map(re.escape, key))).fullmatch, template)
+        return template, tuple(pieces[1::2])
 
     def _move_to(self, path: str, given: _Indexes) -> list[int]:
         """An index that is left out stays as it was."""
@@ -153,20 +172,30 @@ class _Fragments:
         return changes
 
     def _censor(self, text: list[int], censor: Censor) -> None:
-        """The fragment in which the first match starts gets all up to the end of the last."""
+        """Shares the censored text out again. Fragments away from a match stay as they are."""
         values = self._values
         whole = _read(b"".join([values[one] for one in text]))
         changed = censor.text(whole)
         if changed == whole:
             return
-        first, last, start, end = 0, len(text) - 1, 0, len(changed)
-        while first < last and changed.startswith(kept := _read(values[text[first]]), start):
-            first, start = first + 1, start + len(kept)
-        while first < last and changed.endswith(kept := _read(values[text[last]]), start, end):
-            last, end = last - 1, end - len(kept)
-        for one in text[first : last + 1]:
-            values[one] = b""
-        values[text[first]] = strictjson.encode(changed[start:end])[1:-1]
+        given = read = 0  # characters of `changed` and of `whole`
+        opened: int | None = None  # the fragment in which a match starts
+        for one in text:
+            fragment = _read(values[one])
+            if opened is not None:
+                at = changed.find(whole[read : read + _PROBE_CHARS], given, given + _REACH_CHARS)
+                if at >= 0 and (read + _PROBE_CHARS <= len(whole) or changed[at:] == whole[read:]):
+                    values[opened], given, opened = _spelled(changed[given:at]), at, None
+            if opened is None and one != text[-1] and changed.startswith(fragment, given):
+                given += len(fragment)
+            else:
+                values[one], opened = b"", one if opened is None else opened
+            read += len(fragment)
+        values[text[-1] if opened is None else opened] = _spelled(changed[given:])
+
+
+def _spelled(text: str) -> bytes:
+    return strictjson.encode(text)[1:-1]
 
 
 def _read(value: bytes) -> str:

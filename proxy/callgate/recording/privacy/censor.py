@@ -15,6 +15,10 @@ _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\]|\[removed\])")
 _SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\s{}\[\],:]++(?: ++[^"\s{}\[\],:]++)*+', re.DOTALL)
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrtbf/"\\])+')
 _JSON_START = re.compile(r'\s*(?:[{"]|\[\s*[{\["\d-])')
+_PERCENT_ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
+# Anchors, lookarounds and possessive repeats: with these, a value may match by itself and not within its document.
+_NEEDS_CONTEXT = re.compile(r"(?<!\[)\^|\$|\\[AZzB]|\(\?[=!<>(]|[*+?}]\+")
+_READ_STRING = json.JSONDecoder(strict=False).decode
 _FORM = re.compile(r"[\w.%-]{1,100}=\S*\Z")
 # Arguments are JSON in a string, a result may quote them, and a log line that.
 _MAX_NESTING = 6
@@ -35,6 +39,24 @@ class _Patterns:
         # Without a leading `\b`, `re` skips to a match's possible first characters, several times as fast.
         self.pairs = [(re.compile(source.removeprefix(r"\b")), re.compile(source)) for source in sources]
         self.clean: set[str] = set()
+        self._needs_context = any(map(_NEEDS_CONTEXT.search, sources))
+
+    def rule_out(self, text: str) -> bool:
+        """Whether a few searches of the whole text show that no value in it matches, however deeply it is quoted."""
+        if self._needs_context:
+            return False
+        for _ in range(_MAX_NESTING):
+            if self._finds(text) or ("%" in text and _PERCENT_ESCAPE.search(text)):
+                return False
+            if "+" in text and "=" in text and self._finds(text.replace("+", " ")):
+                return False
+            text, quoted = unescaped(text), text
+            if text == quoted:
+                return True
+        return False
+
+    def _finds(self, text: str) -> bool:
+        return any(finder.search(text) for finder, _ in self.pairs)
 
     def note_clean(self, text: str) -> None:
         if len(self.clean) >= _MAX_CLEAN:
@@ -81,7 +103,12 @@ class Censor:
         data = self.without_secrets(from_body(data, []) if self.in_fields else data)
         if not self.patterns.pairs:
             return data
-        return self._json(data.decode(errors="surrogateescape"), 0).encode(errors="surrogateescape")
+        text = data.decode(errors="surrogateescape")
+        if self._is_untouched(text):
+            return data
+        # A pattern such as `"pin":\s*"\d+"` spans tokens. The JSON may not survive that, but the value must not.
+        text = self._replace(self._json(text, 0), only_with='"')
+        return text.encode(errors="surrogateescape")
 
     def text(self, text: str) -> str:
         """Prose or JSON, whole or cut off."""
@@ -119,13 +146,16 @@ class Censor:
         if (changed := self._done.get(text)) is not None:
             self.matches += changed != text
             return changed
-        changed = self._rewritten(text, depth)
+        changed = text if depth == 0 and self._is_untouched(text) else self._rewritten(text, depth)
         if depth < _MAX_NESTING and not _may_hold_stump(text):
             if changed == text and len(text) <= _SHORT_CHARS:
                 self.patterns.note_clean(text)
             else:
                 self._done[text] = changed
         return changed
+
+    def _is_untouched(self, text: str) -> bool:
+        return not (self._matched and _may_hold_stump(text)) and self.patterns.rule_out(text)
 
     def _rewritten(self, text: str, depth: int) -> str:
         if depth < _MAX_NESTING and _JSON_START.match(without_bom(text)):
@@ -150,10 +180,7 @@ class Censor:
             value = unescaped(token[1 : -1 if closed else None]) if token[0] == '"' else token
             if value not in clean and (changed := self._text(value, depth)) != value:
                 changes[token] = dumps(changed) if closed or token[0] != '"' else dumps(changed)[:-1]
-        if changes:
-            text = _SCALAR.sub(lambda found: changes.get(found[0], found[0]), text)
-        # A pattern such as `"pin":\s*"\d+"` spans tokens. The JSON may not survive that, but the value must not.
-        return self._replace(text, only_with='"')
+        return _SCALAR.sub(lambda found: changes.get(found[0], found[0]), text) if changes else text
 
     def _replace(self, text: str, only_with: str = "") -> str:
         for finder, pattern in self.patterns.pairs:
@@ -182,6 +209,7 @@ def unescaped(text: str) -> str:
     if "\\" not in text:
         return text
     try:
-        return well_formed(json.loads(f'"{text}"', strict=False))
+        inside = text.replace("\\\\", "\\u005c").replace('\\"', '"').replace('"', '\\"')
+        return well_formed(_READ_STRING(f'"{inside}"'))
     except ValueError:
-        return _ESCAPES.sub(lambda found: well_formed(json.loads(f'"{found[0]}"')), text)
+        return _ESCAPES.sub(lambda found: well_formed(_READ_STRING(f'"{found[0]}"')), text)

@@ -34,7 +34,14 @@ def tool_name_only(text: str) -> str:
 
 
 def censored(exchange: StoredExchange, censor: Censor, *, metadata_only: bool = False) -> StoredExchange:
-    bodies: dict[bytes, bytes] = {}  # the client's reply is usually the last attempt's
+    bodies: list[tuple[bytes, bytes]] = []
+
+    def body_once(body: bytes) -> bytes:
+        """The client's reply is usually the last attempt's."""
+        if not (bodies and bodies[-1][0] == body):
+            bodies.append((body, censor_body(body, censor)))
+        return bodies[-1][1]
+
     rules: _Rules = {
         Privacy.LABEL: censor.text,
         Privacy.HEADERS: lambda headers: [(name, censor.text(value)) for name, value in headers],
@@ -43,7 +50,7 @@ def censored(exchange: StoredExchange, censor: Censor, *, metadata_only: bool = 
         Privacy.CONTENT: censor.text,
         Privacy.JSON_CONTENT: censor.text,
         Privacy.QUOTATION: censor.quotation,
-        Privacy.BODY: lambda body: bodies.get(body) or bodies.setdefault(body, censor_body(body, censor)),
+        Privacy.BODY: body_once,
         Privacy.REQUEST_BODY: lambda _: b"",
     }
     if metadata_only:

@@ -135,8 +135,8 @@ def _in_full(stored: _Stored, requests: list[list[Segment] | None], censor: Cens
                 censor.learn(segment.credentials)
                 censor.in_fields = True
             redacted |= segment.redacted
-    encoded = packing.encode(stored)
-    if censor.in_fields or censor.may_change(encoded):
+    # With patterns, a censor may change anything, and there is no need to look.
+    if censor.in_fields or censor.may_change(b"") or censor.may_change(encoded := packing.encode(stored)):
         stored = packing.compact(censored(stored.expanded(), censor))
         encoded = packing.encode(stored)
     return stored, encoded, "redacted" if redacted or censor.matches else "full"

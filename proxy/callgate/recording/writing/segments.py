@@ -48,9 +48,10 @@ def read_segment(raw: bytes, kind: PartKind, digest: bytes, layout: Layout | Non
     if censor:
         kept = _without_credentials(segment)
         if censor.may_change(kept):
-            matches = censor.matches
+            matches, before = censor.matches, kept
             kept = censor_body(kept, censor) if kind == "opaque" else censor.document(kept)
-            parts = [censor.text(part) for part in parts]
+            if kept != before:
+                parts = [censor.text(part) for part in parts]
             segment.redacted = censor.matches > matches
         segment.text = "\n".join(parts)
         segment.digest = (digest if kept is raw else sha256(kept).digest())[:_DIGEST_BYTES]
