@@ -1,5 +1,8 @@
+import json
 import shutil
+import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -71,6 +74,45 @@ def test_a_reader_sees_an_older_recording_as_it_would_be_after_the_upgrade(datab
             assert upgraded.value("select version from recording") == len(LATER)
             assert answers(upgraded) == before
         assert answers(reader) == before
+
+
+@pytest.fixture
+def released(database, monkeypatch):
+    """What `callgate demo --db` recorded in the release that wrote format 1. For PostgreSQL, its rows are copied."""
+    fixture = Path(__file__).with_name("released_demo.db")
+    if not database.startswith("postgres"):
+        return str(shutil.copy(fixture, database))
+    with monkeypatch.context() as patch, closing(sqlite3.connect(f"{fixture.as_uri()}?immutable=1", uri=True)) as old:
+        patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+        with closing(connect(database, "create")) as engine, engine.writing(wait_s=5):
+            engine.rows("delete from recording")
+            tables = (
+                "recording exchanges attempt_rows call_rows finding_rows result_rows fault_rows documents pieces links"
+            )
+            for table in tables.split():
+                engine.insert(table, old.execute(f"select * from {table}").fetchall())
+    return database
+
+
+def test_every_command_opens_a_released_recording_and_only_a_writer_upgrades_it(released, callgate_here, monkeypatch):
+    def outputs():
+        exported = callgate_here("log", "export", "--db", released)
+        first = json.loads(exported.splitlines()[0])["exchange_id"]
+        commands = ["log ls", "log summary", "log failures", f"log inspect {first}", "log search Oslo"]
+        commands += ["log compare demo demo", "chaos report", "policy init", "policy test payments"]
+        return [exported, *(callgate_here(*one.split(), "--db", released, statuses=(0, 1)) for one in commands)]
+
+    def version():
+        with open_store(released) as store:
+            return store.value("select version from recording")
+
+    monkeypatch.setattr(schema, "MIGRATIONS", LATER)
+    before = outputs()
+    assert version() == 1
+    assert all(words in before[0] for words in ("Oslo", "ACC-1001", "invalid_enum", "rate_limit"))
+    callgate_here("log", "prune", "--run", "none", "--db", released)
+    assert version() == len(LATER)
+    assert outputs() == before
 
 
 def test_a_migration_that_fails_changes_nothing(database, monkeypatch):
