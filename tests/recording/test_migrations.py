@@ -97,9 +97,9 @@ def released(database, monkeypatch):
 def test_every_command_opens_a_released_recording_and_only_a_writer_upgrades_it(released, callgate_here, monkeypatch):
     def outputs():
         exported = callgate_here("log", "export", "--db", released)
-        first = json.loads(exported.splitlines()[0])["exchange_id"]
+        first = json.loads(exported.splitlines()[0])["id"]
         commands = ["log ls", "log summary", "log failures", f"log inspect {first}", "log search Oslo"]
-        commands += ["log compare demo demo", "chaos report", "policy init", "policy test payments"]
+        commands += ["log compare demo demo", "policy init", "policy test payments"]
         return [exported, *(callgate_here(*one.split(), "--db", released, statuses=(0, 1)) for one in commands)]
 
     def version():
@@ -110,6 +110,7 @@ def test_every_command_opens_a_released_recording_and_only_a_writer_upgrades_it(
     before = outputs()
     assert version() == 1
     assert all(words in before[0] for words in ("Oslo", "ACC-1001", "invalid_enum", "rate_limit"))
+    assert "rate_limit" in callgate_here("chaos", "report", "--db", released)  # it stores its verdicts
     callgate_here("log", "prune", "--run", "none", "--db", released)
     assert version() == len(LATER)
     assert outputs() == before

@@ -14,7 +14,7 @@ from callgate.recording.writing.batch import write_all
 from tests.recording import format_1
 from tests.recording.samples import call, exchange
 
-NOT_STORED = {"HttpRequest.is_reask", "PolicyStamp.redact"}
+NOT_STORED = {"Exchange.tracked_conversation_id", "HttpRequest.is_reask", "PolicyStamp.redact"}
 SECRET = "hush@example.org"
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -19,12 +20,11 @@ from callgate.recording import wire
 _START_WAIT_S = 30.0
 _SOCKET_BYTES = 4 << 20
 _REPORT = msgspec.msgpack.Decoder(wire.Report)
-# Ctrl-C and service managers signal the whole group, and the proxy still has records to hand over then. The package
-# may have been found by a path that only this process knows.
+# Ctrl-C and service managers signal the whole group, and the proxy still has records to hand over then.
+_BLOCKED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# The package may have been found by a path that only this process knows.
 _START = """
-import signal, sys
-for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-    signal.signal(number, signal.SIG_IGN)
+import sys
 sys.path.append(sys.argv[1])
 from callgate.recording.writing.writer import main
 main(*map(int, sys.argv[2:]))
@@ -137,5 +137,7 @@ def _spawn() -> tuple[subprocess.Popen[bytes], list[socket.socket]]:
         for end, _ in pairs:
             end.setblocking(False)
         command = [sys.executable, "-P", "-c", _START, os.fspath(Path(__file__).parents[2]), *map(str, theirs)]
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _BLOCKED_SIGNALS)  # which the child inherits
+        stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, pass_fds=theirs)
     return child, [end for end, _ in pairs]

@@ -81,6 +81,7 @@ class StoredCall(Record, frozen=True):
     truncated: Plain[bool] = False
     choice: Plain[int] = 0
     slot: Plain[int | None] = None
+    pending: Plain[bool] = False
 
 
 class StoredFinding(Record, frozen=True):
