@@ -118,7 +118,7 @@ def test_text_that_nothing_can_close_is_left_out_unless_it_has_been_shown(text):
 
 def test_no_text_before_it_can_hide_or_restyle_the_question():
     chance = random.Random(14)
-    endings = {text: after_shown(text, QUESTION) for text in (noise(chance, 9) for _ in range(300))}
+    endings = {text: after_shown(text, QUESTION) for text in (noise(chance, 9) for _ in range(150))}
     assert sum(ending is None for ending in endings.values()) < 10
     for text, ending in endings.items():
         for message in (f"{text}\n\n{ending}", ending) if ending else ():

@@ -95,6 +95,19 @@ def test_a_mistake_is_corrected_before_the_user_is_asked(asking, model, dialect,
     assert talk.step(talk.reply(LARGE, BAD), talk.reply(LARGE, GOOD), said="ok")[1] == [LARGE, GOOD]
 
 
+@both_ways
+@pytest.mark.parametrize("text", ["", "On it."])
+def test_a_question_that_comes_back_as_a_reference_is_filled_in(asking, model, stream, text):
+    talk = Talk(asking, model, "responses", stream)
+    talk.step(talk.reply(LARGE, text=text, reasoning="Hm."))
+    output = sdks.final("responses", talk.answer.body, stream).output
+    talk.request["input"] += [{"type": "item_reference", "id": item.id} for item in output]
+    talk.request["input"].append({"role": "user", "content": "yes"})
+    talk.answer = None
+    assert talk.step(talk.reply(LARGE))[1] == [LARGE]
+    assert b"I will do exactly this" in model.received[0].body
+
+
 @every_dialect
 def test_where_nobody_can_answer_the_call_is_blocked(asking, model, dialect):
     forced = {"tool_choice": {"type": "any"} if dialect == "messages" else "required"}

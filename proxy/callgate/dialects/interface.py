@@ -124,6 +124,14 @@ class Dialect(ABC):
         """Takes out of a resent history what the proxy put there and the provider would refuse."""
         return body
 
+    def own_text_key(self, body: bytes) -> str | None:
+        """If the history only refers to the last message that the proxy wrote: the key of the turn with its text."""
+        return None
+
+    def with_own_text(self, body: bytes, said: str) -> bytes:
+        """Puts that text in the reference's place."""
+        return body
+
     def mend(self, body: bytes, handover: Handover) -> bytes:
         """Makes a stateful turn fit what the provider holds."""
         return body

@@ -10,7 +10,6 @@ from callgate.core.requests import Request
 from callgate.core.threads import Thread
 from callgate.core.verdicts import DELIVERED
 from callgate.dialects.interface import AWAITS_ANSWER, NOT_RUN, Stream
-from callgate.guard.asking.lead_in import after_shown, with_question
 from callgate.guard.history import new_outcomes
 from callgate.guard.judge import judge
 from callgate.guard.judgement import Judgement, told_to_user
@@ -60,8 +59,10 @@ class JudgedExchange:
         return self._delivery.stream
 
     async def run(self) -> None:
+        body = self._dialect.without_own_items(self._parsed.body)
+        if body is not self._parsed.body and (said := await self._recall_own_text()):
+            body = self._dialect.without_own_items(self._restore_own_text(said))
         parsed = self._parsed
-        body = self._dialect.without_own_items(parsed.body)
         if parsed.past.handover:
             body = self._dialect.mend(body, parsed.past.handover)
         self._outcomes = new_outcomes(self._policy, parsed.whole)
@@ -73,6 +74,22 @@ class JudgedExchange:
         finally:
             self._delivery.close()
         return None
+
+    async def _recall_own_text(self) -> str:
+        """The text of the proxy's last message, if that is a question and the client sent back only a reference."""
+        from callgate.guard.asking.question import read_question
+
+        if not (key := self._dialect.own_text_key(self._parsed.body)):
+            return ""
+        turn = await self._context.route.threads.recall(key, self._dialect, whole=False)
+        said = "".join(last.text for last in turn.messages[-1:] if last.role == "assistant" and not last.calls)
+        return said if read_question(said) else ""
+
+    def _restore_own_text(self, said: str) -> bytes:
+        body, past = self._dialect.with_own_text(self._parsed.body, said), self._parsed.past
+        own = self._dialect.read_request(body)
+        self._parsed = ParsedRequest(body, own, past.resumed(own) if own.parent else own, past)
+        return body
 
     def complete(self, exchange: Exchange) -> Exchange:
         return structs.replace(
@@ -233,6 +250,8 @@ class JudgedExchange:
 
     async def _ask_user(self, judged: JudgedReply) -> None:
         """Answers with a message that has no calls and ends with the question."""
+        from callgate.guard.asking.lead_in import after_shown, with_question
+
         reply, judgement = judged.reply, judged.judgement
         self._delivery.reject()
         if shown := self._delivery.shown_text:

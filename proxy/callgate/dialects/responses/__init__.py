@@ -25,6 +25,8 @@ class _Responses(Dialect):
     hand_over = staticmethod(threads.hand_over)
     hand_over_route = staticmethod(threads.hand_over_route)
     without_own_items = staticmethod(own_items.without_own_items)
+    own_text_key = staticmethod(threads.own_text_key)
+    with_own_text = staticmethod(own_items.with_own_text)
     mend = staticmethod(threads.mend)
 
 

@@ -23,11 +23,12 @@ class _Items(Struct):
 _read_items = EnvelopeReader(_Items)
 
 
-def message_item(said: str) -> Object:
+def message_item(said: str, response_id: str = "") -> Object:
+    """Its id names its response, by which the text can be found if a client sends back only the id."""
     content = [{"type": "output_text", "text": said, "annotations": []}]
     return {
         "type": "message",
-        "id": new_id(_MESSAGE, 24),
+        "id": f"{new_id(_MESSAGE, 8)}_{response_id}",
         "role": "assistant",
         "status": "completed",
         "content": content,
@@ -69,6 +70,23 @@ def without_own_items(body: bytes) -> bytes:
             kept.append(without(item, "id") if unlinked else item)
     items[:] = kept
     return write(request)
+
+
+def referred_response(body: bytes) -> str:
+    """The id of the response that holds the proxy's latest message, if the history has only a reference to that."""
+    message = _latest_message(editable_input(body)[1])
+    return "" if "content" in message else _id(message).removeprefix(_MESSAGE).partition("_")[2]
+
+
+def with_own_text(body: bytes, said: str) -> bytes:
+    request, items = editable_input(body)
+    reference = _latest_message(items)
+    reference.update(message_item(said), id=reference["id"])
+    return write(request)
+
+
+def _latest_message(items: list[Any]) -> Object:
+    return next((item for item in reversed(items) if _id(item).startswith(_MESSAGE)), {})
 
 
 def _as_input(message: Object) -> Object:

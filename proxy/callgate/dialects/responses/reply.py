@@ -92,7 +92,7 @@ def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Repl
     items = with_calls(_items_of(reply), calls, call_kind, write_call)
     body = dict(document.body)
     if text is not None:
-        own_text = message_item(text) if text else None
+        own_text = message_item(text, reply.id) if text else None
         body.update(status="completed", incomplete_details=None)
         body.pop("output_text", None)
         if runnable(reply.calls) and not runnable(calls):

@@ -172,7 +172,7 @@ class ResponsesStream(Stream):
             self._outbox,
             is_text=is_message,
             is_call=is_runnable,
-            text_item=message_item,
+            text_item=lambda said: message_item(said, self.reply_id),
         )
         if self._outbox.is_later(reply):
             rest = _spliced([item.fields for item in writer.items], rest, items)

@@ -12,7 +12,7 @@ from callgate.dialects.documents import document_of, obj, objects, text, without
 from callgate.dialects.histories import decode
 from callgate.dialects.interface import NOT_RUN
 from callgate.dialects.responses.calls import failed_result, needs_result, write_call
-from callgate.dialects.responses.own_items import editable_input
+from callgate.dialects.responses.own_items import editable_input, referred_response
 
 _CONVERSATION_ROUTE = re.compile(r"/conversations(?:/([^/]+)/items)?$")
 _CONVERSATION = "conversation:"
@@ -28,6 +28,10 @@ def conversation_key(conversation_id: str) -> str:
 
 def takes_history(path: str) -> bool:
     return path.endswith(("/responses/compact", "/responses/input_tokens")) or bool(_CONVERSATION_ROUTE.search(path))
+
+
+def own_text_key(body: bytes) -> str | None:
+    return response_key(response_id) if (response_id := referred_response(body)) else None
 
 
 def hand_over(
