@@ -11,8 +11,6 @@ from msgspec.structs import replace
 from callgate.core.http import Headers
 from callgate.core.requests import Request
 from callgate.core.verdicts import DELIVERED, Person, Ruling
-from callgate.guard.asking.answers import released
-from callgate.guard.asking.question import MAX_QUESTION_CHARS, shown, write_question
 from callgate.guard.judgement import Judgement, withhold
 from callgate.guard.policy import Policy
 
@@ -76,6 +74,9 @@ def _why_nobody_answers(request: Request, headers: Headers) -> str | None:
 
 def _agreed_to(policy: Policy, request: Request, stopped: dict[int, Ruling]) -> set[int]:
     """The calls that the user's yes releases."""
+    from callgate.guard.asking.answers import released  # most policies ask nobody, and need none of its parsers
+    from callgate.guard.asking.question import shown
+
     left = released(request, policy.ask.yes_patterns)
     agreed = set()
     for index, ruling in stopped.items() if left else ():
@@ -89,6 +90,8 @@ def _agreed_to(policy: Policy, request: Request, stopped: dict[int, Ruling]) -> 
 
 def _question(rulings: Iterable[Ruling]) -> str | None:
     """None if it would be too long. A call that several choices make is listed for one, since an agent runs one."""
+    from callgate.guard.asking.question import MAX_QUESTION_CHARS, shown, write_question
+
     listed = []
     choices: dict[tuple[str, str], int] = {}
     room = MAX_QUESTION_CHARS

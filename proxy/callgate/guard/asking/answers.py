@@ -32,6 +32,8 @@ _WRAPPERS = (
     ("<user_instructions>", "</user_instructions>"),
     ("# AGENTS.md instructions", "</INSTRUCTIONS>"),
 )
+# Each may cost a search of the whole text. What is left after so many counts as the user's words, and is no yes.
+_MAX_WRAPPERS = 200
 
 
 def typed(message: Message) -> str:
@@ -41,7 +43,7 @@ def typed(message: Message) -> str:
 
 def _unwrapped(text: str) -> str:
     start, end = 0, len(text.rstrip())
-    while True:
+    for _ in range(_MAX_WRAPPERS):
         before = start, end
         while start < end and text[start].isspace():
             start += 1
@@ -56,7 +58,8 @@ def _unwrapped(text: str) -> str:
             if text.endswith(closing, start, end) and (at := text.rfind(opening, start, end)) >= 0:
                 end = at
         if (start, end) == before:
-            return text[start:end]
+            break
+    return text[start:end]
 
 
 def is_yes(text: str, patterns: Iterable[re.Pattern[str]] = ()) -> bool:
