@@ -51,6 +51,20 @@ class Judgement(Struct, frozen=True):
 
         return replace(self, rulings=tuple(map(explained, self.rulings))).blocked()
 
+    def unanswered(self) -> "Judgement":
+        """The person has been asked and has not answered, so nothing has reached the agent."""
+        held = (each if each.verdict == "asked" else withhold([each], "blocked")[0] for each in self.rulings)
+        return replace(self, action="block", rulings=tuple(held), approvals=(), question="")
+
+    def turned_down(self, finding: Finding) -> "Judgement":
+        """Blocks each call that the person was asked about, or else the first, because of one more finding."""
+        asked = [index for index, ruling in enumerate(self.rulings) if ruling.verdict == "asked"]
+        rulings = list(self.blocked().rulings)
+        for index in asked or [next(index for index, each in enumerate(rulings) if not each.call.has_run)]:
+            findings = (finding, *rulings[index].findings)[:MAX_FINDINGS]
+            rulings[index] = replace(self.rulings[index], verdict="blocked", findings=findings)
+        return replace(self, action="block", rulings=tuple(rulings), approvals=())
+
     def refused(self, index: int, finding: Finding) -> "Judgement":
         """Blocks the reply because of one more finding about one call."""
         rulings = list(self.blocked().rulings)

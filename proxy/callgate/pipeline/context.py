@@ -16,6 +16,7 @@ class ClientRequest(Struct, frozen=True):
     http: HttpRequest
     run: str | None = None
     conversation_id: str | None = None
+    agent: str = ""
 
 
 class Stopwatch:

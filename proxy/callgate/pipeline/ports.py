@@ -6,8 +6,9 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from callgate.core.exchanges import Exchange, PastTurn, Trial
-from callgate.core.http import Headers
+from callgate.core.approvals import Approval, HeldReply, Requester
+from callgate.core.exchanges import Exchange, PastTurn, PolicyStamp, Trial
+from callgate.core.http import Headers, HttpRequest
 from callgate.core.strictjson import MAX_DEPTH
 
 MIB = 1024 * 1024
@@ -58,6 +59,30 @@ class Approvals(Protocol):
         """None if the approver approved, and otherwise why not."""
 
 
+class ApprovalQueue(Protocol):
+    """Holds questions to operators, for every proxy that shares a recording, and keeps their answers on record."""
+
+    async def find(self, requester: Requester) -> HeldReply | None:
+        """The reply that is held for an earlier try of this request. Quick when there is none, and never fails."""
+
+    async def ask(
+        self, approval: Approval, requester: Requester, held: HeldReply, policy: PolicyStamp, notify_url_env: str | None
+    ) -> HeldReply:
+        """Adds a pending approval and gives `held`, or adds none and gives a twin request's. Raises `QueueError`."""
+
+    async def wait(self, held: HeldReply, exchange_id: str, arrived_at: float) -> Approval | None:
+        """The approval, once it has expired or some exchange has collected its answer, which is then durable.
+
+        None if it has been pruned, or the recording is down when its time is up.
+        """
+
+    def leave(self, approval_id: str, exchange_id: str, *, is_served: bool) -> None:
+        """Ends an exchange's wait. An answer that it collected and does not serve is there for a retry again."""
+
+    async def record(self, approval: Approval, request: HttpRequest, policy: PolicyStamp) -> bool:
+        """Records and counts an approval that has its answer, such as an approver's. Whether it is now durable."""
+
+
 class Clock(Struct, frozen=True):
     now: Callable[[], float] = time.time
     monotonic: Callable[[], float] = time.perf_counter
@@ -77,3 +102,4 @@ class Dependencies(Struct, frozen=True):
     observers: Sequence[Callable[[Exchange], None]] = ()  # each is told of every finished exchange
     limits: Limits = Limits()
     clock: Clock = Clock()
+    queue: ApprovalQueue | None = None  # with none, a call that needs an operator is blocked

@@ -37,6 +37,7 @@ class Route(Struct, frozen=True):
     policy: Policy
     threads: Threads
     injector: Injector | None
+    asks_operator: bool = False  # under this policy a reply may be held, so a request may be a retry of one
 
 
 class Router:
@@ -44,12 +45,16 @@ class Router:
 
     def __init__(self, upstream: Upstream, policy: Policy, threads: Threads, injector: Injector | None) -> None:
         self._upstream = upstream
-        self._policy = policy
         self._threads = threads
         self._injector = injector
+        self.use_policy(policy)
 
     def use_policy(self, policy: Policy) -> None:
         self._policy = policy
+        self.asks_operator = policy.mode == "enforce" and any(
+            "operator" in (entry.always, entry.otherwise, *(rule.otherwise for rule in entry.rules))
+            for entry in policy.entries
+        )
 
     def use_injector(self, injector: Injector) -> None:
         self._injector = injector
@@ -57,7 +62,9 @@ class Router:
     def route(self, http: HttpRequest) -> Route:
         own = _dialect_for(http.method, http.path)
         dialect = own or DIALECTS["messages" if header(http.headers, "anthropic-version") else "chat"]
-        return Route(dialect, own is not None, self._upstream, self._policy, self._threads, self._injector)
+        return Route(
+            dialect, own is not None, self._upstream, self._policy, self._threads, self._injector, self.asks_operator
+        )
 
 
 def _plain(path: str) -> str:

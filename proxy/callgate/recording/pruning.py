@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from callgate.core.errors import UserError
 from callgate.recording import packing, schema
+from callgate.recording.approvals import table as approvals
 from callgate.recording.columns import AnyOf, all_of, listed, name
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, rows_among
@@ -43,6 +44,9 @@ def prune(
     exchanges = _delete_exchanges(engine, where.format(time="started_at"), params)
     with engine.writing(wait_s=_WAIT_S):
         trials = len(engine.rows(f"delete from trials where {where.format(time='recorded_at')} returning 1", params))
+        if before is not None:  # those whose exchange was lost
+            lost = "asked_at < {} and not exists (select 1 from exchanges e where e.id = exchange_id)"
+            approvals.delete(engine, lost, [before])
     # Counted in the database, so that a prune which was cut short is finished by the next.
     [(unswept,)] = engine.rows("select unswept from recording")
     if unswept or trials:
@@ -60,6 +64,8 @@ def _delete_exchanges(engine: Engine, where: str, params: tuple[object, ...]) ->
     deleted = after = 0
     while seqs := [seq for (seq,) in engine.rows(sql, [after, last, *params])]:
         with engine.writing(wait_s=_WAIT_S):
+            for column in ("exchange_id", "collected_by"):
+                approvals.delete(engine, f"{column} in (select id from exchanges where seq in ({{}}))", seqs)
             for table in schema.EXCHANGE_TABLES:
                 rows_among(engine, f"delete from {table} where seq in ({{}})", seqs)
             engine.rows("update recording set unswept = unswept + 1")

@@ -148,9 +148,53 @@ def _first_tables(db: Migrator) -> None:
     db.create_view("faults", "fault_rows")
 
 
+def _approvals(db: Migrator) -> None:
+    """`approvals` is public. The other two hold an approval's working state, and their rows go when it has ended."""
+    db.create_table(
+        "approvals",
+        f"id {db.types.name} primary key",
+        "whom text not null",
+        f"exchange_id {db.types.name} not null",
+        "agent text not null",
+        "status text not null",
+        "tool text not null",
+        "arguments text",
+        "calls text not null",
+        "last_words text not null",
+        "asked_at double precision not null",
+        "expires_at double precision not null",
+        "answered_at double precision",
+        "answered_by text not null",
+        "answer_reason text not null",
+        f"collected_by {db.types.name}",
+    )
+    db.run("create index approvals_by_exchange on approvals (exchange_id)")
+    db.run("create index approvals_by_collector on approvals (collected_by) where collected_by is not null")
+    db.run("create index approvals_pending on approvals (expires_at) where status = 'pending'")
+    db.create_table(
+        "approval_holds",
+        f"id {db.types.name} primary key",
+        "retry_key text not null",
+        "body_bytes bigint not null",
+        "size_bytes bigint not null",
+        "is_counted bigint not null",
+        "question text",
+        f"reply {db.types.bytes} not null",
+    )
+    db.run("create index approval_holds_by_key on approval_holds (retry_key)")
+    db.create_table(
+        "approval_waiters",
+        f"id {db.types.name} not null",
+        "exchange_id text not null",
+        "arrived_at double precision not null",
+        key="id, exchange_id",
+    )
+
+
 # A recording's format is the number of these that it has had.
 MIGRATIONS: list[Migration] = [
     _first_tables,
+    _approvals,
 ]
 
 # The tables whose rows belong to one exchange and go with it.

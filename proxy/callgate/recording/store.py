@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
+from callgate.core.approvals import Approval, Status
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange, Trial
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
 from callgate.recording import words
+from callgate.recording.approvals import table as approvals
 from callgate.recording.columns import AnyOf, all_of, storable
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, Params, Row
@@ -107,6 +109,10 @@ class Store:
                 " where seq = (select seq from exchanges where id = ?) and position = ?",
                 [outcome, reason, dumps(list(evidence)), exchange_id, position],
             )
+
+    def answer(self, approval_id: str, status: Status, *, by: str = "", reason: str = "") -> tuple[Approval, bool]:
+        """Answers an approval if it is pending. Gives it as it then stands, and whether this answer was the one."""
+        return approvals.answer(self._engine, approval_id, status, by, reason)
 
     def prune(
         self, *, before: float | None = None, run: AnyOf[str] = None, conversation_id: AnyOf[str] = None

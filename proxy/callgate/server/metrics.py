@@ -20,6 +20,7 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OTHER = "(other)"
 _SERIES_A_STEP = 200  # about 3 ms of writing text, after which other clients get their turn
 _SLOW = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0)
+_HUMAN = (0.1, 1.0, 5.0, 15.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0, 3600.0)
 _QUICK = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5)
 
 
@@ -44,6 +45,12 @@ FAMILIES = (
     Family("findings_total", "counter", ("model", "tool", "code", "rule"), "Findings, enforced or not."),
     Family("sensitive_blocks_total", "counter", ("tool",), "Blocked calls to sensitive tools."),
     Family("reasks_total", "counter", ("outcome",), "Re-asks: fixed, prose, rejected (again) or failed (upstream)."),
+    Family(
+        "asks_total",
+        "counter",
+        ("whom", "outcome"),
+        "Questions to a user, operator or approver: asked, and then approved, refused or expired.",
+    ),
     Family("tool_results_total", "counter", ("tool", "outcome"), "Results that agents returned: ok or failed."),
     Family("unchecked_exchanges_total", "counter", (), "Exchanges that may have carried calls which nobody judged."),
     Family("faults_total", "counter", ("kind",), "Injected faults. What they cause is left out of the other metrics."),
@@ -52,12 +59,20 @@ FAMILIES = (
     Family("policy_reloads_total", "counter", ("outcome",), "Reloads of the policy: ok or failed."),
     Family("worker_restarts_total", "counter", (), "Workers that died and were replaced."),
     Family("recording_up", "gauge", (), "0 while the recording cannot be written."),
+    Family("approvals_pending", "gauge", (), "Approvals that wait for an operator, in the whole recording."),
     Family("policy_info", "gauge", ("id", "name", "mode"), "The policy in force."),
     Family("policy_stale", "gauge", (), "1 while the policy's file is broken and an older policy stays in force."),
     Family("upstream_seconds", "histogram", ("model",), "An attempt, from request to last byte.", _SLOW),
     Family("first_token_seconds", "histogram", ("model",), "A streamed attempt, from request to first event.", _SLOW),
-    Family("overhead_seconds", "histogram", (), "An exchange, less its waits for upstream and approver.", _QUICK),
+    Family("overhead_seconds", "histogram", (), "An exchange, less its waits for upstream and approvals.", _QUICK),
+    Family("ask_wait_seconds", "histogram", ("whom",), "From a question to its answer or its timeout.", _HUMAN),
 )
+# A user who does not say yes just goes on talking, so no refusal is ever seen.
+_ASK_OUTCOMES = {
+    "user": ("asked", "approved"),
+    "operator": ("asked", "approved", "refused", "expired"),
+    "approver": ("asked", "approved", "refused", "expired"),
+}
 _BUCKETS_S = {family.name: family.buckets_s for family in FAMILIES}
 
 # By family, then by label values. A histogram's last label is its bucket's index, or "sum".
@@ -95,6 +110,9 @@ class Metrics:
             self.count(name, by=0)
         for outcome in ("fixed", "prose", "rejected", "failed"):
             self.count("reasks_total", outcome, by=0)
+        for whom, outcomes in _ASK_OUTCOMES.items():
+            for outcome in outcomes:
+                self.count("asks_total", whom, outcome, by=0)
         for outcome in ("ok", "failed"):
             self.count("policy_reloads_total", outcome, by=0)
 
@@ -152,6 +170,13 @@ class Metrics:
         for injection in exchange.injections:
             self.count("faults_total", injection.kind)
 
+    def observe_answer(self, whom: str, status: str, wait_s: float) -> None:
+        """Counts the end of an approval. An approver's is first heard of then."""
+        if whom == "approver":
+            self.count("asks_total", whom, "asked")
+        self.count("asks_total", whom, status if status in _ASK_OUTCOMES[whom] else "refused")
+        self._time("ask_wait_seconds", wait_s * 1000, whom)
+
     def _observe_attempt(self, attempt: Attempt, model: str, redact: tuple[str, ...]) -> None:
         samples = self.samples
         samples["tokens_total"][model, "input"] += attempt.usage.input_tokens
@@ -164,6 +189,9 @@ class Metrics:
             return
         for finding in attempt.findings:
             self.count("findings_total", model, "", finding.code, finding.rule)
+        # One question lists all of a reply's calls. A call that an approver then refuses had its yes all the same.
+        if asked := [each for each in attempt.rulings if each.ask == "user" and each.verdict != "flagged"]:
+            self.count("asks_total", "user", "asked" if asked[0].verdict == "asked" else "approved")
         for ruling in attempt.rulings:
             tool = self._tool_label(ruling, redact)
             samples["tool_calls_total"][model, tool, ruling.verdict] += 1

@@ -18,8 +18,10 @@ from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies, Limits
+from callgate.recording.approvals.queue import RecordedApprovals
 from callgate.recording.privacy import credentials
 from callgate.recording.recorder import Recorder
+from callgate.server.asking import ApprovalReporter
 from callgate.server.edge import Edge, OwnRoutes
 from callgate.server.listening import BACKLOG
 from callgate.server.metrics import CONTENT_TYPE, Metrics
@@ -76,8 +78,14 @@ async def running(
         approvals = HttpApprovals(settings.connection)
         recorder = await _open_recorder(settings, metrics)
         stack.push_async_callback(recorder.close)
-        dependencies = Dependencies(recorder, approvals, (metrics.observe, *observers), settings.limits)
+        reporter = ApprovalReporter(metrics, settings.connection)
+        stack.push_async_callback(reporter.close)
+        queue = RecordedApprovals(settings.db, reporter, tuple(credentials.in_url(settings.upstream)))
+        stack.push_async_callback(queue.close)
+        dependencies = Dependencies(recorder, approvals, (metrics.observe, *observers), settings.limits, queue=queue)
         pipeline = Pipeline(dependencies, upstream, policy, injector)
+        if pipeline.router.asks_operator:
+            await queue.start()
 
         own: OwnRoutes = {"/healthz": _ok, "/readyz": _ok, "/metrics": partial(_scrape, metrics)}
         if metrics_listener:

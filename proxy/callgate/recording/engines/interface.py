@@ -50,6 +50,9 @@ class Engine(Protocol):
     def purge(self) -> Iterator[None]:
         """Rids the index and the files of what was deleted, pausing between steps with no lock held."""
 
+    def flush_deleted(self) -> None:
+        """Makes one quick try at ridding the files of rows that were just changed. Not within `writing`."""
+
     def secret(self) -> bytes:
         """The recording's own random key, made when first asked for. Not to be called within `writing`."""
 

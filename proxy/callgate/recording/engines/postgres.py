@@ -198,9 +198,12 @@ class Postgres:
 
     def purge(self) -> Iterator[None]:
         self.rows("delete from search s where not exists (select from exchanges e where e.seq = s.seq)")
-        for table in (*schema.EXCHANGE_TABLES, "trials", "pieces", "links", "search"):
+        for table in (*schema.EXCHANGE_TABLES, "approvals", "approval_holds", "trials", "pieces", "links", "search"):
             yield
             self.rows(f"vacuum (skip_locked) {table}")
+
+    def flush_deleted(self) -> None:
+        """Old versions of rows are left to autovacuum."""
 
     def secret(self) -> bytes:
         self.rows("update recording set secret = ? where secret is null", [secrets.token_hex(32)])

@@ -173,6 +173,12 @@ class Sqlite:
             yield
         self.rows(f"pragma busy_timeout = {_READ_WAIT_MS}")
 
+    def flush_deleted(self) -> None:
+        self.rows("pragma busy_timeout = 100")
+        with suppress(StoreError):
+            self.rows("pragma wal_checkpoint(truncate)")
+        self.rows(f"pragma busy_timeout = {_READ_WAIT_MS}")
+
     def secret(self) -> bytes:
         """Kept beside the database, so that a copy of the database does not allow guessing redacted values."""
         path = self._path.with_name(self._path.name + ".key")

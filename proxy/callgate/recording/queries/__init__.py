@@ -4,6 +4,7 @@ Each function takes an open `Store` and gives frozen values, by SQL that both en
 listed and counted as faults, and never as a model's, a tool's or a provider's failures.
 """
 
+from callgate.recording.queries.approvals import count_pending, list_approvals
 from callgate.recording.queries.comparing import ChangedCase, Comparison, Difference, compare
 from callgate.recording.queries.filters import Filter
 from callgate.recording.queries.listing import (
@@ -59,9 +60,11 @@ __all__ = [
     "Traffic",
     "TrialStats",
     "compare",
+    "count_pending",
     "find",
     "lacks_text",
     "last_seq",
+    "list_approvals",
     "list_exchanges",
     "list_runs",
     "list_trials",
