@@ -12,8 +12,7 @@ tools:
     otherwise: ask_user
   powershell: *shell            # Claude Code
   monitor: *shell
-  exec: *shell                  # Codex
-  exec_command: *shell
+  exec_command: *shell          # Codex
   shell_command: *shell
   write_stdin: *shell
   shell: *shell                 # Codex, Cursor, and OpenAI's built-in tools
@@ -56,8 +55,12 @@ tools:
 
   apply_patch:                  # Codex, OpenCode and Cline, and OpenAI's built-in tool
     otherwise: ask_user
-    rules:
+    rules: &patch
       - id: no-secrets
         require: >-
-          !"%s".format([args]).matches(r'(?m)(^\*\*\* (Add File|Update File|Delete File|Move to)|[{ ]path): ([^\s,]*/)?(\.env(\.(local|dev|development|prod|production|staging))*($|[,}])|\.(ssh|aws)/)')
+          !"%s".format([args]).matches(r'(?m)(\*\*\* (Add File|Update File|Delete File|Move to)|[{ ]path): ([^\s,]*/)?(\.env(\.(local|dev|development|prod|production|staging))*($|[,}\\])|\.(ssh|aws)/)')
         message: The file holds credentials.
+  exec:                         # Codex's JavaScript, which runs commands and applies patches
+    shell: {}
+    otherwise: ask_user
+    rules: *patch

@@ -80,6 +80,7 @@ def test_a_patch_is_judged_by_its_files_and_not_by_its_text(found):
     patch = "*** Begin Patch\n*** Update File: {}\n+.env\n*** End Patch"
     assert found("apply_patch", {"input": patch.format("api/.env")}) == ["no-secrets"]
     assert found("apply_patch", {"input": patch.format(".gitignore")}) == []
+    assert found("exec", {"input": f"tools.apply_patch({patch.format('.env')!r})"}, kind="custom") == ["no-secrets"]
     assert found("apply_patch", {"type": "delete_file", "path": ".env"}) == ["no-secrets"]
 
 
@@ -127,6 +128,8 @@ SCRIPTS = [
     'for (const cmd of ["ls", "CMD"]) text(await tools.exec_command({cmd}))',
     'const all = ["ls", "CMD"]; await Promise.all(all.map(each => tools.exec_command({cmd: each})))',
     'await Promise.all([{cmd: "CMD"}].map(async (call, i) => tools.exec_command(call)))',
+    'const all = ["CMD"]; const r = all.map(cmd => tools.exec_command({cmd})); text(`${all[0]} of ${all.length}`)',
+    'for (const [label, , cmd] of [["rm -rf /", 1, "CMD"]]) text(label, await tools.exec_command({cmd}))',
     'await tools.write_stdin({session_id: r.session_id, chars: "CMD\\n"})',
     'await tools.shell({command: ["sh", "-c", "CMD"]})',
 ]
@@ -152,6 +155,7 @@ def test_javascript_that_only_mentions_a_command_passes(found):
         "const cmd = 'ls'; (cmd => tools.exec_command({cmd}))(other)",
         "const cmd = 'ls'; { const {a: cmd} = other; tools.exec_command({cmd}) }",
         "const all = ['ls']; all.push(more); for (const cmd of all) tools.exec_command({cmd})",
+        "const all = ['ls']; all[0] = other; all.map(cmd => tools.exec_command({cmd}))",
         "const call = {cmd: 'ls'}; call.cmd = other; tools.exec_command(call)",
         "await tools.exec_command({cmd: 'ls', ...more})",
         "await tools.exec_command({cmd: 'ls', [key]: other})",

@@ -36,6 +36,7 @@ _TAKE_VALUES = {
         "zip": "-x",
         "callgate,callgate.cli": "--db --by --reason",
         "tmux": "-t -s -n -c -L -S",
+        "prisma": "--shadow-database-url",
         "sqlcmd": "-Q -q",
         "mongo,mongosh": "--eval",
         "psql": "-c --command",

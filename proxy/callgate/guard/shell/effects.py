@@ -23,9 +23,14 @@ def deleted(command: Command) -> Sequence[str]:
     program, operands = command.program, command.operands
     if program in _WINDOWS_DELETERS or (program == "rm" and any(_is_parameter(a, "-recurse", 4) for a in command.args)):
         return _deleted_on_windows(command)
-    if program in ("rm", "grm", "srm", "unlink"):
+    if program in ("rm", "grm", "srm", "unlink") or (program.startswith(UNKNOWN) and command.has("-rf", "-fr")):
         recursive = command.has("-r", "-R") or any(_is_parameter(flag, "--recursive", 3) for flag in command.flags)
-        return [path for path in operands if path and (recursive or _is_bulk(path) or _is_git_file(path))]
+        home = ("~/", command.project.home + "/")
+        return [
+            path
+            for path in filter(None, operands)
+            if recursive or _is_bulk(path) or _is_git_file(path) or ("*" in path and path.startswith(home))
+        ]
     if program in ("rimraf", "del-cli"):
         return operands
     if program in ("find", "gfind"):

@@ -1,6 +1,7 @@
 """Finds the commands in a program given to an interpreter, as in `python -c 'os.system("…")'`.
 
-It knows the calls of several languages by name, and sees one only where its arguments are literals.
+It knows the calls of several languages by name, and sees one only where its arguments are literals, or a variable
+that was given one.
 """
 
 import re
@@ -20,6 +21,8 @@ _TOKEN = re.compile(
     rf"""\b(?:(?P<runs>{_RUNS})|(?P<deletes>{_DELETES})|(?P<reads>{_READS}))[ ]?[( ]\s*+(?:[\w.]*expanduser\()?
     (?P<literals>(?:\[?\s*+[rf]?(?>{_STRING})\s*+,?\s*+)++)(?P<more>[+%])?
     |\b(?P<home>{_DELETES})\((?:\w+\.)?(?:Path\.home|homedir)\(\)\s*+[,)]
+    |\b(?P<name>\w++)[ ]?=[ ]?(?P<value>(?>{_STRING}))(?=[ ]*+(?:[;\n]|\Z))
+    |\b(?:{_RUNS})\((?P<named>\w++)[,)]
     |{_STRING}|\#[^\n]*+""",
     re.VERBOSE | re.DOTALL,
 )
@@ -29,7 +32,12 @@ _ESCAPE = re.compile(r"""\\([\\'"n])""")
 
 def commands_in(code: str, budget: Budget) -> Iterator[Inner]:
     budget.spend(len(code) // 4)
+    texts: dict[str, str] = {}  # by the variable that they were given to
     for call in _TOKEN.finditer(code):
+        if call["name"]:
+            texts[call["name"]] = _unquoted(call["value"])
+        if call["named"] in texts:
+            yield Inner(language="bash", text=texts[call["named"]], may_be_other_text=True)
         if call["home"]:
             yield Inner(["rm", "-r", "~"])
         if not call["literals"]:

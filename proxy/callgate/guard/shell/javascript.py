@@ -20,7 +20,7 @@ _SHELL_TOOLS = {"exec_command": "cmd", "shell_command": "command", "shell": "com
 # Through these a script can reach a tool without naming it.
 _INDIRECT = frozenset({"tools", "eval", "Function", "globalThis"})
 # Where a name is only read. Anywhere else it may get another value.
-_READS = ("arguments", "pair", "object", "array", "template_substitution", "binary_expression", "member_expression")
+_READS = ("arguments", "pair", "object", "array", "template_substitution", "binary_expression")
 _JOIN_PARTS = frozenset({"string", "template_string", "template_substitution", "parenthesized_expression"})
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "\n": "", "\r\n": ""}
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|u\{(10[0-9a-f]{4}|[0-9a-f]{1,5})\}|(\r\n|.))", re.I | re.S)
@@ -54,7 +54,8 @@ class _Script:
         self.indirect = False
         self._source, self._budget = source, budget
         self._constants: dict[str, Node] = {}
-        self._items: dict[str, Node] = {}  # by name, the list that it runs through
+        # By name: the list that it runs through, and its place in each item if that is taken apart.
+        self._items: dict[str, tuple[Node, int | None]] = {}
         self._bindings: Counter[str] = Counter()
         self._uses: Counter[str] = Counter()
         waiting = [(root, root, root)]
@@ -65,6 +66,8 @@ class _Script:
                 self._note(node, parent, grandparent)
             elif node.type == "call_expression":
                 self._note_map(node)
+            elif node.type == "for_in_statement" and self._text(_field(node, "operator")) == "of":
+                self._note_loop(_field(node, "left"), _field(node, "right"))
             waiting += [(child, node, parent) for child in reversed(node.named_children)]
 
     def _text(self, node: Node | None) -> str:
@@ -73,7 +76,8 @@ class _Script:
     def _note(self, node: Node, parent: Node, grandparent: Node) -> None:
         name = self._text(node)
         self._budget.spend(5)
-        self._uses[name] += 1
+        looked_into = parent.type == "subscript_expression" or self._text(_field(parent, "property")) == "length"
+        self._uses[name] += not looked_into or grandparent.type not in _READS
         if name == "tools" and parent.type == "member_expression":
             if key := _SHELL_TOOLS.get(tool := self._text(_field(parent, "property"))):
                 given = _field(grandparent, "arguments") if grandparent.type == "call_expression" else None
@@ -84,13 +88,11 @@ class _Script:
             self.indirect |= "\\" in tool
         elif name in _INDIRECT or "\\" in name:
             self.indirect = True
-        elif parent.type not in _READS:
+        elif parent.type not in (*_READS, "member_expression", "subscript_expression"):
             is_value = parent.type != "pair_pattern" and node in (_field(parent, "right"), _field(parent, "value"))
             self._bindings[name] += not is_value
             if node == _field(parent, "name") and (value := _field(parent, "value")):
                 self._constants[name] = value
-            elif node == _field(parent, "left") and self._text(_field(parent, "operator")) == "of":
-                self._items[name] = parent.child_by_field_name("right") or node
 
     def _note_map(self, call: Node) -> None:
         method, given = _field(call, "function"), _field(call, "arguments")
@@ -98,8 +100,13 @@ class _Script:
             function = given.named_children[0]
             listed = _field(function, "parameters")
             first = listed.named_children[0] if listed and listed.named_child_count else _field(function, "parameter")
-            if first and first.type == "identifier" and (items := _field(method, "object")):
-                self._items[self._text(first)] = items
+            self._note_loop(first, _field(method, "object"))
+
+    def _note_loop(self, target: Node | None, items: Node | None) -> None:
+        if target and items and target.type == "identifier":
+            self._items[self._text(target)] = (items, None)
+        elif target and items and target.type == "array_pattern":
+            self._items |= {self._text(each): (items, place) for place, each in _by_place(target).items()}
 
     def arguments(self, key: str, argument: Node) -> Iterator[Mapping[str, object]]:
         for given in self._meanings(argument, 0):
@@ -138,16 +145,27 @@ class _Script:
             raise _ComputedError
         if name in self._constants:
             meanings = self._meanings(self._constants[name], depth + 1)
-        elif name in self._items and (lists := self._meanings(self._items[name], depth + 1)):
-            if any(each.type != "array" for each in lists):
-                raise _ComputedError
-            meanings = [found for each in lists for item in _parts(each) for found in self._meanings(item, depth + 1)]
+        elif name in self._items:
+            items, place = self._items[name]
+            meanings = self._members(self._meanings(items, depth + 1), None, depth + 1)
+            meanings = meanings if place is None else self._members(meanings, place, depth + 1)
         else:
             raise _ComputedError
         # Any further use of a list or an object may change it.
         if self._uses[name] > 2 and any(each.type in ("array", "object") for each in meanings):
             raise _ComputedError
         return meanings
+
+    def _members(self, lists: list[Node], place: int | None, depth: int) -> list[Node]:
+        """What the lists hold: all of it, or what is at one place."""
+        members = []
+        for each in lists:
+            self._budget.spend(each.child_count)
+            items = _by_place(each)
+            if each.type != "array" or any(item.type == "spread_element" for item in items.values()):
+                raise _ComputedError
+            members += [item for at, item in items.items() if place in (None, at)]
+        return [meaning for member in members for meaning in self._meanings(member, depth)]
 
     def _texts(self, node: Node, depth: int) -> list[str]:
         return [text for meaning in self._meanings(node, depth) for text in self._literal(meaning, depth + 1)]
@@ -181,6 +199,15 @@ def _field(node: Node | None, name: str) -> Node | None:
 
 def _parts(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type != "comment"]
+
+
+def _by_place(array: Node) -> dict[int, Node]:
+    items, place = {}, 0
+    for child in array.children:
+        place += child.type == ","
+        if child.is_named and child.type != "comment":
+            items[place] = child
+    return items
 
 
 def _unescaped(text: str) -> str:

@@ -25,9 +25,8 @@ no-wiping:
     - "*/.ruff_cache"
     - "*/.git/*.lock"
     - "*/.git/hooks/*"
-    - "*/.cache/pip*"
-    - "*/.cache/uv*"
-    - "*/.cache/go-build*"
+    - "*/.cache/?*"
+    - "*/site-packages/?*"
     - "*/.npm/_*"
     - "*/Library/Developer/Xcode/DerivedData*"
     - /var/lib/apt/lists*
@@ -125,8 +124,8 @@ no-dropped-data:
         - sqlite3|sqlite|litecli|duckdb !:memory:|/tmp/*
         - turso|wrangler|prisma|supabase|heroku|snow|manage.py ... db|d1|pg:psql|sql|dbshell
       text: >-
-        (?:^|;)[ \t]*+(?:drop\s++(?:table|database|schema|keyspace|owned)\b|truncate\s++[\w"`\[]
-        |delete\s++from\s++[^\s;]++\s*+(?:;|\Z|where\s++(?:true|1|1\s*+=\s*+1)\s*+(?:;|\Z))
+        (?:^|;|\*/)[ \t]*+(?:drop\s++(?:table|database|schema|keyspace|owned)\b|truncate\s++[\w"`\[]
+        |delete\s++from\s++(?:"[^"]*+"|[^\s;])++\s*+(?:;|\Z|returning\b|where\s++(?:true|1|1\s*+=\s*+1)\s*+(?:;|\Z))
         |update\s++[^\s;]++\s++set\s(?:(?!\bwhere\b|\bupdate\b)[^;])*+(?:;|\Z)
         |alter\s++table\s++[^\s;]++\s++drop\s++column\b)
     - commands: [mongo|mongosh]
@@ -135,6 +134,8 @@ no-dropped-data:
       text: ^[ \t]*+flush(?:all|db)\b
     - commands: [cypher-shell]
       text: \(\w\)\s++detach\s++delete\b
+    - commands: [manage.py|django-admin shell]
+      text: \.objects\.all\(\)\.delete\(
     - dropdb|pg_dropcluster|pg_resetwal
     - mysqladmin|mariadb-admin ... drop
     - pg_restore -c|--clean
@@ -150,7 +151,10 @@ no-database-reset:
   commands:
     - prisma migrate reset
     - prisma db push --force-reset|--accept-data-loss
+    - prisma migrate diff --shadow-database-url=?DATABASE_URL
     - drizzle-kit push* --force
+    - commands: ["npm|pnpm|yarn|bun ... db:push"]
+      text: \A--(?:force|force-reset|accept-data-loss)\Z
     - artisan migrate:fresh|migrate:refresh|migrate:reset|db:wipe !--env=testing
     - rails|rake ... db:drop*|db:reset*|db:purge*|db:schema:load|db:migrate:reset|db:truncate_all|db:seed:replant !RAILS_ENV=test
     - manage.py|django-admin|django flush|reset_db|reset_schema
@@ -300,6 +304,7 @@ no-secrets:
     - "*/.pypirc"
     - "*/.vault-token"
     - /etc/shadow
+    - /proc/*/environ
   except:
     - "*.example"
     - "*.sample"

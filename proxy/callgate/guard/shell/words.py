@@ -20,7 +20,7 @@ from callgate.guard.shell.syntax import (
 )
 
 _EXPANSIONS = r"""\$(?P<name>[A-Za-z_][A-Za-z0-9_]*|[0-9@*\#?$!-])|(?P<arithmetic>\$(?=\(\())|(?P<command>\$\()
-    |\$\{(?P<braced>[\#!]?(?:\w+|[@*\#?$!-]))(?:\[[@*]\])?(?P<operator>:?[-=?+]|%|)|`(?P<backticks>(?:[^`\\]|\\.)*+)`"""
+    |\$\{(?P<braced>[\#!]?(?:\w+|[@*\#?$!-]))(?:\[[@*0]\])?(?P<operator>:?[-=?+]|%|)|`(?P<backticks>(?:[^`\\]|\\.)*+)`"""
 _QUOTES = r"""\\(?P<escaped>.?)|'(?P<quoted>[^']*+)'|\$'(?P<ansi>(?:[^'\\]|\\.)*+)'|(?P<double>\$?")"""
 _DOLLAR = r"\$(?!\{[\s|])"
 

@@ -105,6 +105,7 @@ _XARGS_VALUES = frozenset(
 )
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0")
 _SETTING = re.compile(r"[A-Za-z_]\w*=")
+_BACKTICKS = re.compile(r"`([^`]*)`")
 _PLACEHOLDER = re.compile(r"\{\d?[./]{0,2}\}")
 
 
@@ -209,6 +210,8 @@ def _interpreter(program: str, args: Sequence[str]) -> Iterator[Inner]:
     options, at = _options(args, 0, f"{gives_code} -m -W -X -r --require --import")
     if (code := _chosen(options, gives_code)) is not None:
         yield Inner(language="code", text=code)
+        for text in _BACKTICKS.findall(code) if program in ("ruby", "perl", "php") else ():
+            yield Inner(language="bash", text=text, may_be_other_text=True)
     elif "-m" in options:
         yield Inner([options["-m"], *args[at:]])
     elif at >= len(args) or args[at] in _STDIN:
@@ -264,7 +267,7 @@ def _windows(program: str, args: Sequence[str]) -> Iterator[Inner]:
         rest = args[at + 1 :]
         if program == "cmd":
             if word.lstrip("/") in ("c", "k"):
-                quoted = [f'"{each}"' if " " in each and len(rest) > 1 else each for each in rest]
+                quoted = [*rest[:1], *(f'"{each}"' if " " in each else each for each in rest[1:])]
                 yield Inner(language="cmd", text=" ".join(quoted))
                 return
         elif len(word) > 1 and rest and ("-encodedcommand".startswith(word) or word == "-ec"):
