@@ -44,6 +44,7 @@ class Attempt(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()  # about the reply as a whole
     failure: Failure | None = None
     injected: bool = False  # a fault changed what was judged, so its calls say nothing about the model
+    held: bool = False  # no model was called: a retry got the reply that was held for an operator
 
 
 class NewResult(Struct, frozen=True):

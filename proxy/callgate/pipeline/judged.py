@@ -5,7 +5,7 @@ from msgspec import Struct, structs
 from callgate.core.calls import Call
 from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
 from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, NewResult
-from callgate.core.replies import Reply
+from callgate.core.replies import Reply, Usage
 from callgate.core.requests import Request
 from callgate.core.threads import Thread
 from callgate.core.verdicts import DELIVERED
@@ -16,7 +16,8 @@ from callgate.guard.judgement import Judgement, told_to_user
 from callgate.pipeline.attempts import UpstreamAttempt
 from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.delivery import PlainDelivery, StreamDelivery
-from callgate.pipeline.release import RELEASE_STEPS, JudgedReply
+from callgate.pipeline.operators import HeldUpstream, OperatorWait, OtherReplyHeldError
+from callgate.pipeline.release import RELEASE_STEPS, JudgedReply, Snapshot
 from callgate.pipeline.responder import Responder, failure_of
 
 
@@ -44,6 +45,9 @@ class JudgedExchange:
         self._failure: Failure | None = None
         self._handover: Handover | None = None
         self._unchecked = context.unchecked
+        queue = context.dependencies.queue
+        self._operator = OperatorWait(context, queue) if queue and context.route.asks_operator else None
+        self._held_from: int | None = None  # the place of the first attempt that a held reply has answered
 
     def _new_delivery(self) -> PlainDelivery:
         policy, request = self._policy, self._parsed.whole
@@ -69,11 +73,28 @@ class JudgedExchange:
         if self._policy.mode != "enforce":
             return await self._observe(body)
         try:
-            if judged := await self._get_reply(body):
-                await self._answer(await self._release(judged))
+            if self._operator and await self._operator.find():
+                self._use_held_reply()
+            await self._enforce(body)
+        except OtherReplyHeldError:
+            self._delivery.reject()
+            self._delivery.replaced.clear()
+            self._use_held_reply()
+            await self._enforce(body)
         finally:
             self._delivery.close()
         return None
+
+    async def _enforce(self, body: bytes) -> None:
+        if judged := await self._get_reply(body):
+            await self._answer(await self._release(judged))
+
+    def _use_held_reply(self) -> None:
+        """From now on the reply that waits for an operator answers in the upstream's place."""
+        assert self._operator
+        assert self._operator.held
+        route = structs.replace(self._context.route, upstream=HeldUpstream(self._operator.held))
+        self._context, self._held_from = structs.replace(self._context, route=route), len(self._attempts)
 
     async def _recall_own_text(self) -> str:
         """The text of the proxy's last message, if that is a question and the client sent back only a reference."""
@@ -92,9 +113,12 @@ class JudgedExchange:
         return body
 
     def complete(self, exchange: Exchange) -> Exchange:
+        attempts = self._attempts
+        if (start := self._held_from) is not None:
+            attempts = attempts[:start] + [structs.replace(one, usage=Usage(), held=True) for one in attempts[start:]]
         return structs.replace(
             exchange,
-            attempts=tuple(self._attempts),
+            attempts=tuple(attempts),
             failure=exchange.failure or self._failure,
             unchecked=self._unchecked,
             outcomes=self._outcomes,
@@ -173,7 +197,8 @@ class JudgedExchange:
             await self._pass_on_error(reply)
             return None
         while True:
-            judged = self._judge(reply, self._parsed.whole.reaskable and len(self._attempts) <= self._policy.max_reasks)
+            made = len(self._attempts) - (self._held_from or 0)
+            judged = self._judge(reply, self._parsed.whole.reaskable and made <= self._policy.max_reasks)
             judgement = judged.judgement
             if judgement.action != "reask":
                 return judged
@@ -226,14 +251,33 @@ class JudgedExchange:
 
     async def _release(self, judged: JudgedReply) -> JudgedReply:
         try:
-            for step in RELEASE_STEPS:
+            for step in (self._ask_operator, *RELEASE_STEPS):
                 if judged.judgement.action in ("deliver", "ask_operator"):
                     judged = self._rejudged(judged, await step(self._context, judged, self._snapshot))
         except BaseException:
-            self._withhold(judged)
-            self._hand_over(judged.reply, [])  # the provider waits for these calls' results
+            self._break_off(judged)
             raise
+        if self._operator:
+            self._operator.leave(is_served=True)
         return judged
+
+    async def _ask_operator(self, context: ExchangeContext, judged: JudgedReply, snapshot: Snapshot) -> Judgement:
+        """A retry waits for the yes even if the policy would now let its calls pass, or two clients could get them."""
+        judgement = judged.judgement
+        if judgement.action != "ask_operator" and self._held_from is None:
+            return judgement
+        if not self._operator:
+            return judgement.unanswerable("no operator can be asked")
+        return await self._operator.ask(judged.request, judgement, self._attempts, snapshot)
+
+    def _break_off(self, judged: JudgedReply) -> None:
+        """Notes that a release ended with no answer for the client, and that the provider still waits for results."""
+        self._rejudged(judged, judged.judgement.unanswered())
+        operator = self._operator
+        if operator:
+            operator.leave(is_served=False)
+        if not (operator and operator.is_retry):  # the first try has said so
+            self._hand_over(judged.reply, [], is_final=not (operator and operator.held))
 
     async def _answer(self, judged: JudgedReply) -> None:
         """Gives the client what the judgement's action calls for."""
@@ -275,8 +319,13 @@ class JudgedExchange:
         self._failure = failure_of(error)
         await self._delivery.deliver(self._dialect.revise(reply, [], self._policy.block_message or told_to_user(error)))
 
-    def _hand_over(self, reply: Reply, delivered: list[Call], asking: Reply | None = None) -> None:
-        """Keeps what the next turn needs, if the provider will hold this one. `asking` is the question in its place."""
+    def _hand_over(
+        self, reply: Reply, delivered: list[Call], asking: Reply | None = None, *, is_final: bool = True
+    ) -> None:
+        """Keeps what the next turn needs, if the provider will hold this one. `asking` is the question in its place.
+
+        It is not final while a retry may get the held reply, perhaps from another replica.
+        """
         context, request = self._context, self._parsed.own
         if not request.continuable:
             return
@@ -284,9 +333,12 @@ class JudgedExchange:
         if handover := self._dialect.hand_over(request, self._delivery.held_id(reply), reply, delivered, note):
             self._handover = handover
             size_bytes = len(context.request.http.body) + len(self._attempts[-1].reply)
-            context.route.threads.remember(self._parsed.past, request, asking or reply, delivered, handover, size_bytes)
+            if is_final:
+                past = self._parsed.past
+                context.route.threads.remember(past, request, asking or reply, delivered, handover, size_bytes)
             # A conversation's next turn may go to another replica, which could not tell that this one was missing.
-            if handover.key == handover.parent:
+            # Nor could it after a retry: it would find the first try.
+            if handover.key == handover.parent or self._held_from is not None:
                 self._responder.before_end(lambda: context.dependencies.recorder.commit(self._snapshot()))
 
 

@@ -1,7 +1,7 @@
 """The steps that a reply must pass, after the guard, before its calls are released to the client.
 
 A step may wait as long as it needs, while a stream is kept alive. It returns the judgement, as it was or changed,
-and the first that neither delivers the reply nor leaves it to an operator is the last to run.
+and the first that does not deliver the reply is the last to run. An operator is asked before any of them.
 """
 
 from collections.abc import Awaitable, Callable
@@ -31,12 +31,6 @@ class JudgedReply(Struct, frozen=True):
 
 Snapshot: TypeAlias = Callable[[], Exchange]  # gives the exchange as it would be recorded if it were delivered now
 ReleaseStep: TypeAlias = Callable[[ExchangeContext, JudgedReply, Snapshot], Awaitable[Judgement]]
-
-
-async def _ask_operator(context: ExchangeContext, judged: JudgedReply, snapshot: Snapshot) -> Judgement:
-    """Fails closed: with no queue to put them in, the calls that need an operator's yes are blocked."""
-    judgement = judged.judgement
-    return judgement.unanswerable("no operator can be asked") if judgement.action == "ask_operator" else judgement
 
 
 async def _ask_approvers(context: ExchangeContext, judged: JudgedReply, snapshot: Snapshot) -> Judgement:
@@ -81,4 +75,4 @@ async def _commit_sensitive(context: ExchangeContext, judged: JudgedReply, snaps
     return judgement
 
 
-RELEASE_STEPS: tuple[ReleaseStep, ...] = (_ask_operator, _ask_approvers, _commit_sensitive)
+RELEASE_STEPS: tuple[ReleaseStep, ...] = (_ask_approvers, _commit_sensitive)

@@ -123,6 +123,7 @@ class StoredAttempt(Record, frozen=True):
     findings: tuple[StoredFinding, ...] = ()
     failure: StoredFailure | None = None
     injected: Plain[bool] = False
+    held: Plain[bool] = False
 
 
 class StoredResult(Record, frozen=True):

@@ -161,7 +161,7 @@ class Metrics:
             self.count("unchecked_exchanges_total")
         for attempt in exchange.attempts if exchange.dialect else ():
             self._observe_attempt(attempt, model, redact)
-            if attempt.number > 1 and not exchange.attempts[0].injected:
+            if attempt.number > 1 and not (exchange.attempts[0].injected or attempt.held):
                 self.count("reasks_total", _reask_outcome(attempt))
         for outcome in exchange.outcomes:
             if not outcome.injected:
@@ -181,9 +181,9 @@ class Metrics:
         samples = self.samples
         samples["tokens_total"][model, "input"] += attempt.usage.input_tokens
         samples["tokens_total"][model, "output"] += attempt.usage.output_tokens
-        if attempt.status:
+        if attempt.status and not attempt.held:
             self._time("upstream_seconds", attempt.duration_ms, model)
-        if attempt.first_token_ms is not None:
+        if attempt.first_token_ms is not None and not attempt.held:
             self._time("first_token_seconds", attempt.first_token_ms, model)
         if attempt.injected:
             return
