@@ -41,3 +41,12 @@ def test_a_block_that_stands_because_the_reask_failed_is_the_endpoints_error(ben
     upstream.play(lambda received: error(503) if last(received)["role"] == "tool" else reply(INVALID))
     bench("--guard", "on", status=2)
     assert (bench.trials[0]["passed"], bench.trials[0]["ending"]) == (None, "endpoint_error")
+
+
+def test_a_question_to_the_user_ends_a_trial_as_a_block_does(bench, upstream):
+    (bench.folder / "p.yaml").write_text(json.dumps({"tools": {"set_*": {"always": "ask_user"}}}))
+    upstream.play(answering(reply(RIGHT)))
+    bench("--guard", "on", "--policy", "p.yaml")
+    (trial,) = bench.trials
+    assert (trial["passed"], trial["ending"], trial["actual_calls"]) == (False, "blocked", [])
+    assert trial["reason"].startswith("asked the user (approval_required)")
