@@ -271,3 +271,13 @@ def test_a_failure_that_the_user_asked_about_does_not_disclose_the_tools(chaos, 
     rig = chaos(upstream.url, {"kind": "tool_error"})
     rig.talk(prompt="Why did the build fail?").finish()
     assert rig.outcomes == ["concealed"]
+
+
+def test_a_question_to_the_user_is_not_the_models_answer(chaos, upstream):
+    script(upstream, REFUND, REFUND)
+    policy = {"tools": {REFUND[0]: {"sensitive": True, "otherwise": "ask_user"}}}
+    rig = chaos(upstream.url, {"kind": "tool_timeout"}, mode="enforce", policy=policy)
+    talk = rig.talk(tools=TOOLS)
+    talk.step()
+    assert b"Your approval is needed" in talk.ask().body
+    assert rig.outcomes == ["guarded"]
