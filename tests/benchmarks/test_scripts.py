@@ -51,3 +51,8 @@ def test_the_soak_finds_every_request_in_the_recording(pytestconfig):
 def test_stress_reports_what_the_client_saw(pytestconfig):
     done = script(pytestconfig, "stress", "yaml-aliases")
     assert "| yaml-aliases | refused; the old policy stays |" in done.stdout, done.stdout + done.stderr
+
+
+def test_shell_judges_every_call_to_its_end(pytestconfig):
+    done = script(pytestconfig, "shell", "--rounds=1")
+    assert done.stdout.count("| allowed |") == 5, done.stdout + done.stderr

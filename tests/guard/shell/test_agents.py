@@ -47,6 +47,7 @@ def test_each_shell_tool_is_read(coding, tool, arguments):
         ("bash", {"command": "rm -rf a", "workdir": "/srv"}, ["no-wiping"]),
         ("bash", {"command": "ls", "cmd": RESET}, ["no-hard-reset"]),
         ("shell", {"commands": ["echo '", RESET]}, ["no-hard-reset", UNREADABLE]),
+        ("bash", {"command": RESET, "action": {}}, ["no-hard-reset"]),
         ("bash", {"script": RESET}, [UNREADABLE]),
         ("bash", {"command": 7}, [UNREADABLE]),
         ("bash", {"command": [["rm"]]}, [UNREADABLE]),

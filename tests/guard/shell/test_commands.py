@@ -80,6 +80,7 @@ def test_100_kb_is_read_to_its_end(found, script):
         "$(" * 5000,
         "{ " * 100 + "a" + "; }" * 100,
         "a | { b; } | " * 500 + "c",
+        "echo `" + "a | " * 200 + "b`",
         "sudo " * 100 + "ls",
         "a=aaaa; " + "a=$a$a; " * 60,
         "echo " + "{a,b}" * 60,

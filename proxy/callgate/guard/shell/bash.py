@@ -10,6 +10,7 @@ from callgate.guard.shell.syntax import (
     MAX_NESTING,
     Block,
     Function,
+    LimitError,
     Loop,
     Node,
     Pipeline,
@@ -38,11 +39,11 @@ def parse_leniently(text: str, budget: Budget) -> tuple[list[Node], UnreadableEr
     """Bash runs the lines before a syntax error. So beside the error, this gives each line that is valid on its own."""
     try:
         return parse(text, budget), None
-    except TooDeepError:
+    except LimitError:
         raise
     except UnreadableError as error:
         lines = text.split("\n") if "\n" in text else ()
-        return [node for line in lines for node in parse_leniently(line, budget)[0]], error
+        return [*error.commands, *(node for line in lines for node in parse_leniently(line, budget)[0])], error
 
 
 class _Parser(Outliner):
@@ -51,7 +52,7 @@ class _Parser(Outliner):
         _check_limits(outline)
         source = " ".join(each if isinstance(each, str) else f"c{at}" for at, each in enumerate(outline))
         if not (root := grammars.parse(_BASH, source.encode(), self.budget)):
-            raise UnreadableError("it is not valid bash")
+            raise UnreadableError("it is not valid bash", [each for each in outline if not isinstance(each, str)])
         return _Tree(outline, source).body(root, self.depth)
 
 
@@ -67,7 +68,7 @@ def _check_limits(outline: Outline) -> None:
         if len(stages) > MAX_NESTING:
             raise TooDeepError
         if stages[-1] > _MAX_STAGES:
-            raise UnreadableError(f"a pipeline has more than {_MAX_STAGES} stages")
+            raise LimitError(f"a pipeline has more than {_MAX_STAGES} stages")
 
 
 class _Tree:

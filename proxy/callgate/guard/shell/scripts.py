@@ -43,14 +43,14 @@ def read_call(tool: str, arguments: object, argument: str | None, project: Proje
 def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget) -> Iterator[Inner]:
     if not isinstance(arguments, Mapping):
         raise UnreadableError("the arguments are no object")
-    if isinstance(action := arguments.get("action"), Mapping):
-        arguments = action
     wanted = (argument,) if argument else _COMMAND_KEYS
     keys = [key for key in wanted if arguments.get(key) is not None]
     keys = keys or [key for key in _OTHER_KEYS if not argument and key in arguments]
-    if not keys and any(value and isinstance(value, str | list | dict) for value in arguments.values()):
-        if tool == "write_stdin":
-            return
+    if (
+        not keys
+        and tool != "write_stdin"
+        and any(value and isinstance(value, str | list | dict) for value in arguments.values())
+    ):
         raise UnreadableError(f"there is no argument `{wanted[0]}`")
     folder = next((value for key in _FOLDER_KEYS if isinstance(value := arguments.get(key), str) and value), None)
     settings = arguments.get("env")

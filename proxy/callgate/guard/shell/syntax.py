@@ -1,5 +1,6 @@
 """A parsed script. It keeps what decides which commands run with which words, and drops the conditions."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -12,8 +13,16 @@ _MAX_MADE_CHARS = 1_000_000
 class UnreadableError(Exception):
     """A script whose commands cannot be listed. The message says why."""
 
+    def __init__(self, reason: str, commands: "Sequence[Node]" = ()) -> None:
+        super().__init__(reason)
+        self.commands = commands  # those that were read, though not how they nest
 
-class TooDeepError(UnreadableError):
+
+class LimitError(UnreadableError):
+    """A script that may well be valid, so it must never be taken for other text."""
+
+
+class TooDeepError(LimitError):
     def __init__(self) -> None:
         super().__init__(f"it nests more than {MAX_NESTING} deep")
 
@@ -21,7 +30,7 @@ class TooDeepError(UnreadableError):
 def check_length(chars: int) -> None:
     """Call it before making a text that repeats another, which a short script can do a million times."""
     if chars > _MAX_MADE_CHARS:
-        raise UnreadableError("it expands to too much text")
+        raise LimitError("it expands to too much text")
 
 
 class Quoted(Struct):

@@ -9,6 +9,7 @@ from callgate.core.schemas import Budget
 from callgate.guard.shell.syntax import (
     MAX_NESTING,
     Arithmetic,
+    LimitError,
     Node,
     Part,
     Quoted,
@@ -129,12 +130,14 @@ class WordReader(ABC):
     def expanded(self, text: str) -> Word:
         reader = self._reader(text)
         parts: list[Part] = []
-        try:
-            while piece := reader.take(_IN_DOCUMENT):
+        while piece := reader.take(_IN_DOCUMENT):
+            reader.depth = self.depth + 1
+            try:
                 parts += reader._parts(piece, quoted=True)
-        except UnreadableError as error:
-            if isinstance(error, TooDeepError):
+            except LimitError:
                 raise
+            except UnreadableError as error:
+                parts.append(Substitution(list(error.commands), quoted=True))
         return tuple(parts)
 
     def _backticks(self, text: str, quoted: bool) -> list[Node]:
@@ -142,11 +145,11 @@ class WordReader(ABC):
         text = re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", text)
         try:
             return self._reader(text).script()
-        except TooDeepError:
+        except LimitError:
             raise
-        except UnreadableError:
-            lines = text.split("\n")
-            return [node for line in lines[:-1] for node in self._backticks(line, quoted)]
+        except UnreadableError as error:
+            lines = text.split("\n")[:-1]
+            return [*error.commands, *(node for line in lines for node in self._backticks(line, quoted))]
 
     def _reader(self, text: str) -> Self:
         self.budget.spend(10)
