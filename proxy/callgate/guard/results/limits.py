@@ -1,0 +1,28 @@
+"""What the readers of results share: their limits, and a scalar that keeps its spelling."""
+
+# A result past one of these is text. Reading this many values holds the event loop for a third of a second.
+MAX_CHARS = 2_000_000
+MAX_VALUES = 100_000
+MAX_DEPTH = 64
+
+
+class UnreadableError(ValueError):
+    """The text is not in this format, or is past a limit."""
+
+
+class Bare(str):
+    """A scalar that stood without quotes, as it was written. Typing would make 41 of `0041` and false of `no`."""
+
+    __slots__ = ()
+
+
+class Tally:
+    """Counts the values of one result, over all attempts to read it."""
+
+    def __init__(self) -> None:
+        self.values = 0
+
+    def add(self, depth: int, values: int = 1) -> None:
+        self.values += values
+        if self.values > MAX_VALUES or depth > MAX_DEPTH:
+            raise UnreadableError
