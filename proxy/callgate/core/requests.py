@@ -57,6 +57,7 @@ class Request(Struct, frozen=True):
     tool_changes: tuple[ToolChange, ...] = ()  # in order; they hold for later stateful turns too
     withdrawn_tools: frozenset[str] = frozenset()
     demands_json: bool = False  # the client will parse the reply's text
+    end_user: str = ""  # the agent's id for the person whom it serves
     side_door: str | None = None  # why calls would reach the client some other way than in this reply
 
     @property

@@ -39,6 +39,7 @@ Code: TypeAlias = Literal[
     "rule_violated",
     "destructive_command",
     "sql_not_allowed",
+    "review_failed",
     "call_limit_exceeded",
     "halted_after_failure",
     "approval_required",

@@ -126,6 +126,11 @@ def is_json_format(given: object) -> bool:
     return obj(given).get("type") in ("json_object", "json_schema")
 
 
+def end_user_of(*ids: object) -> str:
+    """The first of a request's fields for the end user that has a value. Some servers take a number."""
+    return next((str(each) for each in ids if type(each) in (str, int) and each != ""), "")
+
+
 def schema_bytes(schema: object) -> bytes | None:
     return None if schema is None else write(schema)
 

@@ -10,9 +10,10 @@ from callgate.core.errors import ErrorResponse
 from callgate.core.schemas import MAX_FINDINGS
 from callgate.core.strictjson import cut, well_formed
 from callgate.core.verdicts import DELIVERED, MISTAKES, Code, Finding, Ruling, Verdict
-from callgate.guard.policy import Approver
+from callgate.guard.policy import REVIEW_SUFFIX, Approver, Entry
 
 Action: TypeAlias = Literal["deliver", "reask", "ask_user", "ask_operator", "block"]
+DueReview: TypeAlias = tuple[int, Entry]  # a ruling's index, and the entry whose `review` its call must meet
 
 _MAX_PROBLEM_CHARS = 8000
 _MAX_QUOTED_ARGUMENTS = 2000
@@ -33,6 +34,7 @@ class Judgement(Struct, frozen=True):
     text: str | None = None  # the reply's text without markup, if calls were extracted
     approvals: tuple[tuple[int, Approver], ...] = ()  # needed before delivery, each with its ruling's index
     question: str = ""  # for `ask_user`
+    reviews_due: tuple[DueReview, ...] = ()  # with their answers, the reply is to be judged again
 
     def approved(self) -> "Judgement":
         """The person has said yes. Any approvers are still to be asked."""
@@ -105,7 +107,8 @@ class Judgement(Struct, frozen=True):
 
 def told_to_user(problem: ErrorResponse) -> str:
     """A block as the text of an assistant's message."""
-    return _NOT_APPROVED if problem.code in _INTERNAL else problem.message
+    is_reviewers = any(finding.rule.endswith(REVIEW_SUFFIX) for _, finding in problem.findings[:1])
+    return _NOT_APPROVED if problem.code in _INTERNAL or is_reviewers else problem.message
 
 
 def withhold(rulings: Iterable[Ruling], rejected: Verdict) -> tuple[Ruling, ...]:

@@ -15,7 +15,7 @@ from callgate.core.verdicts import Mode
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.expressions import Expression, ExpressionError, Scope
 from callgate.guard.names import Glob, is_glob
-from callgate.guard.policy import ASKED, Approver, AskSettings, Entry, Policy, Rule, SqlLimits
+from callgate.guard.policy import ASKED, Approver, AskSettings, Entry, Policy, Reviewer, Rule, SqlLimits
 from callgate.guard.registered import locate_doubt, schema_error
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ def build_policy(document: YamlFile, mode: Mode | None = None) -> Policy:
         mode,
         failure_patterns=tuple(_patterns(document, data, "failure_patterns")),
         ask=_ask_settings(document, data.get("ask") or {}),
+        reviewer=_reviewer(document, data["reviewer"]) if "reviewer" in data else None,
         entries=entries,
         restrictive=strict and mode == "enforce",
         disarmed=strict and mode == "observe" and written_mode == "enforce",
@@ -71,6 +72,27 @@ def _ask_settings(document: YamlFile, given: Mapping[str, Any]) -> AskSettings:
     patterns = _patterns(document, given, "ask", "yes_patterns", flags=re.IGNORECASE)
     settings: dict[str, Any] = {**given, "yes_patterns": tuple(patterns)}
     return AskSettings(**settings)
+
+
+def _reviewer(document: YamlFile, given: Mapping[str, Any]) -> Reviewer:
+    _check_address(document, given, ("reviewer",), "key_env")
+    _check_variable(document, given, ("reviewer", "key_env"), "REVIEW_KEY")
+    if urlsplit(given["url"]).path.rstrip("/").endswith("/chat/completions"):
+        raise document.error(["reviewer", "url"], "`url` is the base URL; leave out `/chat/completions`")
+    return Reviewer(**given)
+
+
+def _check_address(document: YamlFile, given: Mapping[str, Any], where: Location, secret_key: str) -> None:
+    try:
+        url = urlsplit(given["url"])
+        usable = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise document.error([*where, "url"], "`url` must be an http:// or https:// address")
+    if "@" in url.netloc:
+        message = f"`url` cannot hold a user or a password, which would not be sent; use `{secret_key}`"
+        raise document.error([*where, "url"], message)
 
 
 def _check_variable(document: YamlFile, given: Mapping[str, Any], where: Location, example: str) -> None:
@@ -121,6 +143,7 @@ class _EntryReader:
             sql=self._sql(given["sql"] or {}, (*where, "sql")) if "sql" in given else None,
             approver=self._approver(given["approver"], (*where, "approver")) if "approver" in given else None,
             otherwise=ASKED.get(given.get("otherwise")),
+            review=self._review(given["review"], (*where, "review")) if "review" in given else "",
             always=ASKED.get(given.get("always")),
             shell=self._shell(given["shell"], (*where, "shell")) if "shell" in given else None,
         )
@@ -129,6 +152,14 @@ class _EntryReader:
         from callgate.guard.shell.policy import load_shell
 
         return load_shell(given, self._document, where)
+
+    def _review(self, rule: str, where: Location) -> str:
+        if "reviewer" not in self._document.data:
+            example = 'reviewer: {url: "https://api.openai.com/v1", model: NAME, key_env: REVIEW_KEY}'
+            raise self._document.error(where, f"`review` needs a model to judge it; add at the top level `{example}`")
+        if not rule.strip():
+            raise self._document.error(where, "`review` is blank; write the rule in plain words")
+        return rule.strip()
 
     def _glob(self, text: str, where: Location) -> Glob:
         if not is_glob(text):
@@ -203,15 +234,7 @@ class _EntryReader:
         )
 
     def _approver(self, given: Mapping[str, Any], where: Location) -> Approver:
-        try:
-            url = urlsplit(given["url"])
-            usable = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
-        except ValueError:
-            usable = False
-        if not usable:
-            raise self._document.error([*where, "url"], "`url` must be an http:// or https:// address")
-        if "@" in url.netloc:
-            message = "`url` cannot hold a user or a password, which would not be sent; use `token_env`"
-            raise self._document.error([*where, "url"], message)
+        _check_address(self._document, given, where, "token_env")
         _check_variable(self._document, given, (*where, "token_env"), "APPROVER_TOKEN")
-        return Approver(**given)
+        when = self._expression(given["when"], "rule", (*where, "when")) if "when" in given else None
+        return Approver(**{**given, "when": when})

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from callgate.guard.shell.policy import ShellPolicy
 
 ASKED: dict[str | None, Person] = {"ask_user": "user", "ask_operator": "operator"}
+REVIEW_SUFFIX = "#review"
 # Models invent names, so the memo of them is bounded.
 _MAX_REMEMBERED = 4096
 _MAX_REMEMBERED_CHARS = 256
@@ -33,6 +34,16 @@ class Approver(Struct, frozen=True):
     url: str
     timeout_s: float = 60.0
     token_env: str | None = None
+    when: Expression | None = None  # it is asked unless this is false
+
+
+class Reviewer(Struct, frozen=True):
+    """The OpenAI-compatible model that judges `review` rules."""
+
+    url: str
+    model: str
+    key_env: str | None = None
+    timeout_s: float = 30.0
 
 
 class AskSettings(Struct, frozen=True):
@@ -83,6 +94,12 @@ class Entry(Struct, frozen=True):
     always: Person | None = None
     shell: "ShellPolicy | None" = None
     sql: SqlLimits | None = None
+    review: str = ""
+
+    @property
+    def review_id(self) -> str:
+        """Names the `review` rule in findings, as a rule with no id goes by its entry."""
+        return self.glob.text + REVIEW_SUFFIX
 
     def finding(self, code: Code, path: str, message: str, *, rule: str = "", value: str = "") -> Finding:
         """A finding of one of this entry's checks, to which its `mode` and its `otherwise` apply."""
@@ -97,7 +114,7 @@ class Entry(Struct, frozen=True):
     def has_checks(self) -> bool:
         """Whether it has a check, beside its rules, that `otherwise` covers. Each makes its tools protected."""
         history_checks = self.sensitive or self.grounded or self.from_user or self.after or self.max_calls is not None
-        return bool(history_checks or self.shell or self.sql)
+        return bool(history_checks or self.shell or self.sql or self.review)
 
 
 class ToolPolicy(Struct, frozen=True):
@@ -127,6 +144,7 @@ class Policy(Struct, frozen=True):
     max_failed_repeats: int = 3
     failure_patterns: tuple[re.Pattern[str], ...] = ()
     ask: AskSettings = AskSettings()
+    reviewer: Reviewer | None = None
     entries: tuple[Entry, ...] = ()
     restrictive: bool = False  # never while the whole policy is only observed
     disarmed: bool = False  # an override turned a restrictive policy from enforcing to observing

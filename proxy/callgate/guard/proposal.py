@@ -1,20 +1,21 @@
 """What a check is given: one call, and the reply and request that it stands in."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from callgate.core import schemas, strictjson
 from callgate.core.calls import Call, Tool
 from callgate.core.requests import Request
+from callgate.core.reviews import Review
 from callgate.core.schemas.costs import CHARS_PER_VALUE
 from callgate.core.verdicts import Finding, Ruling
 from callgate.guard.history import PolicyHistory
 from callgate.guard.names import MODEL_PREFIX, names_of
-from callgate.guard.policy import Policy, ToolPolicy
+from callgate.guard.policy import Entry, Policy, ToolPolicy
 
 # Parsing either much holds the event loop for a tenth of a second or so.
 MAX_ARGUMENT_CHARS = 16_000_000
@@ -34,6 +35,8 @@ class CheckContext(Struct, frozen=True):
     budget: schemas.Budget
     memo: dict[object, Any]  # for a check's own use, under a key of its own
     ruled: list[Ruling]  # the calls before the one in hand
+    reviews: Mapping[tuple[int, str], Review] = {}  # by their call's place and their rule
+    reviews_due: list[tuple[int, Entry]] = field(default_factory=list)  # those that `reviews` lacks
 
 
 class Proposal(Struct, frozen=True):

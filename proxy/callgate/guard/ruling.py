@@ -115,8 +115,23 @@ def _ruling(call: Call, proposal: Proposal, findings: list[Finding]) -> Ruling:
     for finding in findings:
         distinct.setdefault((finding.code, finding.message, finding.rule), finding)
     if not causes:  # an entry or a rule that is only observed would have asked
-        ask = whom_to_ask(each for each in findings if each.ask or each.code not in MISTAKES)
+        ask = _would_ask(findings)
     return Ruling(call, verdict, tuple(distinct.values())[:MAX_FINDINGS], repaired, sensitive, ask)
+
+
+def with_advice(ruling: Ruling, advice: Iterable[Finding]) -> Ruling:
+    """The ruling with findings that came after its call was delivered, and so stopped nothing."""
+    if not (added := tuple(replace(finding, enforced=False) for finding in advice)):
+        return ruling
+    findings = (*ruling.findings, *added)[:MAX_FINDINGS]
+    if ruling.verdict not in ("allowed", "flagged"):
+        return replace(ruling, findings=findings)
+    verdict: Verdict = "unchecked" if any(finding.code == "cannot_check" for finding in added) else "flagged"
+    return replace(ruling, verdict=verdict, findings=findings, ask=_would_ask(findings))
+
+
+def _would_ask(findings: Iterable[Finding]) -> Person | None:
+    return whom_to_ask(each for each in findings if each.ask or each.code not in MISTAKES)
 
 
 def whom_to_ask(causes: Iterable[Finding]) -> Person | None:

@@ -21,6 +21,7 @@ from callgate.dialects.histories import (
     decode,
     editable,
     entry_reader,
+    end_user_of,
     is_json_format,
     message_of,
     schema_bytes,
@@ -36,6 +37,9 @@ class _Envelope(Struct):
     tools: Raw = ABSENT
     functions: Raw = ABSENT
     tool_choice: Any = None
+    safety_identifier: Any = None
+    user: Any = None
+    metadata: Any = None
     function_call: Any = None
     parallel_tool_calls: Any = None
     response_format: Any = None
@@ -71,6 +75,7 @@ def read_request(body: bytes) -> Request:
         tools,
         structs.replace(choice, parallel=False) if envelope.parallel_tool_calls is False else choice,
         History(envelope.messages or (), _entries),
+        end_user=end_user_of(envelope.safety_identifier, envelope.user, obj(envelope.metadata).get("user_id")),
         demands_json=is_json_format(envelope.response_format),
     )
 

@@ -20,6 +20,7 @@ from callgate.dialects.histories import (
     entries_with,
     entry_reader,
     hosted_words,
+    end_user_of,
     is_json_format,
     message_of,
     schema_bytes,
@@ -37,6 +38,7 @@ class _Envelope(Struct):
     messages: list[Raw] | None = None
     tools: Raw = ABSENT
     tool_choice: Any = None
+    metadata: Any = None
     thread: Any = None
     output_config: Any = None
     output_format: Any = None  # its older name
@@ -68,6 +70,7 @@ def read_request(body: bytes) -> Request:
         parent=thread_key(previous) if previous else None,
         continuable=bool(envelope.thread),
         inherits_tools=bool(previous) and envelope.tools == ABSENT,
+        end_user=end_user_of(obj(envelope.metadata).get("user_id")),
         demands_json=is_json_format(obj(envelope.output_config).get("format") or envelope.output_format),
     )
     return request.with_tools(request.tools, changes)

@@ -27,6 +27,7 @@ from callgate.dialects.histories import (
     entries_with,
     entry_reader,
     hosted_words,
+    end_user_of,
     is_json_format,
     message_of,
     system_entry,
@@ -54,6 +55,9 @@ class _Envelope(Struct):
     items: list[Raw] | None = None  # the input of the routes that add to a conversation
     tools: Raw = ABSENT
     tool_choice: Any = None
+    safety_identifier: Any = None
+    user: Any = None
+    metadata: Any = None
     parallel_tool_calls: Any = None
     previous_response_id: Any = None
     conversation: Any = None
@@ -84,6 +88,7 @@ def read_request(body: bytes) -> Request:
         continuable=envelope.store is not False or bool(conversation),
         reaskable=not (conversation or envelope.background),
         inherits_tools=bool(conversation or previous) and envelope.tools == ABSENT,
+        end_user=end_user_of(envelope.safety_identifier, envelope.user, obj(envelope.metadata).get("user_id")),
         demands_json=is_json_format(obj(envelope.text).get("format")),
         side_door=_BACKGROUND if envelope.background else None,
     )

@@ -9,6 +9,7 @@ from callgate.guard.checks import (
     offered,
     prerequisites,
     repeats,
+    review,
     rules,
     schema,
     shell,
@@ -35,6 +36,7 @@ ENTRY_SENSE: tuple[Check, ...] = (
     sql.check,
     shell.check,
     rules.check,
+    review.check,
     always.check,
     *SENSE,
 )

@@ -18,7 +18,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 def file_warnings(document: YamlFile, policy: Policy, environment: Container[str]) -> list[tuple[int, str]]:
     """The warnings with their lines, in the file's order. `environment` names the variables that are set."""
-    found = list(_of_settings(document.data, policy))
+    found = [*_of_settings(document.data, policy), *_of_reviewer(policy, environment)]
     for entry in policy.entries:
         given = document.data["tools"][entry.glob.text]
         own = [warning for check in _OF_ENTRIES for warning in check(entry, given or {}, policy)]
@@ -51,7 +51,7 @@ def _of_settings(data: Any, policy: Policy) -> Iterator[Diagnostic]:
 
 def _reads_history(entry: Entry) -> bool:
     by_rule = any(rule.require.reads_history for rule in entry.rules)
-    return bool(by_rule or entry.sensitive or entry.grounded or entry.from_user or entry.after or entry.max_calls)
+    return bool(by_rule or entry.sensitive or entry.grounded or entry.from_user or entry.after or entry.max_calls or entry.review)
 
 
 def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
@@ -130,9 +130,23 @@ def _of_approver(entry: Entry, environment: Container[str]) -> Iterator[Diagnost
     if approver := entry.approver:
         if approver.token_env and approver.token_env not in environment:
             yield ("approver", "token_env"), f"{approver.token_env} is not set here; the proxy will need it"
-        url = urlsplit(approver.url)
-        if url.scheme == "http" and url.hostname not in _LOOPBACK:
+        if _is_unencrypted(approver.url):
             yield ("approver", "url"), "arguments and approvals would travel unencrypted; use https://"
+
+
+def _of_reviewer(policy: Policy, environment: Container[str]) -> Iterator[Diagnostic]:
+    if reviewer := policy.reviewer:
+        if not any(entry.review for entry in policy.entries):
+            yield ("reviewer",), "`reviewer` has no effect, since no entry has a `review`"
+        if reviewer.key_env and reviewer.key_env not in environment:
+            yield ("reviewer", "key_env"), f"{reviewer.key_env} is not set here; the proxy will need it"
+        if _is_unencrypted(reviewer.url):
+            yield ("reviewer", "url"), "conversations and reviews would travel unencrypted; use https://"
+
+
+def _is_unencrypted(address: str) -> bool:
+    url = urlsplit(address)
+    return url.scheme == "http" and url.hostname not in _LOOPBACK
 
 
 _OF_ENTRIES: tuple[Callable[[Entry, Any, Policy], Iterator[Diagnostic]], ...] = (
@@ -178,4 +192,6 @@ def _arguments_named(entry: Entry) -> Iterator[tuple[Location, str]]:
         yield from (((key, index), path) for index, path in enumerate(paths))
     for index, rule in enumerate(entry.rules):
         yield from ((("rules", index), name) for name in rule.require.reads_arguments if name)
+    if entry.approver and entry.approver.when:
+        yield from ((("approver", "when"), name) for name in entry.approver.when.reads_arguments if name)
     yield from ((("schema",), name) for name in sorted(entry.schema.property_names if entry.schema else ()))
