@@ -2,6 +2,7 @@ import asyncio
 import json
 import threading
 from contextlib import closing
+from unittest.mock import ANY
 
 import pytest
 
@@ -155,6 +156,9 @@ def test_the_approver_gets_the_judged_call_and_its_token(guarded, model, approve
     (asked,) = approver.received
     assert asked.headers["authorization"] == "Bearer open-sesame"
     assert asked.json() == {
+        "idempotency_key": ANY,
+        "last_user_message": ANY,
+        "end_user": None,
         "exchange_id": answer.headers["x-callgate-exchange"],
         "run": "nightly",
         "conversation_id": "c1",

@@ -30,6 +30,7 @@ from callgate.recording.queries.faults import store_outcomes
 from callgate.recording.recorder import Recorder
 from callgate.upstreams import open_upstream
 from callgate.upstreams.approvers import HttpApprovals
+from callgate.upstreams.reviewers import HttpReviewers
 
 # More than a few awkward cases can explain.
 _MAX_ERRORS_IN_A_ROW = 10
@@ -146,7 +147,9 @@ async def open_dependencies(
         stack.push_async_callback(upstream.close)
         recorder = await Recorder.open(db, on_state=on_state)
         stack.push_async_callback(recorder.close)
-        yield Dependencies(recorder, HttpApprovals()), upstream, recoveries
+        reviewers = HttpReviewers()
+        stack.push_async_callback(reviewers.close)
+        yield Dependencies(recorder, HttpApprovals(), reviewers=reviewers), upstream, recoveries
 
 
 def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:

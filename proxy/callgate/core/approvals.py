@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from callgate.core import strictjson
 from callgate.core.http import HttpRequest
+from callgate.core.reviews import Review
 
 Status: TypeAlias = Literal["pending", "approved", "refused", "expired"]
 
@@ -60,6 +61,14 @@ class Approval(Struct, frozen=True):
         return None if self.answered_at is None else max(self.answered_at - self.asked_at, 0.0)
 
 
+class ApproverAnswer(Struct, frozen=True):
+    """What came of asking an approver."""
+
+    status: Status
+    reason: str = ""  # of anything but a yes, the text of the finding
+    by: str = ""  # who decided, if the approver says
+
+
 class Requester(Struct, frozen=True):
     """What tells a retry from another request: these, of which `http` gives the route, the credential and the body."""
 
@@ -74,6 +83,7 @@ class HeldAttempt(Struct, frozen=True):
     status: int | None  # None if none came whole
     headers: tuple[tuple[str, str], ...]
     body: bytes
+    reviews: tuple[Review, ...] = ()
 
 
 class HeldReply(Struct, frozen=True):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from callgate.core.errors import Blame
 from callgate.core.http import Headers, HttpRequest
 from callgate.core.replies import Usage
+from callgate.core.reviews import Review
 from callgate.core.verdicts import Finding, Mode, Ruling
 
 
@@ -45,6 +46,7 @@ class Attempt(Struct, frozen=True):
     failure: Failure | None = None
     injected: bool = False  # a fault changed what was judged, so its calls say nothing about the model
     held: bool = False  # no model was called: a retry got the reply that was held for an operator
+    reviews: tuple[Review, ...] = ()
 
 
 class NewResult(Struct, frozen=True):
@@ -106,7 +108,7 @@ class Exchange(Struct, frozen=True):
     attempts: tuple[Attempt, ...] = ()
     headers: Headers = ()  # of the reply that the client got
     reply: bytes = b""  # what the client got
-    overhead_ms: float = 0.0  # the duration less the waits for the upstream, an approver and injected delays
+    overhead_ms: float = 0.0  # the duration less the waits for the upstream, a reviewer, people and injected delays
     failure: Failure | None = None
     unchecked: bool = False  # it went through a side door, so it may have carried calls that nobody judged
     outcomes: tuple[NewResult, ...] = ()

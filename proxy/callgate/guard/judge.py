@@ -26,7 +26,14 @@ _MISSING_CALL = Finding("missing_call", "", "tool_choice demands a call, and the
 
 
 def judge(
-    policy: Policy, request: Request, reply: Reply, *, now: float, may_reask: bool, headers: Headers = (), reviews: Iterable[Review] = ()
+    policy: Policy,
+    request: Request,
+    reply: Reply,
+    *,
+    now: float,
+    may_reask: bool,
+    headers: Headers = (),
+    reviews: Iterable[Review] = (),
 ) -> Judgement:
     """Never raises. `request` is the client's own, also after a re-ask: the guard's notes ground nothing."""
     calls, findings, text = _calls_and_advice(policy, request, reply, now)

@@ -1,5 +1,7 @@
 """Answers a request for a model's reply: ask, judge, ask again if that can help, release, and deliver or block."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct, structs
 
 from callgate.core.calls import Call
@@ -7,6 +9,7 @@ from callgate.core.errors import ErrorResponse, ExchangeError, upstream_error
 from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, NewResult
 from callgate.core.replies import Reply, Usage
 from callgate.core.requests import Request
+from callgate.core.reviews import Review
 from callgate.core.threads import Thread
 from callgate.core.verdicts import DELIVERED
 from callgate.dialects.interface import AWAITS_ANSWER, NOT_RUN, Stream
@@ -19,6 +22,7 @@ from callgate.pipeline.delivery import PlainDelivery, StreamDelivery
 from callgate.pipeline.operators import HeldUpstream, OperatorWait, OtherReplyHeldError
 from callgate.pipeline.release import RELEASE_STEPS, JudgedReply, Snapshot
 from callgate.pipeline.responder import Responder, failure_of
+from callgate.pipeline.reviews import ObservedReviews, Reviewing
 
 
 class ParsedRequest(Struct, frozen=True):
@@ -34,6 +38,7 @@ class JudgedExchange:
     """Handles one exchange under its route's policy, enforced or observed."""
 
     def __init__(self, context: ExchangeContext, parsed: ParsedRequest, responder: Responder) -> None:
+        self.observed_reviews: ObservedReviews | None = None
         self._context = context
         self._dialect = context.route.dialect
         self._policy = context.route.policy
@@ -87,7 +92,39 @@ class JudgedExchange:
 
     async def _enforce(self, body: bytes) -> None:
         if judged := await self._get_reply(body):
-            await self._answer(await self._release(judged))
+            judged = await self._release(await self._review(judged) if judged.judgement.reviews_due else judged)
+            await self._answer(judged)
+
+    async def _review(self, judged: JudgedReply) -> JudgedReply:
+        """Asks for the reviews that can stop the reply, and judges it again with them."""
+        context, clock, at = self._context, self._context.dependencies.clock, judged.attempt_number - 1
+        held, reviewing = self._held_reviews(at), self._reviewing(judged)
+        known = {(review.call, review.rule) for review in held}
+        due = [(index, entry) for index, entry in judged.judgement.reviews_due if entry.enforced]
+        before = clock.monotonic()
+        try:
+            await reviewing.ask([(index, entry) for index, entry in due if (index, entry.review_id) not in known])
+        except BaseException:
+            self._break_off(judged)
+            raise
+        finally:
+            context.stopwatch.add_wait(clock.monotonic() - before)
+            self._attempts[at] = structs.replace(self._attempts[at], reviews=tuple(reviewing.done))
+        reviews = (*held, *reviewing.done)
+        return self._rejudged(judged, self._judgement(judged.request, judged.reply, may_reask=False, reviews=reviews))
+
+    def _held_reviews(self, at: int) -> Sequence[Review]:
+        """What the reviewer said of a held reply. A retry neither pays for that again nor gets a second opinion."""
+        held = self._operator and self._operator.held
+        return held.attempts[at - self._held_from].reviews if held and self._held_from is not None else ()
+
+    def _reviewing(self, judged: JudgedReply) -> Reviewing:
+        dependencies, rulings = self._context.dependencies, judged.judgement.rulings
+        return Reviewing(self._policy, judged.request, rulings, dependencies.reviewers, dependencies.clock.monotonic)
+
+    def _leave_reviews_for_later(self, judged: JudgedReply) -> None:
+        if due := judged.judgement.reviews_due:
+            self.observed_reviews = ObservedReviews(self._reviewing(judged), due, judged.attempt_number)
 
     def _use_held_reply(self) -> None:
         """From now on the reply that waits for an operator answers in the upstream's place."""
@@ -135,9 +172,9 @@ class JudgedExchange:
             request = request.with_found(each.added_tools)
         return self._noted(JudgedReply(request, reply, self._judgement(request, reply, may_reask), len(self._attempts)))
 
-    def _judgement(self, request: Request, reply: Reply, may_reask: bool) -> Judgement:
+    def _judgement(self, request: Request, reply: Reply, may_reask: bool, reviews: Sequence[Review] = ()) -> Judgement:
         now, headers = self._context.dependencies.clock.now(), self._context.request.http.headers
-        return judge(self._policy, request, reply, now=now, may_reask=may_reask, headers=headers)
+        return judge(self._policy, request, reply, now=now, may_reask=may_reask, headers=headers, reviews=reviews)
 
     def _noted(self, judged: JudgedReply) -> JudgedReply:
         reply, judgement, attempt = judged.reply, judged.judgement, self._attempts[judged.attempt_number - 1]
@@ -180,9 +217,10 @@ class JudgedExchange:
             self._note_unreadable(error)
             return failure_of(error.problem)
         self._responder.note_whole()
-        self._judge(reply)
+        judged = self._judge(reply)
         if reply.error is not None:
             return _reported(reply)
+        self._leave_reviews_for_later(judged)
         self._hand_over(reply, list(reply.calls))
         return None
 
@@ -288,6 +326,7 @@ class JudgedExchange:
             return await self._block(reply, judgement.problem())
         calls = [ruling.final for ruling in judgement.rulings if ruling.verdict in DELIVERED]
         self._hand_over(reply, calls)
+        self._leave_reviews_for_later(judged)
         if judgement.text is not None or any(ruling.repaired for ruling in judgement.rulings):
             reply = self._dialect.revise(reply, calls, judgement.text)
         return await self._delivery.deliver(reply)

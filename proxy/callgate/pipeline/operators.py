@@ -159,7 +159,9 @@ def _released(judgement: Judgement) -> list[Ruling]:
 
 
 def _held(attempt: Attempt) -> HeldAttempt:
-    return HeldAttempt(None if attempt.failure else attempt.status, tuple(attempt.headers), attempt.reply)
+    return HeldAttempt(
+        None if attempt.failure else attempt.status, tuple(attempt.headers), attempt.reply, attempt.reviews
+    )
 
 
 def _as_waiting(exchange: Exchange, judgement: Judgement) -> Exchange:

@@ -22,11 +22,13 @@ from callgate.pipeline.faults import FaultedExchange
 from callgate.pipeline.judged import JudgedExchange, ParsedRequest
 from callgate.pipeline.ports import Client, Dependencies
 from callgate.pipeline.responder import Responder
+from callgate.pipeline.reviews import ObservedReviews
 from callgate.pipeline.routes import Router, check_side_door, dialect_of_history, is_free_of_calls
 from callgate.pipeline.threads import Threads
 
 log = logging.getLogger("callgate")
 
+_MAX_REVIEWING = 200  # each holds its exchange in memory, for as long as a slow reviewer takes
 _STOPPING = ErrorResponse(503, "proxy_error", "shutting_down", "callgate: the proxy is shutting down", "proxy")
 _BUG = ErrorResponse(500, "proxy_error", "internal_error", "callgate: internal error; see the proxy's log", "proxy")
 
@@ -40,10 +42,19 @@ class Pipeline:
         self.dependencies = dependencies
         self.router = Router(upstream, policy, Threads(dependencies.recorder), injector)
         self._is_stopping = False
+        self._reviewing: set[asyncio.Task[None]] = set()
 
     def begin_shutdown(self) -> None:
         """From now on, an exchange that is cancelled tells its client why."""
         self._is_stopping = True
+
+    async def finish_reviews(self, wait_s: float) -> None:
+        """Waits for the reviews that are only observed. Past the time, their exchanges are recorded without them."""
+        if self._reviewing:
+            await asyncio.wait(self._reviewing, timeout=wait_s)
+        for task in self._reviewing:
+            task.cancel()
+        await asyncio.gather(*self._reviewing, return_exceptions=True)
 
     async def handle(self, request: ClientRequest, client: Client, refusal: ErrorResponse | None = None) -> Exchange:
         """Answers and records one request. With a `refusal`, from the HTTP edge, that is the answer."""
@@ -62,14 +73,35 @@ class Pipeline:
             raise
         finally:
             exchange = dispatcher.responder.snapshot(dispatcher.context)
+            reviews = None
             try:
                 if dispatcher.handler:
-                    exchange = dispatcher.handler.complete(exchange)
-                for observe in dependencies.observers:
-                    observe(exchange)
+                    exchange, reviews = dispatcher.handler.complete(exchange), dispatcher.handler.observed_reviews
             finally:
-                await dependencies.recorder.record(exchange)
+                if reviews and len(self._reviewing) < _MAX_REVIEWING:
+                    task = asyncio.create_task(self._publish_reviewed(exchange, reviews))
+                    self._reviewing.add(task)
+                    task.add_done_callback(self._reviewing.discard)
+                else:
+                    await self._publish(reviews.skipped(exchange) if reviews else exchange)
         return exchange
+
+    async def _publish(self, exchange: Exchange) -> None:
+        try:
+            for observe in self.dependencies.observers:
+                observe(exchange)
+        finally:
+            await self.dependencies.recorder.record(exchange)
+
+    async def _publish_reviewed(self, exchange: Exchange, reviews: ObservedReviews) -> None:
+        """Runs apart from the exchange, whose connection would take no other request meanwhile.
+
+        The exchange is stored first as it is, so that it stands before the conversation's next turn.
+        """
+        try:
+            await asyncio.gather(self.dependencies.recorder.commit(exchange), reviews.ask())
+        finally:
+            await self._publish(reviews.added_to(exchange))
 
 
 class Handler(Protocol):
@@ -78,6 +110,10 @@ class Handler(Protocol):
     @property
     def stream(self) -> Stream | None:
         """The stream that the client gets, if an error can be written into it."""
+
+    @property
+    def observed_reviews(self) -> ObservedReviews | None:
+        """Those that `run` has left to be made."""
 
     async def run(self) -> None:
         """Sends the reply, or raises the `ExchangeError` that the client is to get."""
@@ -166,6 +202,7 @@ class _ForwardedExchange:
     """Handles an exchange that is passed on and recorded, but not judged."""
 
     stream = None
+    observed_reviews = None
 
     def __init__(self, context: ExchangeContext, responder: Responder, body: bytes) -> None:
         self._context = context

@@ -6,9 +6,10 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from callgate.core.approvals import Approval, HeldReply, Requester
+from callgate.core.approvals import Approval, ApproverAnswer, HeldReply, Requester
 from callgate.core.exchanges import Exchange, PastTurn, PolicyStamp, Trial
 from callgate.core.http import Headers, HttpRequest
+from callgate.core.replies import Completion
 from callgate.core.strictjson import MAX_DEPTH
 
 MIB = 1024 * 1024
@@ -55,8 +56,17 @@ class Recorder(Protocol):
 class Approvals(Protocol):
     """Puts a call to a policy's `approver`."""
 
-    async def ask(self, url: str, body: bytes, timeout_s: float, token_env: str | None) -> str | None:
-        """None if the approver approved, and otherwise why not."""
+    async def ask(self, url: str, body: bytes, timeout_s: float, token_env: str | None) -> ApproverAnswer:
+        """Never fails: anything but a yes is a refusal."""
+
+
+class Reviewers(Protocol):
+    """Puts a question to a policy's `reviewer`."""
+
+    async def ask(
+        self, url: str, model: str, key_env: str | None, timeout_s: float, system: str, user: str
+    ) -> Completion:
+        """Raises `ExchangeError` if no reply comes in time."""
 
 
 class ApprovalQueue(Protocol):
@@ -103,3 +113,4 @@ class Dependencies(Struct, frozen=True):
     limits: Limits = Limits()
     clock: Clock = Clock()
     queue: ApprovalQueue | None = None  # with none, a call that needs an operator is blocked
+    reviewers: Reviewers | None = None  # with none, a call that needs a review is blocked

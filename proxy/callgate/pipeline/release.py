@@ -13,8 +13,9 @@ from callgate.core import strictjson
 from callgate.core.exchanges import Exchange
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
-from callgate.core.verdicts import Finding, Ruling
+from callgate.core.verdicts import Finding
 from callgate.guard.judgement import Judgement
+from callgate.pipeline.approvers import ask_approver
 from callgate.pipeline.context import ExchangeContext
 
 _NOT_RECORDED = Finding("cannot_check", "", "the recording is down, and a sensitive call is recorded before it is run")
@@ -35,34 +36,12 @@ ReleaseStep: TypeAlias = Callable[[ExchangeContext, JudgedReply, Snapshot], Awai
 
 async def _ask_approvers(context: ExchangeContext, judged: JudgedReply, snapshot: Snapshot) -> Judgement:
     """Asks each call's approver, one at a time, so that nobody is asked about a reply that is already blocked."""
-    judgement, approvals, clock = judged.judgement, context.dependencies.approvals, context.dependencies.clock
+    judgement = judged.judgement
     for index, approver in judgement.approvals:
-        question = _question(context, judgement.rulings[index])
-        before = clock.monotonic()
-        refusal = await approvals.ask(approver.url, question, approver.timeout_s, approver.token_env)
-        context.stopwatch.add_wait(clock.monotonic() - before)
-        if refusal is not None:
-            return judgement.refused(index, Finding("approval_refused", "", strictjson.cut(refusal)))
+        answer = await ask_approver(context, judged.request, judgement.rulings, index, approver)
+        if answer.status != "approved":
+            return judgement.refused(index, Finding("approval_refused", "", strictjson.cut(answer.reason)))
     return judgement
-
-
-def _question(context: ExchangeContext, ruling: Ruling) -> bytes:
-    call = ruling.final
-    try:
-        arguments = strictjson.loads(call.arguments)
-    except strictjson.MalformedError:
-        arguments = call.arguments
-    return strictjson.encode(
-        {
-            "exchange_id": context.id,
-            "run": context.request.run,
-            "conversation_id": context.request.conversation_id,
-            "model": context.model,
-            "tool": call.full_name,
-            "tool_call_id": call.id,
-            "arguments": arguments,
-        }
-    )
 
 
 async def _commit_sensitive(context: ExchangeContext, judged: JudgedReply, snapshot: Snapshot) -> Judgement:

@@ -46,12 +46,14 @@ class Reviewing:
         from callgate.guard.review.prompt import conversation
 
         if len(due) > _MAX_REVIEWS:
-            why = f"the reply needs {len(due):,} reviews, and the limit is {_MAX_REVIEWS}"
-            self.done += (self._unasked(each, why) for each in due)
+            self.skip(due, f"the reply needs {len(due):,} reviews, and the limit is {_MAX_REVIEWS}")
         elif due:
             events = conversation(self._policy, self._request)
             await asyncio.gather(*(self._ask(each, events) for each in due))
             self.done.sort(key=lambda review: (review.call, review.rule))
+
+    def skip(self, due: Sequence[DueReview], why: str) -> None:
+        self.done += (self._unasked(each, why) for each in due)
 
     async def _ask(self, due: DueReview, events: str) -> None:
         from callgate.guard.review.answers import read_answer
@@ -69,7 +71,7 @@ class Reviewing:
                 reviewer.url, reviewer.model, reviewer.key_env, reviewer.timeout_s, BRIEF, text
             )
         except (ExchangeError, UserError) as error:
-            review = self._unasked(due, str(error).removeprefix("callgate: "))
+            review = self._unasked(due, str(error).removeprefix("callgate: ").replace("the upstream", "its server"))
         else:
             review = Review(index, entry.review_id, reviewer.model, *read_answer(said.text), said.usage)
         return self.done.append(replace(review, duration_ms=(self._monotonic() - start) * 1000))
@@ -92,6 +94,10 @@ class ObservedReviews:
             await self._reviewing.ask(self._due)
         except Exception:
             log.exception("a review that is only observed failed")
+
+    def skipped(self, exchange: Exchange) -> Exchange:
+        self._reviewing.skip(self._due, "too many reviews were waiting for it already")
+        return self.added_to(exchange)
 
     def added_to(self, exchange: Exchange) -> Exchange:
         attempts, reviews = list(exchange.attempts), self._reviewing.done

@@ -16,6 +16,7 @@ from callgate.core.calls import Call
 from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Injection, NewResult, PolicyStamp
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Usage
+from callgate.core.reviews import Review
 from callgate.core.verdicts import Finding, Ruling
 
 _T = TypeVar("_T")
@@ -109,6 +110,16 @@ class StoredFailure(Record, frozen=True):
     message: Quotation = ""
 
 
+class StoredReview(Record, frozen=True):
+    call: Plain[int]
+    rule: Plain[str]
+    model: Plain[str]  # the policy names it
+    outcome: Plain[str]
+    reason: Quotation = ""
+    usage: StoredUsage = StoredUsage()
+    duration_ms: Plain[float] = 0.0
+
+
 class StoredAttempt(Record, frozen=True):
     number: Plain[int]
     request: Annotated[bytes | None, Privacy.REQUEST_BODY]
@@ -124,6 +135,7 @@ class StoredAttempt(Record, frozen=True):
     failure: StoredFailure | None = None
     injected: Plain[bool] = False
     held: Plain[bool] = False
+    reviews: tuple[StoredReview, ...] = ()
 
 
 class StoredResult(Record, frozen=True):
@@ -178,6 +190,7 @@ CORE_TYPES: dict[type[Record], type[Struct]] = {
     StoredRuling: Ruling,
     StoredCall: Call,
     StoredFinding: Finding,
+    StoredReview: Review,
     StoredFailure: Failure,
     StoredResult: NewResult,
     StoredInjection: Injection,

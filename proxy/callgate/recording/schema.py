@@ -191,11 +191,42 @@ def _approvals(db: Migrator) -> None:
     )
 
 
+def _reviews(db: Migrator) -> None:
+    db.create_table(
+        "review_rows",
+        "seq bigint not null",
+        "position bigint not null",
+        "attempt bigint not null",
+        "tool text not null",
+        "tool_call_id text not null",
+        "rule text not null",
+        "model text not null",
+        "outcome text not null",
+        "reason text not null",
+        "duration_ms double precision not null",
+        "input_tokens bigint not null",
+        "output_tokens bigint not null",
+        "reasoning_tokens bigint not null",
+        key="seq, position",
+    )
+    db.create_view("reviews", "review_rows")
+
+
 # A recording's format is the number of these that it has had.
 MIGRATIONS: list[Migration] = [
     _first_tables,
     _approvals,
+    _reviews,
 ]
 
 # The tables whose rows belong to one exchange and go with it.
-EXCHANGE_TABLES = ("exchanges", "attempt_rows", "call_rows", "finding_rows", "result_rows", "fault_rows", "documents")
+EXCHANGE_TABLES = (
+    "exchanges",
+    "attempt_rows",
+    "call_rows",
+    "finding_rows",
+    "result_rows",
+    "fault_rows",
+    "review_rows",
+    "documents",
+)

@@ -55,6 +55,8 @@ FAMILIES = (
     Family("unchecked_exchanges_total", "counter", (), "Exchanges that may have carried calls which nobody judged."),
     Family("faults_total", "counter", ("kind",), "Injected faults. What they cause is left out of the other metrics."),
     Family("tokens_total", "counter", ("model", "direction"), "Input and output tokens of every attempt."),
+    Family("reviews_total", "counter", ("rule", "outcome"), "Reviews: passed, failed, unreadable or error."),
+    Family("review_tokens_total", "counter", ("model", "direction"), "Input and output tokens of the reviewer."),
     Family("records_lost_total", "counter", (), "Exchanges that could not be recorded."),
     Family("policy_reloads_total", "counter", ("outcome",), "Reloads of the policy: ok or failed."),
     Family("worker_restarts_total", "counter", (), "Workers that died and were replaced."),
@@ -64,6 +66,7 @@ FAMILIES = (
     Family("policy_stale", "gauge", (), "1 while the policy's file is broken and an older policy stays in force."),
     Family("upstream_seconds", "histogram", ("model",), "An attempt, from request to last byte.", _SLOW),
     Family("first_token_seconds", "histogram", ("model",), "A streamed attempt, from request to first event.", _SLOW),
+    Family("review_seconds", "histogram", ("model",), "A review, from request to answer.", _SLOW),
     Family("overhead_seconds", "histogram", (), "An exchange, less its waits for upstream and approvals.", _QUICK),
     Family("ask_wait_seconds", "histogram", ("whom",), "From a question to its answer or its timeout.", _HUMAN),
 )
@@ -185,6 +188,14 @@ class Metrics:
             self._time("upstream_seconds", attempt.duration_ms, model)
         if attempt.first_token_ms is not None and not attempt.held:
             self._time("first_token_seconds", attempt.first_token_ms, model)
+        for review in attempt.reviews:  # the policy names their rules and their model, so these are few
+            self.count("reviews_total", printable(review.rule), review.outcome)
+            self.count(
+                "review_tokens_total", reviewer := printable(review.model), "input", by=review.usage.input_tokens
+            )
+            self.count("review_tokens_total", reviewer, "output", by=review.usage.output_tokens)
+            if review.duration_ms:
+                self._time("review_seconds", review.duration_ms, reviewer)
         if attempt.injected:
             return
         for finding in attempt.findings:

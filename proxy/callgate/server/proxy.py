@@ -28,6 +28,7 @@ from callgate.server.metrics import CONTENT_TYPE, Metrics
 from callgate.upstreams import ConnectionSettings, open_upstream
 from callgate.upstreams.approvers import HttpApprovals
 from callgate.upstreams.http import MAX_HEADER_BYTES
+from callgate.upstreams.reviewers import HttpReviewers
 
 log = logging.getLogger("callgate")
 
@@ -82,8 +83,13 @@ async def running(
         stack.push_async_callback(reporter.close)
         queue = RecordedApprovals(settings.db, reporter, tuple(credentials.in_url(settings.upstream)))
         stack.push_async_callback(queue.close)
-        dependencies = Dependencies(recorder, approvals, (metrics.observe, *observers), settings.limits, queue=queue)
+        reviewers = HttpReviewers(settings.connection)
+        stack.push_async_callback(reviewers.close)
+        dependencies = Dependencies(
+            recorder, approvals, (metrics.observe, *observers), settings.limits, queue=queue, reviewers=reviewers
+        )
         pipeline = Pipeline(dependencies, upstream, policy, injector)
+        stack.push_async_callback(pipeline.finish_reviews, settings.grace_s)
         if pipeline.router.asks_operator:
             await queue.start()
 

@@ -12,7 +12,9 @@ class HttpReviewers:
         self._settings = settings
         self._clients: dict[tuple[str, str, str | None, float], ModelClient] = {}
 
-    async def ask(self, url: str, model: str, key_env: str | None, timeout_s: float, system: str, user: str) -> Completion:
+    async def ask(
+        self, url: str, model: str, key_env: str | None, timeout_s: float, system: str, user: str
+    ) -> Completion:
         key = url, model, key_env, timeout_s
         if key not in self._clients:
             self._clients[key] = ModelClient(*key, self._settings)

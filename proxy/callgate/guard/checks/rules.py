@@ -25,26 +25,36 @@ def check(proposal: Proposal) -> Iterator[Finding]:
     rules = [rule for entry in proposal.tool_policy.entries for rule in entry.rules]
     if not rules:
         return
-    context, history = proposal.context, proposal.context.history
-    context.budget.spend(proposal.size // 2)
-    given = {
-        "args": for_cel(proposal.value),
-        "tool": for_cel(proposal.call.name),
-        "now": datetime.fromtimestamp(context.now, UTC),
-    }
+    given = _of_call(proposal)
     for rule in rules:
-        require = rule.require
-        needs_every_call = require.reads_calls or require.reads_fates
-        if (require.reads_history and not history.known) or (needs_every_call and history.unseen_calls):
+        outcome = evaluate(rule.require, proposal, given)
+        if outcome is None:
             yield unknown_history(f"the rule {rule.id}", rule.enforced, rule.id)
-            continue
-        commands = shell.rule_variables(proposal) if require.reads_commands else {}
-        outcome = require.evaluate(given | commands | _earlier(require, proposal))
-        if isinstance(outcome, str) and require.reads_commands and not commands:
-            outcome = "the command cannot be read"
-        if outcome is not True:
+        elif outcome is not True:
             why = "" if outcome is False else f" (the rule could not be evaluated: {outcome})"
             yield Finding("rule_violated", "", rule.message + why, rule.id, enforced=rule.enforced, ask=rule.otherwise)
+
+
+def evaluate(condition: Expression, proposal: Proposal, given: dict[str, Any] | None = None) -> bool | str | None:
+    """True, false, or why it is neither. None if it needs turns that are unknown."""
+    history = proposal.context.history
+    needs_every_call = condition.reads_calls or condition.reads_fates
+    if (condition.reads_history and not history.known) or (needs_every_call and history.unseen_calls):
+        return None
+    commands = shell.rule_variables(proposal) if condition.reads_commands else {}
+    outcome = condition.evaluate((given or _of_call(proposal)) | commands | _earlier(condition, proposal))
+    if isinstance(outcome, str) and condition.reads_commands and not commands:
+        return "the command cannot be read"
+    return outcome
+
+
+def _of_call(proposal: Proposal) -> dict[str, Any]:
+    proposal.context.budget.spend(proposal.size // 2)
+    return {
+        "args": for_cel(proposal.value),
+        "tool": for_cel(proposal.call.name),
+        "now": datetime.fromtimestamp(proposal.context.now, UTC),
+    }
 
 
 def _earlier(require: Expression, proposal: Proposal) -> dict[str, Any]:

@@ -7,7 +7,9 @@ from callgate.core.reviews import ReviewOutcome
 
 _MAX_REASON_CHARS = 500
 _MAX_READ_CHARS = 20_000  # from the end, where the verdict is
-_REFUSAL = re.compile(r"""\bapprove["'*]*\s*:\s*["']?(?:false|no)\b|\A[\s*`"]*no[*`"]*(?:$|[.,:;!]|\s[-–—])""", re.I | re.M)
+_REFUSAL = re.compile(
+    r"""\bapprove["'*]*\s*:\s*["']?(?:false|no)\b|\A[\s*`"]*no[*`"]*(?:$|[.,:;!]|\s[-–—])""", re.I | re.M
+)
 _BARE_YES = re.compile(r"""[\s*`"]*yes[\s*`".!]*""", re.I)
 _OBJECT_START = re.compile(r"^(?:```(?:json)?)? ?(?=\{)", re.M)
 _MAX_OBJECTS_TRIED = 5

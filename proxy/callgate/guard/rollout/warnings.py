@@ -51,7 +51,15 @@ def _of_settings(data: Any, policy: Policy) -> Iterator[Diagnostic]:
 
 def _reads_history(entry: Entry) -> bool:
     by_rule = any(rule.require.reads_history for rule in entry.rules)
-    return bool(by_rule or entry.sensitive or entry.grounded or entry.from_user or entry.after or entry.max_calls or entry.review)
+    return bool(
+        by_rule
+        or entry.sensitive
+        or entry.grounded
+        or entry.from_user
+        or entry.after
+        or entry.max_calls
+        or entry.review
+    )
 
 
 def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:

@@ -18,6 +18,7 @@ from callgate.pipeline.faults import provider
 from callgate.pipeline.faults.model import CorruptingUpstream
 from callgate.pipeline.judged import JudgedExchange, ParsedRequest
 from callgate.pipeline.responder import CLIENT_LEFT, Responder
+from callgate.pipeline.reviews import ObservedReviews
 
 _NEVER_S = 1e6
 
@@ -52,6 +53,10 @@ class FaultedExchange:
     @property
     def stream(self) -> Stream | None:
         return self._judged.stream if self._judged else None
+
+    @property
+    def observed_reviews(self) -> ObservedReviews | None:
+        return self._judged.observed_reviews if self._judged else None
 
     async def run(self) -> None:
         context = self._context

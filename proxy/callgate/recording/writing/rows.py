@@ -19,7 +19,14 @@ from callgate.recording.packing import CompactExchange
 from callgate.recording.privacy import credentials
 from callgate.recording.privacy.censor import Censor
 from callgate.recording.privacy.exchanges import censored
-from callgate.recording.records import StoredAttempt, StoredExchange, StoredFinding, StoredRuling, to_stored
+from callgate.recording.records import (
+    StoredAttempt,
+    StoredExchange,
+    StoredFinding,
+    StoredReview,
+    StoredRuling,
+    to_stored,
+)
 from callgate.recording.writing.conversations import links_of
 from callgate.recording.writing.segments import Segment
 from callgate.recording.writing.splitter import SegmentCache
@@ -204,6 +211,8 @@ def rows_of(exchange: StoredExchange, kept: str) -> Rows:
             rows.calls.append(_call(tool, attempt, ruling, with_arguments=kept != "metadata"))
         for finding in attempt.findings:
             rows.findings.append((None, _finding(None, attempt, finding)))
+    reviews = ((attempt, review) for attempt in exchange.attempts for review in attempt.reviews)
+    rows.placed.extend(("review_rows", (position, *_review(*each))) for position, each in enumerate(reviews))
     for position, result in enumerate(exchange.outcomes):
         row: Row = (position, name(result.tool), name(result.call_id), int(result.failed), int(result.injected))
         rows.placed.append(("result_rows", row))
@@ -278,6 +287,24 @@ def _finding(tool: str | None, attempt: StoredAttempt, finding: StoredFinding) -
         int(attempt.injected),
         storable(finding.value),
         storable(finding.message),
+    )
+
+
+def _review(attempt: StoredAttempt, review: StoredReview) -> Row:
+    ruling, usage = attempt.rulings[review.call], review.usage
+    call = ruling.repaired or ruling.call
+    return (
+        attempt.number,
+        name(qualified(call.namespace, call.name)),
+        name(call.id),
+        name(review.rule),
+        name(review.model),
+        review.outcome,
+        storable(review.reason),
+        review.duration_ms,
+        count(usage.input_tokens),
+        count(usage.output_tokens),
+        count(usage.reasoning_tokens),
     )
 
 
