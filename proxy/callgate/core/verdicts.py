@@ -39,6 +39,7 @@ Code: TypeAlias = Literal[
     "rule_violated",
     "destructive_command",
     "sql_not_allowed",
+    "untrusted_target",
     "review_failed",
     "call_limit_exceeded",
     "halted_after_failure",
@@ -53,6 +54,20 @@ Code: TypeAlias = Literal[
 ]
 
 
+OriginKind: TypeAlias = Literal["user", "field", "prose", "none"]
+
+
+class Origin(Struct, frozen=True):
+    """Where a value came from. For `prose` in a result, the rest says which was the first to hold it."""
+
+    kind: OriginKind
+    tool: str = ""
+    turn: int = 0  # in which that tool was called
+    call_id: str = ""
+    found: str = ""  # the value as that result spells it
+    words: str = ""  # a few words round it, without markup or matches of `redact`
+
+
 class Finding(Struct, frozen=True):
     """One thing that a check found wrong with a call or a reply."""
 
@@ -63,6 +78,7 @@ class Finding(Struct, frozen=True):
     value: str = ""  # the offending value as (cut) JSON, where there is one
     enforced: bool = True  # False for advice, and for checks that are only observed
     ask: Person | None = None  # whose yes lets the call pass in spite of it; None if nobody's does
+    origin: Origin | None = None  # of an untrusted target
 
 
 class Ruling(Struct, frozen=True):

@@ -3,15 +3,18 @@
 import math
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, TypeAlias
 
 from callgate.core import strictjson
+from callgate.core.cache import remembered
 from callgate.core.failures import as_json
 
-Scope: TypeAlias = Literal["rule", "result"]
+Scope: TypeAlias = Literal["rule", "name", "result"]  # a named expression is part of a rule, and may give any type
+Functions: TypeAlias = Mapping[str, Callable[[Any], Any]]
 
 _INT64 = 2**63
 _ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
@@ -24,6 +27,14 @@ _LITERAL = rf"(?>{_STRING})"
 _PATTERN = re.compile(
     rf"{_STRING}|//.*|\bmatches\s*\((?:(?<!\.matches\()(?:[^,()]|\([^()]*\))+,)?\s*({_LITERAL}(?:\s*\+\s*{_LITERAL})*)\s*\)"
 )
+_NAME = re.compile(rf"{_STRING}|//.*|(?<![\w.?])([A-Za-z_]\w*)\b(?!\s*\()|(?<!\.)\?([A-Za-z_]\w*)\b")
+_TAKEN = re.compile(
+    "args|tool|now|commands|user_messages|results?|calls|history|cel|optional|strings|true|false|null|in|as|break|const"
+    "|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while"
+    "|int|uint|double|bool|string|bytes|list|map|type|dyn"
+)
+# The library binds a function when its environment is made, so those that need the call in hand find it here.
+_FUNCTIONS: ContextVar[Functions] = ContextVar("functions")
 _MEMBER = r"""(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?"""
 
 
@@ -34,17 +45,18 @@ class ExpressionError(Exception):
 class Expression:
     """A compiled CEL condition, and the variables that it reads."""
 
-    def __init__(self, source: str, scope: Scope) -> None:
+    def __init__(self, source: str, scope: Scope, named: Mapping[str, str] | None = None) -> None:
         """Raises `ExpressionError` for bad syntax, an unknown name, a bad pattern or a result of another type."""
         self.source = source
         if any("&&" in comment or "||" in comment for comment in _COMMENT.findall(source)):
             raise ExpressionError("a `//` comment hides part of it; under `>-` all lines are one, so use `|-`")
+        source = _with_named(source, named or {})
         try:
             gives = _environment(scope, checking=True).compile(source).return_type().name()
             self._program = _environment(scope, checking=False).compile(source, disable_check=True)
         except (RuntimeError, TypeError) as error:
             raise ExpressionError(_plain(error)) from None
-        if gives not in ("BOOL", "DYN"):
+        if gives not in ("BOOL", "DYN") and scope != "name":
             raise ExpressionError(f"it gives a {gives.lower()}, not true or false")
         for literal in filter(None, _PATTERN.findall(source)):
             # The library compiles a pattern only when a call reaches it.
@@ -58,22 +70,43 @@ class Expression:
         self.reads_arguments = _members("args", source)
         self.reads_commands = bool(_members("commands", source))
         self.reads_user = "user_messages" in source
-        self.reads_history = bool(self.reads_results or self.reads_calls or self.reads_fates or self.reads_user)
+        self.reads_origins = any(re.findall(rf"{_STRING}|//.*|(?<![\w.])(origin)\s*\(", source))
+        reads_tools = self.reads_results or self.reads_calls or self.reads_fates
+        self.reads_history = bool(reads_tools or self.reads_user or self.reads_origins)
 
     @property
     def tools_named(self) -> list[str]:
         return [name for name in dict.fromkeys(self.reads_results + self.reads_calls + self.reads_fates) if name]
 
-    def evaluate(self, variables: Mapping[str, object]) -> bool | str:
-        """True, false, or why it is neither."""
+    def evaluate(self, variables: Mapping[str, object], functions: Functions | None = None) -> bool | str:
+        """True, false, or why it is neither. `functions` stand behind `origin` and `parsed`."""
+        token = _FUNCTIONS.set(functions or {"parsed": lambda value: as_data(value)[0]})
         try:
             outcome = self._program.eval(data=variables)
             value = outcome.value()
         except RuntimeError as error:
             return _plain(error)
+        finally:
+            _FUNCTIONS.reset(token)
         if isinstance(value, bool):
             return value
         return _plain(value) if outcome.type().name() == "ERROR" else "it gave neither true nor false"
+
+
+def check_name(name: str) -> None:
+    """Raises `ExpressionError` unless an expression may have this name."""
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ExpressionError(f"`{name}` cannot be written in a rule; use letters, digits and `_`")
+    if _TAKEN.fullmatch(name):
+        raise ExpressionError(f"`{name}` already means something in a rule; choose another name")
+
+
+def _with_named(source: str, named: Mapping[str, str]) -> str:
+    """Binds the named expressions that a source uses, and those that they use. Each comes after those that it uses."""
+    for name in reversed(list(named)):
+        if any(name in found for found in _NAME.findall(source)):
+            source = f"cel.bind({name}, {named[name]}\n, {source}\n)"
+    return source
 
 
 def _members(variable: str, source: str) -> tuple[str, ...]:
@@ -101,6 +134,23 @@ def parsed_result(text: str) -> Any:
         return for_cel(strictjson.loads(as_json(text)))
     except strictjson.MalformedError:
         return for_cel(text)
+
+
+def as_data(value: Any) -> tuple[Any, int]:
+    """`parsed(VALUE)`, and the steps that it costs: a text as the data that it spells, and any other value as it is."""
+    return _as_data(value) if isinstance(value, str) else (value, 0)
+
+
+@remembered
+def _as_data(text: str) -> tuple[Any, int]:
+    from callgate.guard import results
+
+    reading = results.read(text)
+    return for_cel(results.as_data(reading)), reading.steps
+
+
+def _in_hand(name: str, value: Any) -> Any:
+    return _FUNCTIONS.get()[name](value)
 
 
 def _plain(error: object) -> str:
@@ -139,6 +189,9 @@ def _environment(scope: Scope, checking: bool) -> Any:
     functions = [function(name, types.DYN, mixed, run) for name, run in _ARITHMETIC.items()]
     functions.append(function("sum", types.DYN, {"_list": [types.LIST]}, _sum, member=True))
     functions.append(function("time", types.TIMESTAMP, {"_string": [types.STRING]}, _time))
+    functions.append(function("parsed", types.DYN, {"_dyn": [types.DYN]}, partial(_in_hand, "parsed")))
+    if scope != "result":
+        functions.append(function("origin", types.STRING, {"_dyn": [types.DYN]}, partial(_in_hand, "origin")))
     functions += [function(name, types.BOOL, mixed, operator.eq) for name in _COMPARISONS] if checking else []
     rule = {
         "args": types.Map(types.STRING, types.DYN),
@@ -152,6 +205,6 @@ def _environment(scope: Scope, checking: bool) -> Any:
     }
     extensions = [ext_bindings.ExtBindings(), ext_optional.ExtOptional(), ext_strings.ExtStrings()]
     return cel.NewEnv(
-        variables=rule if scope == "rule" else {"result": types.DYN},
+        variables=rule if scope != "result" else {"result": types.DYN},
         extensions=[*extensions, cel.CelExtension("callgate", functions)],
     )

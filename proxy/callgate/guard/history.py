@@ -53,11 +53,11 @@ class PolicyHistory:
     @cached_property
     def calls(self) -> list[EarlierCall]:
         """Those that were the client's to run, newest first."""
-        return list(map(self._with_fate, self._history.uses))
+        return list(map(self.with_fate, self._history.uses))
 
     @cached_property
     def hosted_calls(self) -> list[EarlierCall]:
-        return list(map(self._with_fate, self._history.hosted_uses))
+        return list(map(self.with_fate, self._history.hosted_uses))
 
     @cached_property
     def successes(self) -> list[EarlierCall]:
@@ -94,16 +94,16 @@ class PolicyHistory:
         return offered.union(*{each.names for each in called}) - {""}
 
     def user_gave(self, value: str | float, budget: Budget) -> bool:
-        return self._prompts.has(value, budget)
+        return self.prompts.has(value, budget)
 
     def grounds(self, value: str | float, budget: Budget) -> bool:
         # A tool that repeats what it was asked ("no results for X") says nothing for X.
-        found = (self._history.use_of(-1 - at) for at in self._results.places(value, budget))
-        asked = (use.call.arguments for use in found if not use.superseded and self._with_fate(use).fate == "succeeded")
+        found = (self._history.use_of(-1 - at) for at in self.results.places(value, budget))
+        asked = (use.call.arguments for use in found if not use.superseded and self.with_fate(use).fate == "succeeded")
         return (
             self.user_gave(value, budget)
             or any(not Texts([arguments]).has(value, budget) for arguments in asked)
-            or self._beside_results.has(value, budget)
+            or self.beside_results.has(value, budget)
         )
 
     def failing_streak(self) -> Iterator[Call]:
@@ -118,7 +118,7 @@ class PolicyHistory:
     def halting_failures(self) -> list[Call]:
         """Failures since the user last spoke, of tools that some entry calls sensitive or that the history lacks."""
         user_at = self._history.user_at
-        recent = (self._with_fate(use) for use in self._history.uses if use.result_at[0] > user_at)
+        recent = (self.with_fate(use) for use in self._history.uses if use.result_at[0] > user_at)
         failures = {each.names: each.use.call for each in recent if each.fate == "failed"}
         return [
             call
@@ -126,7 +126,7 @@ class PolicyHistory:
             if not call.name or any(entry.sensitive for entry in self._policy.for_tool(names).entries)
         ]
 
-    def _with_fate(self, use: ToolUse) -> EarlierCall:
+    def with_fate(self, use: ToolUse) -> EarlierCall:
         call, result = use.call, use.result
         if not (tool := self._tools.get((call.namespace, call.name))):
             names = self.names(call)
@@ -144,15 +144,15 @@ class PolicyHistory:
         return Counter([each.names for each in self.calls])
 
     @cached_property
-    def _prompts(self) -> Texts:
+    def prompts(self) -> Texts:
         return Texts(self._said("system", "user"))
 
     @cached_property
-    def _results(self) -> Texts:
+    def results(self) -> Texts:
         """Only a result that holds a value is paired with its call and tested for failure."""
         return Texts([result.text for result in reversed(self._history.bare_results)])
 
     @cached_property
-    def _beside_results(self) -> Texts:
+    def beside_results(self) -> Texts:
         """Such text may be the user's or the agent's own, so it grounds a value but is not from the user."""
         return Texts(list(filter(None, self._said("tool"))))

@@ -13,9 +13,9 @@ from callgate.core import bundled, schemas, strictjson, yamlfile
 from callgate.core.exchanges import PolicyStamp
 from callgate.core.verdicts import Mode
 from callgate.core.yamlfile import Location, YamlFile
-from callgate.guard.expressions import Expression, ExpressionError, Scope
+from callgate.guard.expressions import Expression, ExpressionError, Scope, check_name
 from callgate.guard.names import Glob, is_glob
-from callgate.guard.policy import ASKED, Approver, AskSettings, Entry, Policy, Reviewer, Rule, SqlLimits
+from callgate.guard.policy import ASKED, Approver, AskSettings, Entry, Policy, Reviewer, Rule, SqlLimits, TargetLimits
 from callgate.guard.registered import locate_doubt, schema_error
 
 if TYPE_CHECKING:
@@ -122,6 +122,19 @@ class _EntryReader:
     def __init__(self, document: YamlFile) -> None:
         self._document = document
         self.schema_files: list[YamlFile] = []
+        self._named: dict[str, str] = {}
+        for name, source in (document.data.get("expressions") or {}).items():
+            self._define(name, source if isinstance(source, str) else strictjson.dumps(source))
+
+    def _define(self, name: str, source: str) -> None:
+        """A named expression may use those above it, so none can use itself."""
+        where = ("expressions", name)
+        try:
+            check_name(name)
+        except ExpressionError as error:
+            raise self._document.error(where, str(error)) from None
+        self._expression(source, "name", where)
+        self._named[name] = source
 
     def entry(self, name: str, given: Mapping[str, Any]) -> Entry:
         where = ("tools", name)
@@ -146,6 +159,25 @@ class _EntryReader:
             review=self._review(given["review"], (*where, "review")) if "review" in given else "",
             always=ASKED.get(given.get("always")),
             shell=self._shell(given["shell"], (*where, "shell")) if "shell" in given else None,
+            targets=self._targets(given, where) if given.get("targets") or given.get("target_kinds") else None,
+            untrusted=given.get("untrusted", False),
+        )
+
+    def _targets(self, given: Mapping[str, Any], where: Location) -> TargetLimits:
+        from callgate.guard.targets import judging, trust  # noqa: F401  no request should wait for the import
+
+        trusted = []
+        for index, text in enumerate(given.get("trusted_targets", ())):
+            try:
+                trusted.append(trust.Trusted(str(text)))
+            except ValueError as error:
+                raise self._document.error([*where, "trusted_targets", index], str(error)) from None
+        sources = tuple(self._glob(each, (*where, "targets_from")) for each in given.get("targets_from", ()))
+        return TargetLimits(
+            self._paths(given.get("targets", ()), (*where, "targets")),
+            tuple(given.get("target_kinds", ())),
+            tuple(trusted),
+            sources if "targets_from" in given else None,
         )
 
     def _shell(self, given: Mapping[str, Any], where: Location) -> "ShellPolicy":
@@ -176,10 +208,13 @@ class _EntryReader:
 
     def _expression(self, source: str, scope: Scope, where: Location) -> Expression:
         try:
-            return Expression(source, scope)
+            return Expression(source, scope, {} if scope == "result" else self._named)
         except ExpressionError as error:
             in_rules = "`args`, `tool`, `now`, `commands`, `results`, `calls` and `user_messages`"
-            known = in_rules if scope == "rule" else "`result`"
+            named = f"the `expressions`{' above it' if scope == 'name' else ''}"
+            known = "`result`" if scope == "result" else in_rules
+            if scope != "result" and self._document.data.get("expressions"):
+                known = f"{named}, {known}"
             hint = f"; it can use {known}" if "undeclared reference" in str(error) else ""
             raise self._document.error(where, f"`{where[-1]}` is not valid CEL: {error}{hint}") from None
 

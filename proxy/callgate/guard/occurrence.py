@@ -1,7 +1,7 @@
 """Whether a value occurs in a text, as whole tokens and whatever its case.
 
 A token is letters, digits and `_`, joined by an inner `-` or `.`. Scripts that are written without spaces have no
-tokens to cut through, so each of their characters is a boundary.
+tokens to cut through, so each of their characters is a boundary. A URL occurs with any scheme and `www.`, or none.
 """
 
 import re
@@ -18,8 +18,8 @@ from callgate.core.strictjson import well_formed
 # Thai and Lao, Hangul jamo, kana to the unified ideographs, Hangul, and the further ideographs.
 _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3005-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
 # Accents and the vowel signs of Indic scripts are parts of words, though `\w` leaves them out.
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
-_WITHIN = rf"(?<={_LETTER})[-.]?{_LETTER}|(?<={_LETTER}[-.]){_LETTER}"
+LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+_WITHIN = rf"(?<={LETTER})[-.]?{LETTER}|(?<={LETTER}[-.]){LETTER}"
 _WITHIN_TOKEN = re.compile(_WITHIN)
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,6}(?:\.\d+)?"
 _CONTINENTAL = r"[1-9]\d{0,2}(?:(?: \d{3}){1,6}(?:[.,]\d+)?|(?:\.\d{3}){1,6},\d+)|\d+,\d\d?"
@@ -27,6 +27,9 @@ _NUMBER = re.compile(rf"(?=[-\d])(?!{_WITHIN})(-?)(?:({_GROUPED})|({_CONTINENTAL
 _ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
 # From an escape to the end of its string, so that a sentence is decoded in one go.
 _ESCAPES = re.compile(rf'(?:{_ESCAPE}[^"\\]*+)++')
+_URL = re.compile(r"(https?://)?(www\.)?((?:[\w-]++(?:\.[\w-]++)++|localhost)(?::\d++)?)(?:/|([/?#]\S*+))?")
+# What stands before a host that is part of an address, or of another URL's path.
+_NO_URL_START = re.compile(r"(?<=@)|(?<=[^/]/)")
 _decode = JSONDecoder(strict=False).decode
 # JSON inside JSON inside JSON, as when an MCP result wraps an HTTP body.
 _MAX_ESCAPINGS = 3
@@ -45,10 +48,14 @@ class Texts:
     """Texts in which values are looked for, newest first. The budget pays for each search, whatever the cache holds."""
 
     def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
         # Counted from the oldest, so that the next turn has the same batches and the cache knows them.
         starts = range(len(texts) % _BATCH - _BATCH, len(texts), _BATCH)
         self._batches = {max(start, 0): tuple(texts[max(start, 0) : start + _BATCH]) for start in starts}
         self._vocabularies: dict[int, bytes] = {}  # asking the cache means hashing a whole batch
+
+    def __getitem__(self, at: int) -> str:
+        return self._texts[at]
 
     def has(self, value: str | float, budget: Budget) -> bool:
         return next(self.places(value, budget), None) is not None
@@ -58,13 +65,33 @@ class Texts:
         if isinstance(value, str):
             words = fold(value).split()
             yield from self._search(" ".join(words), _spaced if len(words) > 1 else _folded, budget)
+            if len(words) == 1 and (url := _URL.fullmatch(words[0])):
+                bare = url[3] + (url[4] or "")
+                for spelling in (bare, f"www.{bare}"):
+                    if spelling != words[0]:
+                        yield from self._search(spelling, _folded, budget, is_url=True)
         else:
             number = Decimal(str(value))
             yield from self._search(f"{number:f}".removesuffix(".0"), _folded, budget)
             yield from self._search(f" {_plain(number)} ", _numbers, budget)
 
-    def _search(self, wanted: str, form: Callable[[str], str], budget: Budget) -> Iterator[int]:
+    def with_words_of(self, value: str, budget: Budget) -> Iterator[int]:
+        """Which of the texts may hold the value in some quoting: those that have its longest runs of ASCII."""
+        words = sorted(_ascii_words(fold(value)), key=len)[:-4:-1]
+        wanted = [word.decode() for word in words]
+        for start, texts in self._batches_with(words, _folded, budget):
+            yield from (at for at, text in enumerate(texts, start) if all(map(text.__contains__, wanted)))
+
+    def _search(self, wanted: str, form: Callable[[str], str], budget: Budget, is_url: bool = False) -> Iterator[int]:
         words = [] if form is _numbers else [b" %b " % word for word in _ascii_words(wanted)[:-4:-1]]
+        for start, texts in self._batches_with(words, form, budget):
+            for at, text in enumerate(texts, start):
+                if wanted in text and _occurs(wanted, text, budget, is_url):
+                    yield at
+
+    def _batches_with(
+        self, words: list[bytes], form: Callable[[str], str], budget: Budget
+    ) -> Iterator[tuple[int, list[str]]]:
         vocabularies = self._vocabularies
         for start, batch in self._batches.items():
             if words and len(batch) == _BATCH:
@@ -74,9 +101,7 @@ class Texts:
                     continue
             texts = list(map(form, batch))
             budget.spend(1 + len(texts) // _TEXTS_PER_STEP + sum(map(len, texts)) // _CHARS_PER_STEP)
-            for at, text in enumerate(texts, start):
-                if wanted in text and _occurs(wanted, text, budget):
-                    yield at
+            yield start, texts
 
 
 @remembered
@@ -91,11 +116,16 @@ def _ascii_words(text: str) -> list[bytes]:
 
 @remembered
 def _folded(text: str) -> str:
+    return fold(unescaped(text))
+
+
+def unescaped(text: str) -> str:
+    """Each way in which the text may be meant, with NUL between them."""
     forms = [text]
     while "\\" in forms[-1] and len(forms) <= _MAX_ESCAPINGS:
         forms.append(_ESCAPES.sub(lambda found: _decode(f'"{found[0]}"'), forms[-1]))
     # In JSON an escape is no text of its own, whereas `C:\new` in prose means what it says.
-    return fold("\0".join(dict.fromkeys(forms[1:] if len(forms) > 1 and _is_json(text) else forms)))
+    return "\0".join(dict.fromkeys(forms[1:] if len(forms) > 1 and _is_json(text) else forms))
 
 
 @remembered
@@ -128,11 +158,13 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _occurs(wanted: str, text: str, budget: Budget) -> bool:
+def _occurs(wanted: str, text: str, budget: Budget, is_url: bool) -> bool:
     budget.spend(1)
     at = text.find(wanted)
     while at >= 0:
-        if not _WITHIN_TOKEN.match(text, at) and not _WITHIN_TOKEN.match(text, at + len(wanted)):
+        end = at + len(wanted)
+        is_whole = not _WITHIN_TOKEN.match(text, at) and not _WITHIN_TOKEN.match(text, end)
+        if is_whole and not (is_url and (_NO_URL_START.match(text, at) or text.startswith("@", end))):
             return True
         budget.spend(1 + len(wanted) // _CHARS_PER_STEP)
         at = text.find(wanted, at + 1)

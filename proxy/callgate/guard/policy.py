@@ -20,6 +20,7 @@ from callgate.guard.names import Glob
 
 if TYPE_CHECKING:
     from callgate.guard.shell.policy import ShellPolicy
+    from callgate.guard.targets.trust import Trusted
 
 ASKED: dict[str | None, Person] = {"ask_user": "user", "ask_operator": "operator"}
 REVIEW_SUFFIX = "#review"
@@ -64,6 +65,15 @@ class SqlLimits(Struct, frozen=True):
     functions: tuple[str, ...]
 
 
+class TargetLimits(Struct, frozen=True):
+    """An entry's `targets` and `target_kinds`, with the keys that say what vouches for them."""
+
+    paths: tuple[str, ...]
+    kinds: tuple[str, ...]
+    trusted: "tuple[Trusted, ...]"
+    sources: tuple[Glob, ...] | None  # None for any tool
+
+
 class Rule(Struct, frozen=True):
     """A CEL condition that a call must meet."""
 
@@ -94,6 +104,8 @@ class Entry(Struct, frozen=True):
     always: Person | None = None
     shell: "ShellPolicy | None" = None
     sql: SqlLimits | None = None
+    targets: TargetLimits | None = None
+    untrusted: bool = False
     review: str = ""
 
     @property
@@ -114,7 +126,7 @@ class Entry(Struct, frozen=True):
     def has_checks(self) -> bool:
         """Whether it has a check, beside its rules, that `otherwise` covers. Each makes its tools protected."""
         history_checks = self.sensitive or self.grounded or self.from_user or self.after or self.max_calls is not None
-        return bool(history_checks or self.shell or self.sql or self.review)
+        return bool(history_checks or self.targets or self.shell or self.sql or self.review)
 
 
 class ToolPolicy(Struct, frozen=True):

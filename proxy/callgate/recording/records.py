@@ -17,7 +17,7 @@ from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Inject
 from callgate.core.http import HttpRequest
 from callgate.core.replies import Usage
 from callgate.core.reviews import Review
-from callgate.core.verdicts import Finding, Ruling
+from callgate.core.verdicts import Finding, Origin, Ruling
 
 _T = TypeVar("_T")
 
@@ -85,6 +85,15 @@ class StoredCall(Record, frozen=True):
     pending: Plain[bool] = False
 
 
+class StoredOrigin(Record, frozen=True):
+    kind: Plain[str]
+    tool: ToolName = ""
+    turn: Plain[int] = 0
+    call_id: Plain[str] = ""
+    found: Content = ""
+    words: Quotation = ""
+
+
 class StoredFinding(Record, frozen=True):
     code: Plain[str]
     path: Annotated[str, Privacy.ARGUMENT_PATH]
@@ -93,6 +102,7 @@ class StoredFinding(Record, frozen=True):
     value: Quotation = ""
     enforced: Plain[bool] = True
     ask: Plain[str | None] = None
+    origin: StoredOrigin | None = None
 
 
 class StoredRuling(Record, frozen=True):
@@ -190,6 +200,7 @@ CORE_TYPES: dict[type[Record], type[Struct]] = {
     StoredRuling: Ruling,
     StoredCall: Call,
     StoredFinding: Finding,
+    StoredOrigin: Origin,
     StoredReview: Review,
     StoredFailure: Failure,
     StoredResult: NewResult,

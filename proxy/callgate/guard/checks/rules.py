@@ -1,17 +1,18 @@
 """`rules`: CEL conditions. One that cannot be evaluated is not met."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 from callgate.core.cache import remembered
 from callgate.core.calls import Call
+from callgate.core.schemas import TooCostlyError
 from callgate.core.verdicts import Finding
 from callgate.guard.checks import shell
-from callgate.guard.expressions import Expression, for_cel, parsed_result
+from callgate.guard.expressions import Expression, as_data, for_cel, parsed_result
 from callgate.guard.history import Fate
 from callgate.guard.names import Glob
-from callgate.guard.proposal import Proposal, unknown_history
+from callgate.guard.proposal import CheckContext, Proposal, unknown_history
 
 # CEL copies what it reads for every evaluation, so that is paid for each time, whatever the cache holds.
 _RESULT_CHARS_PER_STEP = 200
@@ -42,7 +43,8 @@ def evaluate(condition: Expression, proposal: Proposal, given: dict[str, Any] | 
     if (condition.reads_history and not history.known) or (needs_every_call and history.unseen_calls):
         return None
     commands = shell.rule_variables(proposal) if condition.reads_commands else {}
-    outcome = condition.evaluate((given or _of_call(proposal)) | commands | _earlier(condition, proposal))
+    variables = (given or _of_call(proposal)) | commands | _earlier(condition, proposal)
+    outcome = _within_budget(condition, variables, proposal.context)
     if isinstance(outcome, str) and condition.reads_commands and not commands:
         return "the command cannot be read"
     return outcome
@@ -55,6 +57,39 @@ def _of_call(proposal: Proposal) -> dict[str, Any]:
         "tool": for_cel(proposal.call.name),
         "now": datetime.fromtimestamp(proposal.context.now, UTC),
     }
+
+
+def _within_budget(condition: Expression, variables: dict[str, Any], context: CheckContext) -> bool | str:
+    """CEL would take a spent budget for a rule's own error, which `otherwise` covers. It is a doubt."""
+    overdrawn: list[TooCostlyError] = []
+
+    def paid(function: Callable[[CheckContext, Any], Any]) -> Callable[[Any], Any]:
+        def run(value: Any) -> Any:
+            if not overdrawn:
+                try:
+                    return function(context, value)
+                except TooCostlyError as error:
+                    overdrawn.append(error)
+            raise overdrawn[0]
+
+        return run
+
+    outcome = condition.evaluate(variables, {"origin": paid(_origin), "parsed": paid(_data)})
+    if overdrawn:
+        raise overdrawn[0]
+    return outcome
+
+
+def _origin(context: CheckContext, value: Any) -> str:
+    from callgate.guard.targets.judging import origin_of
+
+    return origin_of(context, value)
+
+
+def _data(context: CheckContext, value: Any) -> Any:
+    data, steps = as_data(value)
+    context.budget.spend(steps)
+    return data
 
 
 def _earlier(require: Expression, proposal: Proposal) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def _reads_history(entry: Entry) -> bool:
         by_rule
         or entry.sensitive
         or entry.grounded
+        or entry.targets
         or entry.from_user
         or entry.after
         or entry.max_calls
@@ -85,6 +86,9 @@ def _of_ineffective_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[D
             ("otherwise",),
             "`otherwise` covers this entry's own checks, and it has none; `always` asks about every call",
         )
+    for key in ("trusted_targets", "targets_from"):
+        if key in given and not entry.targets:
+            yield (key,), f"`{key}` applies to this entry's own `targets`, and it has none"
     if entry.reask and not policy.max_reasks:
         yield ("reask",), "`reask` has no effect under `max_reasks: 0`"
     if not entry.enforced and given.keys() == {"mode"}:
@@ -177,7 +181,8 @@ def traffic_warnings(policy: Policy, survey: Survey) -> Iterator[Diagnostic]:
 
 def _of_tools(entry: Entry, survey: Survey) -> Iterator[Diagnostic]:
     read = [Glob(name) for rule in entry.rules for name in rule.require.tools_named]
-    named = [*entry.after, *read] if survey.matching(entry.glob) else [entry.glob]
+    sources = (entry.targets.sources or ()) if entry.targets else ()
+    named = [*entry.after, *sources, *read] if survey.matching(entry.glob) else [entry.glob]
     for text in dict.fromkeys(glob.text for glob in named if not survey.matching(glob)):
         hint = did_you_mean(text, survey.tools, cutoff=0.75)
         # A tool that is denied may well never have been offered.
@@ -196,7 +201,8 @@ def _of_arguments(entry: Entry, tools: list[ToolUsage]) -> Iterator[Diagnostic]:
 
 
 def _arguments_named(entry: Entry) -> Iterator[tuple[Location, str]]:
-    for key, paths in (("grounded", entry.grounded), ("from_user", entry.from_user)):
+    targets = entry.targets.paths if entry.targets else ()
+    for key, paths in (("grounded", entry.grounded), ("from_user", entry.from_user), ("targets", targets)):
         yield from (((key, index), path) for index, path in enumerate(paths))
     for index, rule in enumerate(entry.rules):
         yield from ((("rules", index), name) for name in rule.require.reads_arguments if name)

@@ -1,0 +1,225 @@
+"""Traces a value back through a history: to the user, to a field of a result, to prose, or to nowhere.
+
+Only a text that holds the value's words is parsed, once, through the cache. The budget pays for each such text once
+in a reply, whatever the cache holds.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from callgate.core import strictjson
+from callgate.core.cache import remembered
+from callgate.core.history import History, ToolUse
+from callgate.core.schemas import Budget
+from callgate.core.verdicts import OriginKind
+from callgate.guard import results
+from callgate.guard.history import PolicyHistory
+from callgate.guard.names import Glob
+from callgate.guard.occurrence import Texts, unescaped
+from callgate.guard.policy import Policy
+from callgate.guard.targets.values import Target, is_mentionable, keys_of_field, mentions, parts_of, target_of
+
+_T = TypeVar("_T")
+
+_WEAKEST_FIRST: tuple[OriginKind, ...] = ("prose", "none", "field", "user")
+_CHARS_PER_STEP = 20
+_STEPS_PER_TARGET = 20
+# Asking for five rows says nothing of the row whose id is 5.
+_COUNTING = re.compile(r"n|k|top_?[kn]|limit|count|offset|page|per_?page|page_?size|(?:max|num)_?[a-z]+", re.IGNORECASE)
+
+
+class Sources(Struct, frozen=True):
+    """Which tools' fields vouch for a value."""
+
+    only: tuple[Glob, ...] | None = None  # `targets_from`
+    observing: bool = False  # an `untrusted` that is only observed counts too
+
+
+class Index(Struct, frozen=True):
+    """What a result holds."""
+
+    fields: frozenset[str]  # as the keys of targets
+    steps: int
+
+
+class Origins:
+    """The origins of values in one request's history."""
+
+    def __init__(self, policy: Policy, history: History, seen: PolicyHistory, budget: Budget) -> None:
+        self._policy, self._history, self._seen, self._budget = policy, history, seen, budget
+        self._kinds: dict[tuple[Target, Sources], OriginKind] = {}
+        self._paid: set[tuple[object, str]] = set()
+
+    @cached_property
+    def has_results(self) -> bool:
+        return bool(self._history.bare_results or self._history.hosted_uses)
+
+    def of_value(self, value: str | float, sources: Sources) -> OriginKind:
+        """Of a text that names several things, the weakest of their origins."""
+        kinds = [self.of(part, sources) for part in parts_of(value)]
+        weakest = weakest_of(kinds)
+        if len(kinds) > 1 and weakest in ("prose", "none") and self.vouches(whole := target_of(value), sources):
+            return self.of(whole, sources)
+        return weakest
+
+    def of(self, target: Target, sources: Sources) -> OriginKind:
+        if (kind := self._kinds.get((target, sources))) is None:
+            self._budget.spend(_STEPS_PER_TARGET)
+            if self.from_user(target):
+                kind = "user"
+            elif self._is_field(target, sources):
+                kind = "field"
+            else:
+                is_prose = next(self.holders(target), None) or self.is_beside_results(target)
+                kind = "prose" if is_prose else "none"
+            self._kinds[target, sources] = kind
+        return kind
+
+    def vouches(self, target: Target, sources: Sources) -> bool:
+        return self.of(target, sources) in ("user", "field")
+
+    def from_user(self, target: Target) -> bool:
+        return next(self._places(target, self._seen.prompts), None) is not None
+
+    def is_beside_results(self, target: Target) -> bool:
+        return next(self._places(target, self._seen.beside_results), None) is not None
+
+    def holders(self, target: Target) -> Iterator[ToolUse]:
+        """The results that hold it in any way: the client's, oldest first, and then the hosted ones."""
+        for texts, use_at in self._results:
+            for at in sorted(self._candidates(target, texts), reverse=True):
+                text = texts[at]
+                if (
+                    self._holds(text, target)
+                    or self.equals_field(target, text)
+                    or self._holds(self.words_of(text), target)
+                ):
+                    yield use_at(at)
+
+    def first_written_at(self, target: Target) -> int | None:
+        """The place of the first message in which the model wrote it in a call."""
+        places, texts = self._calls
+        for at in sorted(self._candidates(target, texts), reverse=True):
+            if self._holds(self._paid_for(_written, texts[at]), target):
+                return places[at]
+        return None
+
+    def equals_field(self, target: Target, text: str) -> bool:
+        return not self._index(text).fields.isdisjoint(target.field_keys)
+
+    def words_of(self, text: str) -> str:
+        """A result's scalars, without the quotes and escapes of its format, with NUL between them."""
+        self._index(text)
+        return self._paid_for(_words, text)
+
+    def doubt_about(self, use: ToolUse, sources: Sources) -> str:
+        """Why no field of this result vouches for anything, as the end of a sentence. Empty if they do."""
+        earlier = self._seen.with_fate(use)
+        entries = self._policy.for_tool(earlier.names).entries
+        if not use.call.name:
+            return "its call is not in the history"
+        if any(entry.untrusted and (entry.enforced or sources.observing) for entry in entries):
+            return "a stranger may have written it"
+        if sources.only is not None and not any(glob.matches(earlier.names) for glob in sources.only):
+            return "that tool is no source for it"
+        return "that call did not succeed" if earlier.fate != "succeeded" or use.superseded else ""
+
+    def _is_field(self, target: Target, sources: Sources) -> bool:
+        if not self._seen.known:  # the model may have written it in a turn that is gone
+            return False
+        written_at = self.first_written_at(target)
+        for texts, use_at in self._results:
+            for at in self._candidates(target, texts):
+                use = use_at(at)
+                is_echo = written_at is not None and use.result_at[0] >= written_at
+                if not (is_echo or self.doubt_about(use, sources)) and self.equals_field(target, texts[at]):
+                    return True
+        return False
+
+    def _candidates(self, target: Target, texts: Texts) -> Iterator[int]:
+        return (at for spelling in target.spellings for at in texts.with_words_of(spelling, self._budget))
+
+    def _places(self, target: Target, texts: Texts) -> Iterator[int]:
+        if is_mentionable(target):
+            return (at for at in self._candidates(target, texts) if self._holds(texts[at], target))
+        values = target.spellings if isinstance(target.written, str) else (target.written,)
+        return (at for value in values for at in texts.places(value, self._budget))
+
+    def _holds(self, text: str, target: Target) -> bool:
+        if is_mentionable(target):
+            return target.key in self._paid_for(_mentions, text)
+        return next(self._places(target, Texts([text])), None) is not None
+
+    def _index(self, text: str) -> Index:
+        """Its cost is known only afterwards, so there must be some budget left beforehand."""
+        self._budget.spend(2)
+        index = _index(text)
+        if (_index, text) not in self._paid:
+            steps, left = index.steps, self._budget.steps
+            self._budget.spend(min(steps, left))
+            self._budget.spend(max(steps - left, 0))
+            self._paid.add((_index, text))
+        return index
+
+    def _paid_for(self, work: Callable[[str], _T], text: str) -> _T:
+        self._budget.spend(2 if (work, text) in self._paid else 2 + len(text) // _CHARS_PER_STEP)
+        self._paid.add((work, text))
+        return work(text)
+
+    @cached_property
+    def _results(self) -> list[tuple[Texts, Callable[[int], ToolUse]]]:
+        hosted = [use for use in self._history.hosted_uses if use.result]
+        return [
+            (self._seen.results, lambda at: self._history.use_of(-1 - at)),
+            (Texts([use.result.text for use in hosted if use.result]), hosted.__getitem__),
+        ]
+
+    @cached_property
+    def _calls(self) -> tuple[list[int], Texts]:
+        """The place and the arguments of each call, newest first."""
+        calls = [
+            (at, call.arguments)
+            for at, message in enumerate(self._history.messages)
+            if message.role == "assistant"
+            for call in message.calls + message.hosted_calls
+        ][::-1]
+        return [at for at, _ in calls], Texts([arguments for _, arguments in calls])
+
+
+def weakest_of(kinds: Sequence[OriginKind]) -> OriginKind:
+    return min(kinds, key=_WEAKEST_FIRST.index, default="none")
+
+
+@remembered
+def _index(text: str) -> Index:
+    reading = results.read(text)
+    scalars = [*reading.scalars(), *([text] if len(text) <= 2000 else [])]
+    return Index(frozenset(key for scalar in scalars for key in keys_of_field(scalar)), reading.steps)
+
+
+@remembered
+def _words(text: str) -> str:
+    return "\0".join(results.read(text).scalars())
+
+
+@remembered
+def _mentions(text: str) -> frozenset[str]:
+    return mentions(unescaped(text).replace("\0", " "))
+
+
+@remembered
+def _written(arguments: str) -> str:
+    """What the model chose in a call: all but the names of its arguments, and how many rows it asked for."""
+    try:
+        value: Any = strictjson.loads(arguments)
+    except strictjson.MalformedError:
+        return arguments
+    if not isinstance(value, dict):
+        return arguments
+    chosen = [item for name, item in value.items() if not (type(item) is int and _COUNTING.fullmatch(name))]
+    # With blanks after its commas, `[1,200]` is not taken for one number.
+    return ", ".join(strictjson.dumps(item) if isinstance(item, str) else repr(item) for item in chosen)
