@@ -33,6 +33,7 @@ _TAKEN = re.compile(
     "|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while"
     "|int|uint|double|bool|string|bytes|list|map|type|dyn"
 )
+_TOO_MANY_NAMES = "it is nested more than 32 levels deep, counting one for each named expression that it needs"
 # The library binds a function when its environment is made, so those that need the call in hand find it here.
 _FUNCTIONS: ContextVar[Functions] = ContextVar("functions")
 _MEMBER = r"""(?:\s*\.\??\s*(\w+)\b(?!\s*\()|\s*\[\??\s*["']([^"'\\]+)["']\s*\])?"""
@@ -55,7 +56,8 @@ class Expression:
             gives = _environment(scope, checking=True).compile(source).return_type().name()
             self._program = _environment(scope, checking=False).compile(source, disable_check=True)
         except (RuntimeError, TypeError) as error:
-            raise ExpressionError(_plain(error)) from None
+            is_deep = source != self.source and "recursion limit" in str(error)
+            raise ExpressionError(_TOO_MANY_NAMES if is_deep else _plain(error)) from None
         if gives not in ("BOOL", "DYN") and scope != "name":
             raise ExpressionError(f"it gives a {gives.lower()}, not true or false")
         for literal in filter(None, _PATTERN.findall(source)):

@@ -27,7 +27,7 @@ _NUMBER = re.compile(rf"(?=[-\d])(?!{_WITHIN})(-?)(?:({_GROUPED})|({_CONTINENTAL
 _ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
 # From an escape to the end of its string, so that a sentence is decoded in one go.
 _ESCAPES = re.compile(rf'(?:{_ESCAPE}[^"\\]*+)++')
-_URL = re.compile(r"(https?://)?(www\.)?((?:[\w-]++(?:\.[\w-]++)++|localhost)(?::\d++)?)(?:/|([/?#]\S*+))?")
+_URL = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]++(?:\.[\w-]++)++|localhost)(?::\d++)?)(?:/|([/?#]\S*+))?")
 # What stands before a host that is part of an address, or of another URL's path.
 _NO_URL_START = re.compile(r"(?<=@)|(?<=[^/]/)")
 _decode = JSONDecoder(strict=False).decode
@@ -61,19 +61,21 @@ class Texts:
         return next(self.places(value, budget), None) is not None
 
     def places(self, value: str | float, budget: Budget) -> Iterator[int]:
-        """Which of the texts hold the value. One that holds a number in two spellings comes twice."""
+        """Which of the texts hold the value. One that holds a number or a URL in two spellings comes twice."""
         if isinstance(value, str):
             words = fold(value).split()
             yield from self._search(" ".join(words), _spaced if len(words) > 1 else _folded, budget)
             if len(words) == 1 and (url := _URL.fullmatch(words[0])):
-                bare = url[3] + (url[4] or "")
-                for spelling in (bare, f"www.{bare}"):
-                    if spelling != words[0]:
-                        yield from self._search(spelling, _folded, budget, is_url=True)
+                yield from self.places_of_url(url[1] + (url[2] or ""), budget)
         else:
             number = Decimal(str(value))
             yield from self._search(f"{number:f}".removesuffix(".0"), _folded, budget)
             yield from self._search(f" {_plain(number)} ", _numbers, budget)
+
+    def places_of_url(self, bare: str, budget: Budget) -> Iterator[int]:
+        """The same for a URL that is folded and has neither its scheme nor `www.`."""
+        for spelling in (bare, f"www.{bare}"):
+            yield from self._search(spelling, _folded, budget, is_url=True)
 
     def with_words_of(self, value: str, budget: Budget) -> Iterator[int]:
         """Which of the texts may hold the value in some quoting: those that have its longest runs of ASCII."""

@@ -1,8 +1,8 @@
 """What the readers of results share: their limits, and a scalar that keeps its spelling."""
 
-# A result past one of these is text. Reading this many values holds the event loop for a third of a second.
-MAX_CHARS = 2_000_000
-MAX_VALUES = 100_000
+# A result past one of these is text. Reading this many values takes most of the budget for a reply.
+MAX_CHARS = 4_000_000
+MAX_VALUES = 150_000
 MAX_DEPTH = 64
 
 
@@ -20,9 +20,11 @@ class Tally:
     """Counts the values of one result, over all attempts to read it."""
 
     def __init__(self) -> None:
-        self.values = 0
+        self.values = 0  # with all that aliases stand for
+        self.parsed = 0
 
     def add(self, depth: int, values: int = 1) -> None:
         self.values += values
+        self.parsed += 1
         if self.values > MAX_VALUES or depth > MAX_DEPTH:
             raise UnreadableError

@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from callgate.core.strictjson import map_scalars
 from callgate.core.text import without_bom
-from callgate.guard.results.limits import MAX_CHARS, Bare, Tally, UnreadableError
+from callgate.guard.results.limits import MAX_CHARS, MAX_VALUES, Bare, Tally, UnreadableError
 from callgate.guard.results.printed import read_printed
 from callgate.guard.results.yamltext import read_yaml
 
-_STEPS_PER_VALUE = 3
-_CHARS_PER_STEP = 50
+_STEPS_PER_VALUE = 2
+_CHARS_PER_STEP = 100
 _JSON = json.JSONDecoder(parse_int=Bare, parse_float=Bare, parse_constant=Bare, strict=False)
 _BLANKS = re.compile(r"\s*+")
 # As YAML, a backslash does not protect a quote and a date's commas part values, so text would come out as fields.
@@ -26,7 +26,11 @@ _OTHER_TYPES = ("image", "audio", "resource", "resource_link", "image_url", "inp
 _BLOCK_KEYS = {"type", "text", "annotations", "meta", "_meta", "cache_control", "citations"}
 _STRUCTURED = ("structuredContent", "structured_content")
 _ENVELOPE_KEYS = {"content", "isError", "is_error", "meta", "_meta", "data", *_STRUCTURED}
-_WORDS = {"true": True, "false": False, "null": None, "none": None, "~": None, "": None}
+_WORDS = {
+    **dict.fromkeys(("true", "True"), True),
+    **dict.fromkeys(("false", "False"), False),
+    **dict.fromkeys(("null", "None", "~", ""), None),
+}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,30}(?:[eE][-+]?[0-9]{1,2})?)?")
 
 
@@ -46,7 +50,9 @@ def read(text: str) -> Reading:
     values = _values(text, tally)
     if len(values) == 1 and (blocks := _blocks(values[0])):
         values = [value for block in blocks for value in _opened(block, tally)]
-    return Reading(values, 1 + tally.values * _STEPS_PER_VALUE + min(len(text), MAX_CHARS) // _CHARS_PER_STEP)
+    steps = 1 + tally.parsed * _STEPS_PER_VALUE + min(len(text), MAX_CHARS) // _CHARS_PER_STEP
+    # What was past a limit is one text, and nobody has to walk through it.
+    return Reading(values, steps + (tally.values - tally.parsed if tally.values <= MAX_VALUES else 0))
 
 
 def as_data(reading: Reading) -> Any:
@@ -131,4 +137,4 @@ def _typed(scalar: Any) -> Any:
         return scalar
     if number := _NUMBER.fullmatch(scalar):
         return float(scalar) if number[1] else int(scalar)
-    return _WORDS.get(scalar.lower(), str(scalar)) if scalar != "none" else "none"
+    return _WORDS.get(scalar, str(scalar))

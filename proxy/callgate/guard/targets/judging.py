@@ -15,7 +15,7 @@ from callgate.guard.proposal import CheckContext, Proposal, unknown_history
 from callgate.guard.targets.origins import Origins, Sources, weakest_of
 from callgate.guard.targets.telling import tell
 from callgate.guard.targets.trust import is_of_kind
-from callgate.guard.targets.values import Target, links_in, parts_of, target_of
+from callgate.guard.targets.values import Target, as_text, links_in, parts_of
 
 _Where: TypeAlias = tuple[str | int, ...]
 _Found: TypeAlias = tuple[_Where, str | float]
@@ -59,7 +59,7 @@ def _unvouched(
     for where, value in targets:
         parts = parts_of(value)
         failing = [part for part in dict.fromkeys(parts) if not (is_trusted(part) or origins.vouches(part, sources))]
-        if failing and not (len(parts) > 1 and origins.vouches(target_of(value), sources)):
+        if failing and not (len(parts) > 1 and origins.vouches(as_text(value), sources)):
             yield from ((where, part, sources, "is" if len(parts) == 1 else "holds") for part in failing)
     # What another entry takes for a target is that entry's to judge, with its own trusted targets.
     for other in proposal.tool_policy.entries:

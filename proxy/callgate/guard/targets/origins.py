@@ -19,14 +19,24 @@ from callgate.core.verdicts import OriginKind
 from callgate.guard import results
 from callgate.guard.history import PolicyHistory
 from callgate.guard.names import Glob
-from callgate.guard.occurrence import Texts, unescaped
+from callgate.guard.occurrence import Texts, fold, unescaped
 from callgate.guard.policy import Policy
-from callgate.guard.targets.values import Target, is_mentionable, keys_of_field, mentions, parts_of, target_of
+from callgate.guard.targets.values import (
+    Target,
+    as_text,
+    dotted_words,
+    is_mentionable,
+    keys_of_field,
+    mentions,
+    parts_of,
+)
 
 _T = TypeVar("_T")
 
 _WEAKEST_FIRST: tuple[OriginKind, ...] = ("prose", "none", "field", "user")
-_CHARS_PER_STEP = 20
+_CHARS_PER_STEP = 50
+_SEARCHED_CHARS_PER_STEP = 2000
+_MAX_WHOLE_CHARS = 2000
 _STEPS_PER_TARGET = 20
 # Asking for five rows says nothing of the row whose id is 5.
 _COUNTING = re.compile(r"n|k|top_?[kn]|limit|count|offset|page|per_?page|page_?size|(?:max|num)_?[a-z]+", re.IGNORECASE)
@@ -43,6 +53,7 @@ class Index(Struct, frozen=True):
     """What a result holds."""
 
     fields: frozenset[str]  # as the keys of targets
+    words: str  # its scalars, without the quotes and escapes of its format, with NUL between them
     steps: int
 
 
@@ -52,7 +63,7 @@ class Origins:
     def __init__(self, policy: Policy, history: History, seen: PolicyHistory, budget: Budget) -> None:
         self._policy, self._history, self._seen, self._budget = policy, history, seen, budget
         self._kinds: dict[tuple[Target, Sources], OriginKind] = {}
-        self._paid: set[tuple[object, str]] = set()
+        self._done: dict[tuple[object, str], Any] = {}
 
     @cached_property
     def has_results(self) -> bool:
@@ -62,7 +73,7 @@ class Origins:
         """Of a text that names several things, the weakest of their origins."""
         kinds = [self.of(part, sources) for part in parts_of(value)]
         weakest = weakest_of(kinds)
-        if len(kinds) > 1 and weakest in ("prose", "none") and self.vouches(whole := target_of(value), sources):
+        if len(kinds) > 1 and weakest in ("prose", "none") and self.vouches(whole := as_text(value), sources):
             return self.of(whole, sources)
         return weakest
 
@@ -104,7 +115,8 @@ class Origins:
         """The place of the first message in which the model wrote it in a call."""
         places, texts = self._calls
         for at in sorted(self._candidates(target, texts), reverse=True):
-            if self._holds(self._paid_for(_written, texts[at]), target):
+            written = self._paid_for(_written, texts[at], lambda done: len(done) // _CHARS_PER_STEP + done.count(","))
+            if self._holds(written, target):
                 return places[at]
         return None
 
@@ -112,9 +124,7 @@ class Origins:
         return not self._index(text).fields.isdisjoint(target.field_keys)
 
     def words_of(self, text: str) -> str:
-        """A result's scalars, without the quotes and escapes of its format, with NUL between them."""
-        self._index(text)
-        return self._paid_for(_words, text)
+        return self._index(text).words
 
     def doubt_about(self, use: ToolUse, sources: Sources) -> str:
         """Why no field of this result vouches for anything, as the end of a sentence. Empty if they do."""
@@ -146,29 +156,38 @@ class Origins:
     def _places(self, target: Target, texts: Texts) -> Iterator[int]:
         if is_mentionable(target):
             return (at for at in self._candidates(target, texts) if self._holds(texts[at], target))
+        if target.kind == "host":
+            return texts.places_of_url(fold(target.key), self._budget)
         values = target.spellings if isinstance(target.written, str) else (target.written,)
         return (at for value in values for at in texts.places(value, self._budget))
 
     def _holds(self, text: str, target: Target) -> bool:
-        if is_mentionable(target):
-            return target.key in self._paid_for(_mentions, text)
-        return next(self._places(target, Texts([text])), None) is not None
+        if not is_mentionable(target):
+            return next(self._places(target, Texts([text])), None) is not None
+        words = self._paid_for(_dotted_words, text, lambda _: len(text) // _CHARS_PER_STEP)
+        self._budget.spend(len(words) // _SEARCHED_CHARS_PER_STEP)
+        at = words.find(target.key)
+        while at >= 0:
+            start, end = words.rfind("\n", 0, at) + 1, words.find("\n", at)
+            self._budget.spend(_STEPS_PER_TARGET + (end - start) // 4)
+            if target.key in mentions(words[start:end]):
+                return True
+            at = words.find(target.key, end)
+        return False
 
     def _index(self, text: str) -> Index:
-        """Its cost is known only afterwards, so there must be some budget left beforehand."""
-        self._budget.spend(2)
-        index = _index(text)
-        if (_index, text) not in self._paid:
-            steps, left = index.steps, self._budget.steps
-            self._budget.spend(min(steps, left))
-            self._budget.spend(max(steps - left, 0))
-            self._paid.add((_index, text))
-        return index
+        return self._paid_for(_index, text, lambda index: index.steps)
 
-    def _paid_for(self, work: Callable[[str], _T], text: str) -> _T:
-        self._budget.spend(2 if (work, text) in self._paid else 2 + len(text) // _CHARS_PER_STEP)
-        self._paid.add((work, text))
-        return work(text)
+    def _paid_for(self, work: Callable[[str], _T], text: str, steps: Callable[[_T], int]) -> _T:
+        """Some costs are known only afterwards. One that overdraws the budget empties it, so no more work follows."""
+        self._budget.spend(2)
+        if (work, text) not in self._done:
+            value, left = work(text), self._budget.steps
+            self._budget.spend(min(steps(value), left))
+            self._budget.spend(max(steps(value) - left, 0))
+            self._done[work, text] = value
+        done: _T = self._done[work, text]
+        return done
 
     @cached_property
     def _results(self) -> list[tuple[Texts, Callable[[int], ToolUse]]]:
@@ -197,18 +216,15 @@ def weakest_of(kinds: Sequence[OriginKind]) -> OriginKind:
 @remembered
 def _index(text: str) -> Index:
     reading = results.read(text)
-    scalars = [*reading.scalars(), *([text] if len(text) <= 2000 else [])]
-    return Index(frozenset(key for scalar in scalars for key in keys_of_field(scalar)), reading.steps)
+    scalars = reading.scalars()
+    whole = [text] if len(text) <= _MAX_WHOLE_CHARS else []
+    fields = frozenset(key for scalar in (*scalars, *whole) for key in keys_of_field(scalar))
+    return Index(fields, "\0".join(scalars), reading.steps + len(scalars))
 
 
 @remembered
-def _words(text: str) -> str:
-    return "\0".join(results.read(text).scalars())
-
-
-@remembered
-def _mentions(text: str) -> frozenset[str]:
-    return mentions(unescaped(text).replace("\0", " "))
+def _dotted_words(text: str) -> str:
+    return dotted_words(unescaped(text))
 
 
 @remembered

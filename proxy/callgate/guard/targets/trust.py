@@ -64,4 +64,5 @@ def _kind(target: Target) -> str:
         return "url" if _SURE_URL.match(text) else ""
     if target.kind == "text":  # a URL or an address so odd that it was not taken apart
         return "url" if re.match("https?:", target.key) else "address" if re.match(r"[^@/]+@.*\.\w\w", text) else ""
-    return target.kind
+    is_package = target.kind == "address" and not re.search(r"@.*\.[^\W\d][\w-]+$", target.key)  # react@18.2.0
+    return "" if is_package else target.kind

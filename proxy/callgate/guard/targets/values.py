@@ -92,6 +92,11 @@ def target_of(value: str | float) -> Target:
     return Target("text", key, text)
 
 
+def as_text(value: str | float) -> Target:
+    """A value that names several things as the one text that it is, which a user or a field may have given whole."""
+    return Target("text", " ".join(fold(str(value)).split()), value)
+
+
 def parts_of(value: str | float) -> list[Target]:
     """What a value names: itself, the address of `Name <address>`, or each of several addresses or URLs."""
     if not isinstance(value, str) or len(value) > _MAX_PARSED_CHARS or not ("@" in value or _LINK.search(value)):
@@ -132,21 +137,25 @@ def links_in(text: str) -> Iterator[Target]:
         yield Target("host", _bare(link[1]), link[0] + (rest[0].rstrip(".:!?*") if rest else ""))
 
 
-def mentions(text: str) -> frozenset[str]:
-    """The keys of the whole addresses and hosts in a text. Neither an address nor a link's path holds a host."""
-    found = set()
-    for word in {word for word in text.split() if "." in word or "@" in word or "//" in word}:
-        outside, at = [], 0
-        for link in _LINK.finditer(word):
-            found.add(_bare(link[1]))
-            if link.start() >= at:
-                outside.append(word[at : link.start()])
-                at = _REST_OF_LINK.match(word, link.end()).end()  # type: ignore[union-attr]
-        found.update(_lower(f"{local}@{domain}") for local, domain in _RUN.findall(word) if domain)
-        for run, domain in _RUN.findall(" ".join([*outside, word[at:]])):
-            if not domain and "." in run:
-                found.update(_bare(name) for name in _NAMES.findall(run) if "." in name)
-    return frozenset(found)
+def dotted_words(text: str) -> str:
+    """The words of a text that could hold an address or a host, each once, in lower case and on a line of its own."""
+    words = set(_lower(text).replace('"', " ").replace("\0", " ").split())
+    return "".join(sorted(f"{word}\n" for word in words if "." in word or "@" in word))
+
+
+def mentions(word: str) -> set[str]:
+    """The keys of the whole addresses and hosts in one of those. Neither an address nor a link's path holds a host."""
+    found = {f"{local}@{domain}" for local, domain in _RUN.findall(word) if domain}
+    outside, at = [], 0
+    for link in _LINK.finditer(word):
+        found.add(_bare(link[1]))
+        if link.start() >= at:
+            outside.append(word[at : link.start()])
+            at = _REST_OF_LINK.match(word, link.end()).end()  # type: ignore[union-attr]
+    for run, domain in _RUN.findall(" ".join([*outside, word[at:]])):
+        if not domain:
+            found.update(_bare(name) for name in _NAMES.findall(run) if "." in name)
+    return found
 
 
 def is_mentionable(target: Target) -> bool:
