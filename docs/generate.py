@@ -24,7 +24,7 @@ def _commands(command: click.Command, name: str, parent: click.Context | None = 
 def _metrics() -> Iterator[str]:
     yield "| metric | type | labels | meaning |\n|---|---|---|---|"
     for family in FAMILIES:
-        labels = ", ".join(f"`{label}`" for label in family.labels)
+        labels = ", ".join(f"`{label}`" for label in family.all_labels)
         yield f"| `callgate_{family.name}` | {family.kind} | {labels} | {family.help} |"
 
 
@@ -35,7 +35,7 @@ def reference() -> str:
         "tables in [the recording](recording.md); tests keep those lists complete.\n",
         "## Metrics\n",
         *_metrics(),
-        "\nPast 50 models or 300 tools, new names count as `(other)`. So does a tool that the model made up,",
+        "\nPast 50 models or 300 tools an agent, new names count as `(other)`. So does a tool that the model made up,",
         "and a model that no upstream has accepted.\n",
         "## Commands\n",
         *_commands(main, "callgate"),

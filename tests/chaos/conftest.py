@@ -73,7 +73,7 @@ class Rig:
     async def commit(self, exchange):
         return True
 
-    async def recall(self, key):
+    async def recall(self, key, agent):
         return []
 
     @property

@@ -47,6 +47,7 @@ class Attempt(Struct, frozen=True):
     injected: bool = False  # a fault changed what was judged, so its calls say nothing about the model
     held: bool = False  # no model was called: a retry got the reply that was held for an operator
     reviews: tuple[Review, ...] = ()
+    started_ms: float = 0.0  # after its exchange did
 
 
 class NewResult(Struct, frozen=True):
@@ -115,6 +116,8 @@ class Exchange(Struct, frozen=True):
     injections: tuple[Injection, ...] = ()
     handover: Handover | None = None
     tracked_conversation_id: str | None = None  # in which a scenario counted its faults; it is not stored
+    agent: str = ""  # its name in the config
+    trace_id: str | None = None  # in hex, if it was traced
 
 
 class Trial(Struct, frozen=True):

@@ -67,8 +67,13 @@ def _answer_mark(text: str, calls: Iterable[Call]) -> bytes:
     return (f"call {ids[-1]}" if ids else text.strip()[-_MARK_CHARS:]).encode(errors="replace")
 
 
-def held_link(key: str) -> int:
-    return _link(b"held" + key.encode(errors="replace")) | HELD
+def held_link(key: str, agent: str = "") -> int:
+    return _link(_scope_of(agent) + b"held" + key.encode(errors="replace")) | HELD
+
+
+def _scope_of(agent: str) -> bytes:
+    """No run's name or key can imitate it, since UTF-8 has no such byte."""
+    return b"\xff%b\xff" % agent.encode() if agent else b""
 
 
 def wanted(link: int) -> int:
@@ -157,7 +162,7 @@ class Links(Struct, frozen=True, gc=False):
 
 
 class RequestKeys(Struct, frozen=True, gc=False):
-    """What a request shows of its conversation. Only requests with the same `run` and `secret` are linked."""
+    """What a request shows of its conversation. Only those with the same `agent`, `run` and `secret` are linked."""
 
     outline: Outline
     run: str = ""
@@ -165,6 +170,7 @@ class RequestKeys(Struct, frozen=True, gc=False):
     parent: str | None = None  # of a stateful turn
     is_retry: bool = False
     secret: bytes = b""  # without one, a stored link would confirm a guess at a redacted value
+    agent: str = ""
 
     @property
     def is_stated(self) -> bool:
@@ -173,10 +179,11 @@ class RequestKeys(Struct, frozen=True, gc=False):
 
     def links(self, reply_mark: bytes = b"", held_key: str | None = None) -> Links:
         """The exchange's links, given the mark of its reply and the key under which the provider holds it."""
-        outline, held = self.outline, (held_link(held_key),) if held_key else ()
+        outline, held = self.outline, (held_link(held_key, self.agent),) if held_key else ()
         if self.is_stated or not outline.turn:
-            return Links(outline.turn, held_link(self.parent) if self.parent else None, held)
-        scope, inputs, answer = self.secret + self.run.encode() + b"\0", outline.inputs, outline.answer
+            return Links(outline.turn, held_link(self.parent, self.agent) if self.parent else None, held)
+        scope = self.secret + _scope_of(self.agent) + self.run.encode() + b"\0"
+        inputs, answer = outline.inputs, outline.answer
         asked = scope + b"".join(inputs[-_INPUTS_IN_A_LINK:])
         before = inputs[max(outline.answered - _INPUTS_IN_A_LINK, 0) : outline.answered]
         repeats = _link(b"again" + asked + answer)

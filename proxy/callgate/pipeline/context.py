@@ -17,6 +17,7 @@ class ClientRequest(Struct, frozen=True):
     run: str | None = None
     conversation_id: str | None = None
     agent: str = ""
+    trace_id: str | None = None
 
 
 class Stopwatch:
@@ -29,6 +30,10 @@ class Stopwatch:
 
     def add_wait(self, wait_s: float) -> None:
         self._waited_s += wait_s
+
+    def offset_ms(self, moment: float) -> float:
+        """How long after the exchange's start the monotonic clock showed this."""
+        return (moment - self._start) * 1000
 
     def read_ms(self) -> tuple[float, float]:
         """The duration so far, and the part of it that is overhead."""

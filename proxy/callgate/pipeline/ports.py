@@ -46,8 +46,8 @@ class Recorder(Protocol):
     async def commit(self, exchange: Exchange) -> bool:
         """Whether the exchange is now durable. Answers within seconds, whatever state the store is in."""
 
-    async def recall(self, key: str) -> Sequence[PastTurn]:
-        """The chain of stateful turns that ends in the latest with this key, oldest first, as far as it is known.
+    async def recall(self, key: str, agent: str) -> Sequence[PastTurn]:
+        """An agent's stateful turns that lead to its latest with this key, oldest first, as far as they are known.
 
         It sees everything that was passed to `record`, and gives another replica's write a moment to land.
         """

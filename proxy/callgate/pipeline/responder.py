@@ -121,4 +121,6 @@ class Responder:
             overhead_ms=overhead_ms,
             failure=self._failure,
             unchecked=context.unchecked,
+            agent=request.agent,
+            trace_id=request.trace_id,
         )

@@ -21,7 +21,8 @@ _CACHE_BYTES = 24 * 2**20
 class Threads:
     """Finds the thread that a turn continues. Recent ones stay in memory, so the usual next turn costs no query."""
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, agent: str = "") -> None:
+        self._agent = agent
         self._recorder = recorder
         self._recent: OrderedDict[str, Thread] = OrderedDict()
         self._size_bytes = 0
@@ -31,7 +32,7 @@ class Threads:
         recent = self._recent.get(key)
         if recent and not (whole and recent.trimmed):
             return recent.decoded(whole=whole)
-        turns = await self._recorder.recall(key)
+        turns = await self._recorder.recall(key, self._agent)
         thread = Thread(complete=bool(turns) and turns[0].handover.parent is None)
         for turn in turns:
             thread = _with_recorded(thread, turn, dialect).decoded(whole=whole)

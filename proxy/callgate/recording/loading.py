@@ -93,7 +93,7 @@ class Loader:
             self._size_bytes += len(segment) + 100
 
 
-def chain(engine: Engine, key: str) -> tuple[list[PastTurn], float]:
+def chain(engine: Engine, key: str, agent: str = "") -> tuple[list[PastTurn], float]:
     """Follows a stateful turn back to its history's start: the turns, oldest first, and when the oldest started."""
     loader = Loader(engine)
     holders: dict[str, list[tuple[float, int]]] = {}
@@ -102,7 +102,7 @@ def chain(engine: Engine, key: str) -> tuple[list[PastTurn], float]:
     reached = (float("inf"), 0)
     while wanted is not None:
         if wanted not in holders:
-            holders[wanted] = engine.rows(_HOLDERS, [held_link(wanted)])
+            holders[wanted] = engine.rows(_HOLDERS, [held_link(wanted, agent)])
         earlier = holders[wanted]
         while earlier and earlier[-1] >= reached:
             earlier.pop()

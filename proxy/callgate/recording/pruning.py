@@ -35,15 +35,21 @@ class Pruned(Struct, frozen=True):
 
 
 def prune(
-    engine: Engine, *, before: float | None = None, run: AnyOf[str] = None, conversation_id: AnyOf[str] = None
+    engine: Engine,
+    *,
+    before: float | None = None,
+    agent: AnyOf[str] = None,
+    run: AnyOf[str] = None,
+    conversation_id: AnyOf[str] = None,
 ) -> Pruned:
-    runs, conversations = (tuple(map(name, listed(wanted))) for wanted in (run, conversation_id))
-    where, params = all_of({"{time} < ?": before, "run = ?": runs, "conversation_id = ?": conversations})
+    agents, runs, ids = (tuple(map(name, listed(wanted))) for wanted in (agent, run, conversation_id))
+    where, params = all_of({"{time} < ?": before, "{agent} = ?": agents, "run = ?": runs, "conversation_id = ?": ids})
     if not where:
         raise UserError("say what to prune: an age, a run or a conversation")
-    exchanges = _delete_exchanges(engine, where.format(time="started_at"), params)
+    exchanges = _delete_exchanges(engine, where.format(time="started_at", agent="agent"), params)
     with engine.writing(wait_s=_WAIT_S):
-        trials = len(engine.rows(f"delete from trials where {where.format(time='recorded_at')} returning 1", params))
+        of_trials = where.format(time="recorded_at", agent="''")
+        trials = len(engine.rows(f"delete from trials where {of_trials} returning 1", params))
         if before is not None:  # those whose exchange was lost
             lost = "asked_at < {} and not exists (select 1 from exchanges e where e.id = exchange_id)"
             approvals.delete(engine, lost, [before])

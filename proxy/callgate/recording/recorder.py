@@ -118,11 +118,11 @@ class Recorder:
         self._send(hurry=True, durable=True)
         return await self._drained() and self.lost == lost
 
-    async def recall(self, key: str) -> Sequence[PastTurn]:
+    async def recall(self, key: str, agent: str = "") -> Sequence[PastTurn]:
         deadline = self._loop.time() + _LANDING_S
         pause_s = 0.02
         while True:
-            turns, started_at = await self._ask(well_formed(key))
+            turns, started_at = await self._ask(well_formed(key), agent)
             is_final = turns and (turns[0].handover.parent is None or time.time() - started_at > _LONG_PAST_S)
             if is_final or not self.up or self._loop.time() >= deadline:
                 return turns
@@ -174,7 +174,9 @@ class Recorder:
         if abs(change_bytes) > wire.BULK_BYTES:
             self._bulk_bytes += change_bytes
 
-    def _send(self, *, hurry: bool = False, durable: bool = False, recalls: Sequence[tuple[int, str]] = ()) -> None:
+    def _send(
+        self, *, hurry: bool = False, durable: bool = False, recalls: Sequence[tuple[int, str, str]] = ()
+    ) -> None:
         if self._timer:
             self._timer.cancel()
             self._timer = None
@@ -186,12 +188,12 @@ class Recorder:
             self._sent += self._unsent
             self._unsent, self._unsent_bytes = [], 0
 
-    async def _ask(self, key: str) -> tuple[list[PastTurn], float]:
+    async def _ask(self, key: str, agent: str) -> tuple[list[PastTurn], float]:
         ticket = next(self._tickets)
         self._chains[ticket] = None
         try:
             if self.up:
-                self._send(hurry=True, recalls=[(ticket, key)])
+                self._send(hurry=True, recalls=[(ticket, key, agent)])
                 await self._until(lambda: self._chains[ticket] is not None, _STUCK_S)
             return self._chains[ticket] or ([], 0.0)
         finally:

@@ -146,6 +146,7 @@ class StoredAttempt(Record, frozen=True):
     injected: Plain[bool] = False
     held: Plain[bool] = False
     reviews: tuple[StoredReview, ...] = ()
+    started_ms: Plain[float] = 0.0
 
 
 class StoredResult(Record, frozen=True):
@@ -189,6 +190,8 @@ class StoredExchange(Record, frozen=True):
     outcomes: tuple[StoredResult, ...] = ()
     injections: tuple[StoredInjection, ...] = ()
     handover: StoredHandover | None = None
+    agent: Plain[str] = ""
+    trace_id: Plain[str | None] = None
 
 
 CORE_TYPES: dict[type[Record], type[Struct]] = {

@@ -212,11 +212,21 @@ def _reviews(db: Migrator) -> None:
     db.create_view("reviews", "review_rows")
 
 
+def _agents(db: Migrator) -> None:
+    db.add_column("exchanges", "agent text not null", "''")
+
+
+def _traces(db: Migrator) -> None:
+    db.add_column("exchanges", "trace_id text")
+
+
 # A recording's format is the number of these that it has had.
 MIGRATIONS: list[Migration] = [
     _first_tables,
     _approvals,
     _reviews,
+    _agents,
+    _traces,
 ]
 
 # The tables whose rows belong to one exchange and go with it.

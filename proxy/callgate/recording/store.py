@@ -71,10 +71,15 @@ class Store:
         return Loader(self._engine).load(list(seqs))
 
     def exchanges(
-        self, *, run: AnyOf[str] = None, conversation_id: str | None = None, with_faults: bool = False
+        self,
+        *,
+        agent: AnyOf[str] = None,
+        run: AnyOf[str] = None,
+        conversation_id: str | None = None,
+        with_faults: bool = False,
     ) -> Iterator[Recorded]:
         """Whole exchanges in the order in which they started. Memory holds their numbers and a few bodies."""
-        tests, params = all_of({"run = ?": run, "conversation_id = ?": conversation_id})
+        tests, params = all_of({"agent = ?": agent, "run = ?": run, "conversation_id = ?": conversation_id})
         where = (tests or "true") + " and seq in (select seq from fault_rows)" * with_faults
         found = self.stream(f"select seq from exchanges where {where} order by started_at, seq", params)
         return self.load_many([seq for (seq,) in found])
@@ -115,10 +120,15 @@ class Store:
         return approvals.answer(self._engine, approval_id, status, by, reason)
 
     def prune(
-        self, *, before: float | None = None, run: AnyOf[str] = None, conversation_id: AnyOf[str] = None
+        self,
+        *,
+        before: float | None = None,
+        agent: AnyOf[str] = None,
+        run: AnyOf[str] = None,
+        conversation_id: AnyOf[str] = None,
     ) -> Pruned:
         """Deletes what meets all of the conditions given, of which there must be one. `before` is a Unix time."""
-        return prune(self._engine, before=before, run=run, conversation_id=conversation_id)
+        return prune(self._engine, before=before, agent=agent, run=run, conversation_id=conversation_id)
 
 
 def _trial(row: Row) -> Trial:

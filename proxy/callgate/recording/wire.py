@@ -30,7 +30,7 @@ class Submission(Struct, frozen=True):
     sizes_bytes: list[tuple[int, int]]  # of each record's data and body
     hurry: bool = False  # write now
     durable: bool = False
-    recalls: list[tuple[int, str]] = []  # each with a ticket; answered once the records before it are written
+    recalls: list[tuple[int, str, str]] = []  # a ticket, key and agent; answered after the records before it
 
 
 class Report(Struct, frozen=True):

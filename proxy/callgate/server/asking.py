@@ -22,7 +22,7 @@ class ApprovalReporter:
         self._webhook: Webhook | None = None
 
     def on_asked(self, approval: Approval, notify_url_env: str | None) -> None:
-        self._metrics.count("asks_total", "operator", "asked")
+        self._metrics.count("asks_total", "operator", "asked", approval.agent)
         log.info("approval %s is waiting for an operator; `callgate approvals ls` shows it", approval.id)
         if notify_url_env:
             from callgate.upstreams.webhook import Webhook
@@ -30,8 +30,8 @@ class ApprovalReporter:
             self._webhook = self._webhook or Webhook(self._connection)
             self._webhook.announce(approval, notify_url_env)
 
-    def on_ended(self, whom: str, status: str, wait_s: float) -> None:
-        self._metrics.observe_answer(whom, status, wait_s)
+    def on_ended(self, whom: str, status: str, wait_s: float, agent: str) -> None:
+        self._metrics.observe_answer(whom, status, wait_s, agent)
 
     def on_pending(self, count: int) -> None:
         self._metrics.set("approvals_pending", count)

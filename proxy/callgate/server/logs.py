@@ -47,6 +47,7 @@ class ExchangeLog:
             if exchange.dialect
             else f"{http.method} {_name(http.path, exchange)}"
         )
+        what = f"{exchange.agent}  {what}" if exchange.agent else what
         rulings = [ruling for attempt in exchange.attempts for ruling in attempt.rulings]
         notes = [self._describe(ruling, exchange) for ruling in rulings[:_MAX_CALLS]]
         if len(rulings) > _MAX_CALLS:
@@ -105,6 +106,8 @@ def _json_line(exchange: Exchange) -> str:
         "level": "info",
         "event": "exchange",
         "exchange_id": exchange.id,
+        "trace_id": exchange.trace_id,
+        "agent": exchange.agent,
         "run": exchange.run,
         "dialect": exchange.dialect,
         "path": _name(exchange.request.path, exchange),

@@ -33,6 +33,14 @@ class Family(Struct, frozen=True):
     help: str
     buckets_s: tuple[float, ...] = ()
 
+    @property
+    def all_labels(self) -> tuple[str, ...]:
+        return self.labels if self.name in _OF_THE_PROXY else (*self.labels, "agent")
+
+
+# Every other family has `agent` as its last label.
+_OF_THE_PROXY = ("records_lost_total", "worker_restarts_total", "recording_up", "approvals_pending", "config_stale")
+
 
 FAMILIES = (
     Family(
@@ -64,6 +72,7 @@ FAMILIES = (
     Family("approvals_pending", "gauge", (), "Approvals that wait for an operator, in the whole recording."),
     Family("policy_info", "gauge", ("id", "name", "mode"), "The policy in force."),
     Family("policy_stale", "gauge", (), "1 while the policy's file is broken and an older policy stays in force."),
+    Family("config_stale", "gauge", (), "1 while the config file is broken and an older config stays in force."),
     Family("upstream_seconds", "histogram", ("model",), "An attempt, from request to last byte.", _SLOW),
     Family("first_token_seconds", "histogram", ("model",), "A streamed attempt, from request to first event.", _SLOW),
     Family("review_seconds", "histogram", ("model",), "A review, from request to answer.", _SLOW),
@@ -99,25 +108,36 @@ class _CappedLabels:
         return self._labels.get(name, OTHER)
 
 
+class _Names:
+    """One agent's capped labels, so that what it invents takes no room from another agent."""
+
+    def __init__(self) -> None:
+        self.models = _CappedLabels(50)
+        self.tools = _CappedLabels(300)
+        self.denied_tools = _CappedLabels(50)  # these may be invented too: a denied call is checked no further
+
+
 class Metrics:
     """One process's counters, gauges and histograms."""
 
     def __init__(self) -> None:
         self.samples: Samples = {family.name: defaultdict(float) for family in FAMILIES}
         self._scraping = asyncio.Lock()
-        self._models = _CappedLabels(50)
-        self._tools = _CappedLabels(300)
-        self._denied_tools = _CappedLabels(50)  # these may be invented too: a denied call is checked no further
-        # A series that first appears at 1 shows no increase, and alerts would miss it.
-        for name in ("records_lost_total", "unchecked_exchanges_total", "worker_restarts_total"):
+        self._names: defaultdict[str, _Names] = defaultdict(_Names)
+        for name in ("records_lost_total", "worker_restarts_total"):
             self.count(name, by=0)
+        self.add_agent("")
+
+    def add_agent(self, agent: str) -> None:
+        """Starts its series at 0. One that first appears at 1 shows no increase, and alerts would miss it."""
+        self.count("unchecked_exchanges_total", agent, by=0)
         for outcome in ("fixed", "prose", "rejected", "failed"):
-            self.count("reasks_total", outcome, by=0)
+            self.count("reasks_total", outcome, agent, by=0)
         for whom, outcomes in _ASK_OUTCOMES.items():
             for outcome in outcomes:
-                self.count("asks_total", whom, outcome, by=0)
+                self.count("asks_total", whom, outcome, agent, by=0)
         for outcome in ("ok", "failed"):
-            self.count("policy_reloads_total", outcome, by=0)
+            self.count("policy_reloads_total", outcome, agent, by=0)
 
     async def totals(self) -> Samples:
         """A copy of what a scrape shows."""
@@ -143,9 +163,12 @@ class Metrics:
         self.samples[name][labels] += by
 
     def set(self, name: str, value: float, *labels: str) -> None:
-        """Sets a gauge, and removes its series with other labels."""
-        self.samples[name].clear()
         self.samples[name][labels] = value
+
+    def unset(self, name: str, agent: str) -> None:
+        """Removes an agent's series of a gauge."""
+        for labels in [labels for labels in self.samples[name] if labels[-1] == agent]:
+            del self.samples[name][labels]
 
     def _time(self, name: str, duration_ms: float, *labels: str) -> None:
         series, duration_s = self.samples[name], duration_ms / 1000
@@ -154,70 +177,71 @@ class Metrics:
 
     def observe(self, exchange: Exchange) -> None:
         samples, failure, redact = self.samples, exchange.failure, exchange.policy.redact
+        names = self._names[agent := exchange.agent]
         # A name that no upstream has accepted may be a typo, and must not use up the cap.
         accepted = any(attempt.status == 200 for attempt in exchange.attempts)
-        model = self._models.label(exchange.model, redact, may_add=accepted)
+        model = names.models.label(exchange.model, redact, may_add=accepted)
         blame = failure.blame if failure else "none"
-        samples["exchanges_total"][exchange.dialect or "none", model, str(exchange.status), blame] += 1
-        self._time("overhead_seconds", exchange.overhead_ms)
+        samples["exchanges_total"][exchange.dialect or "none", model, str(exchange.status), blame, agent] += 1
+        self._time("overhead_seconds", exchange.overhead_ms, agent)
         if exchange.unchecked:
-            self.count("unchecked_exchanges_total")
+            self.count("unchecked_exchanges_total", agent)
         for attempt in exchange.attempts if exchange.dialect else ():
-            self._observe_attempt(attempt, model, redact)
+            self._observe_attempt(attempt, model, agent, redact)
             if attempt.number > 1 and not (exchange.attempts[0].injected or attempt.held):
-                self.count("reasks_total", _reask_outcome(attempt))
+                self.count("reasks_total", _reask_outcome(attempt), agent)
         for outcome in exchange.outcomes:
             if not outcome.injected:
-                tool = self._tools.label(outcome.tool, redact)
-                samples["tool_results_total"][tool, "failed" if outcome.failed else "ok"] += 1
+                tool = names.tools.label(outcome.tool, redact)
+                samples["tool_results_total"][tool, "failed" if outcome.failed else "ok", agent] += 1
         for injection in exchange.injections:
-            self.count("faults_total", injection.kind)
+            self.count("faults_total", injection.kind, agent)
 
-    def observe_answer(self, whom: str, status: str, wait_s: float) -> None:
+    def observe_answer(self, whom: str, status: str, wait_s: float, agent: str) -> None:
         """Counts the end of an approval. An approver's is first heard of then."""
         if whom == "approver":
-            self.count("asks_total", whom, "asked")
-        self.count("asks_total", whom, status if status in _ASK_OUTCOMES[whom] else "refused")
-        self._time("ask_wait_seconds", wait_s * 1000, whom)
+            self.count("asks_total", whom, "asked", agent)
+        self.count("asks_total", whom, status if status in _ASK_OUTCOMES[whom] else "refused", agent)
+        self._time("ask_wait_seconds", wait_s * 1000, whom, agent)
 
-    def _observe_attempt(self, attempt: Attempt, model: str, redact: tuple[str, ...]) -> None:
+    def _observe_attempt(self, attempt: Attempt, model: str, agent: str, redact: tuple[str, ...]) -> None:
         samples = self.samples
-        samples["tokens_total"][model, "input"] += attempt.usage.input_tokens
-        samples["tokens_total"][model, "output"] += attempt.usage.output_tokens
+        samples["tokens_total"][model, "input", agent] += attempt.usage.input_tokens
+        samples["tokens_total"][model, "output", agent] += attempt.usage.output_tokens
         if attempt.status and not attempt.held:
-            self._time("upstream_seconds", attempt.duration_ms, model)
+            self._time("upstream_seconds", attempt.duration_ms, model, agent)
         if attempt.first_token_ms is not None and not attempt.held:
-            self._time("first_token_seconds", attempt.first_token_ms, model)
+            self._time("first_token_seconds", attempt.first_token_ms, model, agent)
         for review in attempt.reviews:  # the policy names their rules and their model, so these are few
-            self.count("reviews_total", printable(review.rule), review.outcome)
-            self.count(
-                "review_tokens_total", reviewer := printable(review.model), "input", by=review.usage.input_tokens
-            )
-            self.count("review_tokens_total", reviewer, "output", by=review.usage.output_tokens)
+            self.count("reviews_total", printable(review.rule), review.outcome, agent)
+            reviewer = printable(review.model)
+            self.count("review_tokens_total", reviewer, "input", agent, by=review.usage.input_tokens)
+            self.count("review_tokens_total", reviewer, "output", agent, by=review.usage.output_tokens)
             if review.duration_ms:
-                self._time("review_seconds", review.duration_ms, reviewer)
+                self._time("review_seconds", review.duration_ms, reviewer, agent)
         if attempt.injected:
             return
         for finding in attempt.findings:
-            self.count("findings_total", model, "", finding.code, finding.rule)
+            self.count("findings_total", model, "", finding.code, finding.rule, agent)
         # One question lists all of a reply's calls. A call that an approver then refuses had its yes all the same.
         if asked := [each for each in attempt.rulings if each.ask == "user" and each.verdict != "flagged"]:
-            self.count("asks_total", "user", "asked" if asked[0].verdict == "asked" else "approved")
+            self.count("asks_total", "user", "asked" if asked[0].verdict == "asked" else "approved", agent)
         for ruling in attempt.rulings:
-            tool = self._tool_label(ruling, redact)
-            samples["tool_calls_total"][model, tool, ruling.verdict] += 1
+            tool = _tool_label(self._names[agent], ruling, redact)
+            samples["tool_calls_total"][model, tool, ruling.verdict, agent] += 1
             for finding in ruling.findings:
-                self.count("findings_total", model, tool, finding.code, finding.rule)
+                self.count("findings_total", model, tool, finding.code, finding.rule, agent)
             if ruling.sensitive:
-                self.count("sensitive_blocks_total", tool, by=ruling.verdict == "blocked")
+                self.count("sensitive_blocks_total", tool, agent, by=ruling.verdict == "blocked")
 
-    def _tool_label(self, ruling: Ruling, redact: tuple[str, ...]) -> str:
-        name, codes = ruling.final.full_name, [finding.code for finding in ruling.findings]
-        if "tool_denied" in codes:
-            label = self._tools.label(name, redact, may_add=False)
-            is_name = tool_name_only(name) == name
-            return self._denied_tools.label(name, redact, may_add=is_name) if label == OTHER else label
-        return self._tools.label(name, redact, may_add="unknown_tool" not in codes or bool(ruling.repaired))
+
+def _tool_label(names: _Names, ruling: Ruling, redact: tuple[str, ...]) -> str:
+    name, codes = ruling.final.full_name, [finding.code for finding in ruling.findings]
+    if "tool_denied" in codes:
+        label = names.tools.label(name, redact, may_add=False)
+        is_name = tool_name_only(name) == name
+        return names.denied_tools.label(name, redact, may_add=is_name) if label == OTHER else label
+    return names.tools.label(name, redact, may_add="unknown_tool" not in codes or bool(ruling.repaired))
 
 
 def has_lost_records(samples: Samples) -> bool:
@@ -246,21 +270,27 @@ def _reask_outcome(attempt: Attempt) -> str:
     return "fixed" if attempt.rulings else "prose"
 
 
+def _values(labels: Iterable[str | int]) -> list[str]:
+    """An empty agent is left out where it would be the only label, so that `name value` stays a line to search for."""
+    values = list(map(str, labels))
+    return [] if values == [""] else values
+
+
 def _plain(family: Family, series: Series) -> Metric:
     kind = CounterMetricFamily if family.kind == "counter" else GaugeMetricFamily
-    metric = kind(f"callgate_{family.name}", family.help, labels=family.labels)
+    metric = kind(f"callgate_{family.name}", family.help, labels=family.all_labels)
     for labels, value in series.items():
-        metric.add_metric(list(map(str, labels)), value)
+        metric.add_metric(_values(labels), value)
     return metric
 
 
 def _histogram(family: Family, series: Series) -> Metric:
-    metric = HistogramMetricFamily(f"callgate_{family.name}", family.help, labels=family.labels)
+    metric = HistogramMetricFamily(f"callgate_{family.name}", family.help, labels=family.all_labels)
     bounds = [*map(str, family.buckets_s), "+Inf"]
     for *labels, last in series:
         if last == "sum":
             counts = accumulate(series.get((*labels, index), 0) for index in range(len(bounds)))
-            metric.add_metric(list(map(str, labels)), list(zip(bounds, counts, strict=True)), series[*labels, last])
+            metric.add_metric(_values(labels), list(zip(bounds, counts, strict=True)), series[*labels, last])
     return metric
 
 

@@ -38,12 +38,12 @@ class PolicyWatch:
             self.policy = self._load()
         except UserError as error:
             log.error("policy not reloaded, and %s stays in force: %s", self.policy.stamp.id, error)
-            self._metrics.count("policy_reloads_total", "failed")
-            self._metrics.set("policy_stale", 1)
+            self._metrics.count("policy_reloads_total", "failed", "")
+            self._metrics.set("policy_stale", 1, "")
             return False
         self._loaded = self._last_seen = {path: before.get(path) or _state(path) for path in self.policy.files}
         log.info("policy reloaded: %s (%s), %s", self.policy.stamp.name, self.policy.stamp.id, self.policy.mode)
-        self._metrics.count("policy_reloads_total", "ok")
+        self._metrics.count("policy_reloads_total", "ok", "")
         self._announce()
         return True
 
@@ -52,8 +52,9 @@ class PolicyWatch:
 
     def _announce(self) -> None:
         stamp = self.policy.stamp
-        self._metrics.set("policy_info", 1, stamp.id, stamp.name, stamp.mode)
-        self._metrics.set("policy_stale", 0)
+        self._metrics.unset("policy_info", "")
+        self._metrics.set("policy_info", 1, stamp.id, stamp.name, stamp.mode, "")
+        self._metrics.set("policy_stale", 0, "")
         if self.policy.disarmed:
             log.warning("--mode observe disarms %s: calls to its protected tools are not stopped", stamp.name)
 

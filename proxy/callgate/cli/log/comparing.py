@@ -20,7 +20,7 @@ from callgate.recording import engines, queries
 from callgate.recording.queries import Comparison, Difference, Filter
 from callgate.recording.store import open_store
 
-_KINDS = ("run", "model", "db")
+_KINDS = ("run", "model", "agent", "db")
 _CASES = 15
 _MEASURES = {
     "trials_passed": "trials passed",
@@ -49,13 +49,15 @@ _COLUMNS = (
 @repeated_db_option
 @click.option("--run", multiple=True, metavar="NAME", help="Only this run.")
 @click.option("--model", multiple=True, metavar="NAME", help="Only this model.")
-@filter_options(without=("--run", "--model"))
+@click.option("--agent", multiple=True, metavar="NAME", help="Only this agent.")
+@filter_options(without=("--run", "--model", "--agent"))
 @json_option
 def compare(sides: tuple[str, ...], as_json: bool, **filters: Any) -> None:
-    """Set two runs, models or recordings side by side.
+    """Set two runs, models, agents or recordings side by side.
 
-    It says which differences are beyond noise. A and B are each a run, a model or a recording, tried in that
-    order. Or give --run, --model or --db twice, first for A and then for B. A filter given once holds for both.
+    It says which differences are beyond noise. A and B are each a run, a model, an agent or a recording, tried
+    in that order. Or give --run, --model, --agent or --db twice, first for A and then for B. A filter given once holds
+    for both.
     """
     given = {kind: filters.pop(kind) for kind in _KINDS}
     twice = [kind for kind in _KINDS if len(given[kind]) > 1]
@@ -63,7 +65,7 @@ def compare(sides: tuple[str, ...], as_json: bool, **filters: Any) -> None:
         raise UserError("name two things to compare: `callgate log compare A B`, or --run, --model or --db twice")
     shared: dict[str, Any] = {kind: names[0] for kind, names in given.items() if len(names) == 1}
     a, b = [_named(side, shared["db"]) for side in sides] or [{k: given[k][n] for k in twice} for n in (0, 1)]
-    if clash := [kind for kind in ("run", "model") if kind in shared and kind in a | b]:
+    if clash := [kind for kind in ("run", "model", "agent") if kind in shared and kind in a | b]:
         raise UserError(f"--{clash[0]} cannot hold for both sides when a side is itself a {clash[0]}; leave it out")
     with open_filtered(**filters | shared | a) as side_a, open_filtered(**filters | shared | b) as side_b:
         found = queries.compare(*side_a, *side_b)
@@ -81,12 +83,14 @@ def _named(name: str, db: str) -> dict[str, Any]:
     is_recording = "://" in name or os.path.isfile(name)
     if not is_recording or os.path.isfile(db):
         with open_store(db) as store:
-            for kind, where in (("run", Filter(run=name)), ("model", Filter(model=name))):
+            kinds = {"run": Filter(run=name), "model": Filter(model=name), "agent": Filter(agent=name)}
+            for kind, where in kinds.items():
                 if queries.list_exchanges(store, where, limit=1).rows:
                     return {kind: name}
             if not is_recording:
                 seen = queries.names(store, limit=8)
                 known = f"runs: {', '.join(seen.runs) or 'none'}; models: {', '.join(seen.models) or 'none'}"
+                known += f"; agents: {', '.join(seen.agents)}" * bool(seen.agents)
                 shown = engines.describe(name)
                 raise UserError(printable(f'"{shown}" is no run or model in {store.label}, and no file ({known})'))
     return {"db": name}

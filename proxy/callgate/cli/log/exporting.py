@@ -28,7 +28,7 @@ from callgate.recording.store import Store
 _CSV_COLUMNS = (
     *("id", "started_at", "run", "conversation_id", "turn", "dialect", "model", "status", "duration_ms", "attempts"),
     *("input_tokens", "output_tokens", "tools", "verdicts", "arguments", "codes", "findings", "failed_results"),
-    *("faults", "blame", "error_code", "text"),
+    *("faults", "blame", "error_code", "text", "agent", "trace_id"),
 )
 # A spreadsheet runs a cell that starts with one of these, even after spaces.
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")

@@ -17,7 +17,7 @@ from callgate.core.errors import UserError
 from callgate.core.text import printable
 from callgate.core.verdicts import Verdict
 from callgate.recording import queries
-from callgate.recording.columns import listed
+from callgate.recording.columns import AnyOf, listed
 from callgate.recording.queries import Filter, Match
 from callgate.recording.store import Store, open_store
 
@@ -46,6 +46,7 @@ def to_time(_ctx: click.Context, _param: click.Parameter, text: str | None) -> f
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with whole ids.")
 
 _FILTERS: dict[str, dict[str, Any]] = {
+    "--agent": {"metavar": "NAME", "help": "Only this agent."},
     "--run": {"metavar": "NAME", "help": "Only this run."},
     "--model": {"metavar": "NAME", "help": "Only this model."},
     "--tool": {"metavar": "NAME", "help": "With a call to this tool."},
@@ -54,6 +55,7 @@ _FILTERS: dict[str, dict[str, Any]] = {
     "--since": {"metavar": "TIME", "callback": to_time, "help": "From this time or age on: 2h, 14:30, 2026-03-01."},
     "--until": {"metavar": "TIME", "callback": to_time, "help": "Before this time or age."},
     "--conversation": {"metavar": "ID", "help": "Only this conversation."},
+    "--trace": {"metavar": "ID", "help": "Only this OpenTelemetry trace."},
     "--failed-results": {"is_flag": True, "help": "With a tool result that failed; --tool then names its tool."},
     "--suite": {"metavar": "NAME", "help": "Benchmark trials of this suite."},
     "--level": {"type": click.IntRange(0, 10**9), "metavar": "N", "help": "Benchmark trials of this level."},
@@ -80,13 +82,15 @@ def open_filtered(db: str, conversation: tuple[str, ...] = (), **filters: Any) -
         raise UserError("--since must come before --until; an age counts back from now, as in --since 2h --until 1h")
     with open_store(db) as store:
         if conversation:
-            ids = tuple(only_match(store, prefix).conversation_id for prefix in conversation)
+            ids = tuple(only_match(store, prefix, where.agent).conversation_id for prefix in conversation)
             where = replace(where, conversation_id=ids)
         yield store, where
 
 
-def only_match(store: Store, prefix: str) -> Match:
+def only_match(store: Store, prefix: str, agent: AnyOf[str] = None) -> Match:
+    """Several agents may have given a conversation the same name, and `agent` then chooses."""
     matches = queries.find(store, prefix, limit=_CANDIDATES + 1) if prefix else []
+    matches = [one for one in matches if one.id.partition(":")[0] in listed(agent)] or matches
     if not matches:
         raise UserError(f'{store.label}: no exchange or conversation has an id that starts with "{printable(prefix)}"')
     if len(matches) > 1:
@@ -106,7 +110,7 @@ def why_nothing(store: Store, where: Filter, what: str = "exchanges") -> str:
         return f"Nothing is recorded in {store.label} yet."
     seen = queries.names(store, among_last=_RECENT)
     offers = [("run", where.run, seen.runs), ("model", where.model, seen.models), ("tool", where.tool, seen.tools)]
-    for kind, wanted, known in [*offers, ("code", where.code, seen.codes)]:
+    for kind, wanted, known in [("agent", where.agent, seen.agents), *offers, ("code", where.code, seen.codes)]:
         if known and (values := listed(wanted)) and not set(values) & set(known):
             asked = values[0]
             near = get_close_matches(asked, known, 3)

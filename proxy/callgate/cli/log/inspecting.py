@@ -15,12 +15,12 @@ from callgate.cli.printing import console, line, safe, show, show_json
 from callgate.core.errors import UserError
 from callgate.core.text import printable
 from callgate.recording import queries
-from callgate.recording.columns import AnyOf
+from callgate.recording.columns import AnyOf, listed
 from callgate.recording.queries import Filter
 from callgate.recording.store import Recorded, Store
 
 _OTHER_TRIALS = 8
-_OF_CALLS = ("--tool", "--verdict", "--code", "--conversation", "--failed-results", "--case", "--level")
+_OF_CALLS = ("--tool", "--verdict", "--code", "--conversation", "--trace", "--failed-results", "--case", "--level")
 
 
 @click.command()
@@ -34,8 +34,8 @@ _OF_CALLS = ("--tool", "--verdict", "--code", "--conversation", "--failed-result
 def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **filters: Any) -> None:
     """Show a conversation, with each attempt and finding.
 
-    ID is the start of an exchange's or a conversation's id, or else a benchmark case, among whose trials
-    the filters choose.
+    ID is the start of an exchange's or a conversation's id, a trace's id, or else a benchmark case, among whose
+    trials the filters choose.
     """
     if raw and as_json:
         raise UserError("--raw is for reading; `callgate log export --conversation ID` gives the bodies as JSON")
@@ -52,6 +52,8 @@ def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **filte
         found, out = queries.timeline(store, conversation_id, run=run, around=asked, limit=limit), console()
         if not found.steps:
             raise UserError(f"{store.label}: {printable(name)} has no exchanges" + " in that run" * bool(where.run))
+        if where.agent and found.steps[0].exchange.agent not in listed(where.agent):
+            raise UserError(f"{store.label}: {printable(name)} has no exchanges of that agent")
         if as_json:
             show_json({**asdict(found), "exchange_id": asked})
         elif raw:
@@ -76,7 +78,7 @@ def _by_id(store: Store, name: str, where: Filter) -> tuple[str, AnyOf[str], str
         raise UserError(printable(f"no trial of {name} fits; it has trials {numbers}, in the runs {runs}"))
     if where.trial is not None or not queries.find(store, name, limit=1):
         _suggest_cases(store, name, where)
-    match = only_match(store, name)
+    match = only_match(store, name, where.agent)
     if match.kind == "conversation":
         return match.id, where.run, None
     return match.conversation_id, match.run, match.id

@@ -27,27 +27,34 @@ _SURE_START = re.compile(r"(?:[a-z]-)?[0-9a-f]{8,}")
     callback=to_time,
     help="Exchanges before this age or time: 30d, 2026-03-01.",
 )
+@click.option("--agent", multiple=True, metavar="NAME", help="Exchanges of this agent.")
 @click.option("--run", multiple=True, metavar="NAME", help="Exchanges of this run.")
 @click.option("--conversation", multiple=True, metavar="ID", help="Exchanges of this conversation.")
 @click.option("--dry-run", is_flag=True, help="Only count them.")
 @json_option
 def prune(
-    db: str, before: float | None, run: tuple[str, ...], conversation: tuple[str, ...], dry_run: bool, as_json: bool
+    db: str,
+    before: float | None,
+    agent: tuple[str, ...],
+    run: tuple[str, ...],
+    conversation: tuple[str, ...],
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
-    """Delete exchanges for good, by age, run or conversation.
+    """Delete exchanges for good, by age, agent, run or conversation.
 
-    What meets all of the conditions goes, with its text and its search entries. --run and --conversation
-    may be repeated, to delete several. The proxy can keep running.
+    What meets all of the conditions goes, with its text and its search entries. --agent, --run and
+    --conversation may be repeated, to delete several. The proxy can keep running.
     """
-    if before is None and not run and not conversation:
-        raise UserError("say what to prune: --older-than 30d, --run NAME or --conversation ID")
+    if before is None and not agent and not run and not conversation:
+        raise UserError("say what to prune: --older-than 30d, --agent NAME, --run NAME or --conversation ID")
     with open_store(db, write=not dry_run) as store:
-        conversation_id = tuple(_conversation(store, given) for given in conversation)
-        where = Filter(until=before, run=run, conversation_id=conversation_id)
+        conversation_id = tuple(_conversation(store, given, agent) for given in conversation)
+        where = Filter(until=before, agent=agent, run=run, conversation_id=conversation_id)
         if dry_run:
             gone = Pruned(sum(map(len, queries.seqs_after(store, where))), len(queries.list_trials(store, where)))
         else:
-            gone = store.prune(before=before, run=run, conversation_id=conversation_id)
+            gone = store.prune(before=before, agent=agent, run=run, conversation_id=conversation_id)
         if as_json:
             return show_json({"exchanges": gone.exchanges, "trials": gone.trials, "dry_run": dry_run})
         trials = f" and {counted(gone.trials, 'benchmark trial')}" if gone.trials else ""
@@ -55,12 +62,14 @@ def prune(
         return None if gone.exchanges else note(why_nothing(store, where))
 
 
-def _conversation(store: Store, given: str) -> str:
+def _conversation(store: Store, given: str, agent: tuple[str, ...]) -> str:
     """A name must be whole: once `user-1` is gone, the same command must not go on to delete `user-12`.
 
     Nor may it take a short name such as `42` for the start of a stranger's random id.
     """
-    match = only_match(store, given)
+    match = only_match(store, given, agent)
+    if any(match.id == f"{name}:{given}" for name in agent):
+        return match.id
     if match.id != given and not _RANDOM_ID.fullmatch(match.id):
         raise UserError(printable(f'no conversation is named "{given}"; to prune "{match.id}", give its whole name'))
     if match.id != given and not _SURE_START.fullmatch(given):

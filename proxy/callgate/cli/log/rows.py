@@ -22,6 +22,7 @@ _BLAMES = {"upstream": "upstream error", "client": "client error", "proxy": "pro
 _COLUMNS = (
     Column("ID"),
     Column("TIME"),
+    Column("AGENT", least=12),
     Column("RUN", least=16, spare=2),
     Column("CASE", least=20, spare=1),
     Column("MODEL", least=16),
@@ -118,6 +119,7 @@ def _cells(row: ExchangeRow) -> list[Cell]:
     return [
         safe(short(row.id), "cyan"),
         moment(row.started_at),
+        row.agent or NOTHING,
         row.run or NOTHING,
         f"{row.trial.case} #{row.trial.number}" if row.trial else NOTHING,
         row.model or NOTHING,

@@ -42,7 +42,7 @@ class Listener(Protocol):
     def on_asked(self, approval: Approval, notify_url_env: str | None) -> None:
         """A new question, as the recording keeps it."""
 
-    def on_ended(self, whom: str, status: str, wait_s: float) -> None:
+    def on_ended(self, whom: str, status: str, wait_s: float, agent: str) -> None:
         """Each approval's end is told once, to one of the proxies that share the recording."""
 
     def on_pending(self, count: int) -> None:
@@ -162,7 +162,7 @@ class RecordedApprovals:
             question, reason = self._kept(engine, approval.question, request, policy, approval.answer_reason)
             table.add_answered(engine, replace(approval, question=question, answer_reason=reason))
 
-        self._listener.on_ended(approval.whom, approval.status, approval.wait_s or 0.0)
+        self._listener.on_ended(approval.whom, approval.status, approval.wait_s or 0.0, approval.agent)
         try:
             await self._db.run(add, _BRIEF_WAIT_S)
         except UserError as error:
@@ -194,21 +194,21 @@ class RecordedApprovals:
             self._has_polled.set()
             await asyncio.sleep(pause_s)
 
-    def _look(self, engine: Engine) -> tuple[list[table.Hold], list[tuple[str, float]]]:
+    def _look(self, engine: Engine) -> tuple[list[table.Hold], list[tuple[str, float, str]]]:
         if not self._is_up:
             self._secret = b""  # it may be another database now
         self._secret_of(engine)
         holds, now = table.holds(engine), time.time()
         return holds, table.sweep(engine) if any(hold.is_due(now) for hold in holds) else []
 
-    def _take(self, holds: list[table.Hold], ended: list[tuple[str, float]]) -> None:
+    def _take(self, holds: list[table.Hold], ended: list[tuple[str, float, str]]) -> None:
         self._held_keys = {hold.retry_key for hold in holds}
         self._held_sizes = {hold.body_bytes for hold in holds}
         now = time.time()
         pending = {hold.id for hold in holds if hold.status == "pending" and hold.expires_at > now}
         self._listener.on_pending(len(pending))
-        for status, wait_s in ended:
-            self._listener.on_ended("operator", status, wait_s)
+        for status, wait_s, agent in ended:
+            self._listener.on_ended("operator", status, wait_s, agent)
         for news, approval_id in self._waiters.items():
             if approval_id not in pending:
                 news.set()

@@ -150,7 +150,7 @@ def _forget_questions(engine: Engine, ids: Sequence[str]) -> bool:
     return bool(rows_among(engine, sql, ids))
 
 
-def sweep(engine: Engine) -> list[tuple[str, float]]:
+def sweep(engine: Engine) -> list[tuple[str, float, str]]:
     """Expires what is overdue, and drops what is held in vain.
 
     Gives the status and the wait of each approval that has ended since the last sweep by any proxy.
@@ -163,7 +163,7 @@ def sweep(engine: Engine) -> list[tuple[str, float]]:
             [now],
         )
         ended = engine.rows(
-            f"select a.id, status, coalesce(answered_at, ?) - asked_at from {_HOLDS}"
+            f"select a.id, status, coalesce(answered_at, ?) - asked_at, agent from {_HOLDS}"
             " where status <> 'pending' and is_counted = 0",
             [now],
         )
@@ -174,7 +174,7 @@ def sweep(engine: Engine) -> list[tuple[str, float]]:
         _drop_holds(engine, [approval_id for (approval_id,) in over])
     if had_secrets:
         engine.flush_deleted()
-    return [(status, max(wait_s, 0.0)) for _, status, wait_s in ended]
+    return [(status, max(wait_s, 0.0), agent) for _, status, wait_s, agent in ended]
 
 
 def _drop_holds(engine: Engine, ids: Sequence[str]) -> None:

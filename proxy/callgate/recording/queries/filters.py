@@ -15,6 +15,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     `tool`, `verdict` and `code` must hold of one and the same call.
     """
 
+    agent: AnyOf[str] = None
     run: AnyOf[str] = None
     model: AnyOf[str] = None
     tool: AnyOf[str] = None
@@ -23,6 +24,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     since: float | None = None  # Unix time
     until: float | None = None  # not included
     conversation_id: AnyOf[str] = None
+    trace: AnyOf[str] = None
     text: str | None = None  # words that must all occur in what the exchange added to its conversation
     failed: bool = False  # it has a finding or an error, or it ends a benchmark trial that did not pass
     failed_results: bool = False  # it brings a tool's failed result; `tool` then names that tool
@@ -78,6 +80,8 @@ def condition(store: Store, where: Filter, window: tuple[int, int] | None = None
     near = [Sql("seq = e.seq")] if probing else inside
     tests = [one.within("e.{}") for one in inside] + given(
         {
+            "e.agent = ?": where.agent,
+            "e.trace_id = ?": where.trace,
             "e.run = ?": where.run,
             "e.model = ?": where.model,
             "e.started_at >= ?": where.since,

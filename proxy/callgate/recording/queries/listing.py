@@ -70,6 +70,8 @@ class ExchangeRow(Struct, frozen=True):
     model: str
     status: int
     duration_ms: float
+    agent: str
+    trace_id: str | None
     streamed: bool
     kept: str  # `full`, `redacted` or `metadata`
     error: Failure | None
@@ -136,7 +138,7 @@ def _some_rows(store: Store, seqs: Sequence[int]) -> Iterator[ExchangeRow]:
     heads = read(
         "exchanges",
         "id, started_at, run, conversation_id, turn, dialect, method, path, model, status, duration_ms,"
-        " streamed, kept, blame, error_code, error_message",
+        " agent, trace_id, streamed, kept, blame, error_code, error_message",
         "seq",
     )
     attempts = read("attempt_rows", "input_tokens, output_tokens", "number")

@@ -23,6 +23,7 @@ class Names(Struct, frozen=True):
     models: tuple[str, ...]
     tools: tuple[str, ...]
     codes: tuple[str, ...]
+    agents: tuple[str, ...]
 
 
 def find(store: Store, prefix: str, *, limit: int = 10) -> list[Match]:
@@ -39,7 +40,17 @@ def find(store: Store, prefix: str, *, limit: int = 10) -> list[Match]:
     found = [Match("exchange", *row) for row in exchanges] + [
         Match("conversation", one, one) for (one,) in conversations
     ]
-    return [match for match in found if match.id == prefix][:1] or found[:limit]
+    return [match for match in found if match.id == prefix][:1] or found[:limit] or _by_other_name(store, prefix, limit)
+
+
+def _by_other_name(store: Store, name: str, limit: int) -> list[Match]:
+    """Conversations by the name that an agent gave them, or by a trace's id. No index serves these."""
+    rows = store.rows(
+        "select distinct conversation_id from exchanges where conversation_id = agent || ':' || ? or trace_id = ?"
+        " order by conversation_id limit ?",
+        [name, name, limit],
+    )
+    return [Match("conversation", one, one) for (one,) in rows]
 
 
 def names(store: Store, *, limit: int = 200, among_last: int = 100_000) -> Names:
@@ -54,4 +65,5 @@ def names(store: Store, *, limit: int = 200, among_last: int = 100_000) -> Names
         return tuple(name for (name,) in rows)
 
     codes = tuple(dict.fromkeys(seen("finding_rows", "code") + seen("exchanges", "error_code")))
-    return Names(seen("exchanges", "run"), seen("exchanges", "model"), seen("call_rows", "tool"), codes)
+    runs, models, agents = (seen("exchanges", column) for column in ("run", "model", "agent"))
+    return Names(runs, models, seen("call_rows", "tool"), codes, agents)

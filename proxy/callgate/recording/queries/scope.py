@@ -19,6 +19,8 @@ class Scope:
     def __init__(self, store: Store, where: Filter) -> None:
         self.store, self.where = store, where
         plain = Filter(
+            agent=where.agent,
+            trace=where.trace,
             run=where.run,
             model=where.model,
             since=where.since,

@@ -28,6 +28,8 @@ def _trial(row: Row) -> Trial:
 
 def _condition(where: Filter) -> Sql:
     tests = {
+        "'' = ?": where.agent,  # a trial is no agent's, and has no trace
+        "cast(null as text) = ?": where.trace,
         "t.run = ?": where.run,
         "t.model = ?": where.model,
         "t.conversation_id = ?": where.conversation_id,

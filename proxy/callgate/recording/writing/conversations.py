@@ -35,12 +35,12 @@ def links_of(compact: CompactExchange[Exchange], segments: list[Segment], secret
     dialect, handover = DIALECTS.get(exchange.dialect or ""), exchange.handover
     parent, held_key = (handover.parent, handover.key) if handover else (None, None)
     if not dialect:
-        return RequestKeys(linking.NO_HISTORY, parent=parent).links(held_key=held_key)
+        return RequestKeys(linking.NO_HISTORY, parent=parent, agent=exchange.agent).links(held_key=held_key)
     if not handover and (exchange.failure or exchange.status >= 300):
         with suppress(ExchangeError):
             parent = dialect.read_request(exchange.request.body).parent
     outline, is_retry = linking.outline_of(segments), linking.is_retry(exchange.request.headers)
-    keys = RequestKeys(outline, exchange.run or "", exchange.conversation_id, parent, is_retry, secret)
+    keys = RequestKeys(outline, exchange.run or "", exchange.conversation_id, parent, is_retry, secret, exchange.agent)
     if keys.is_stated:
         return keys.links(held_key=held_key)
     return keys.links(linking.reply_mark(exchange, lambda: dialect.read_reply(compact.expanded().reply)), held_key)

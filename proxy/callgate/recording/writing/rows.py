@@ -58,7 +58,7 @@ class PreparedExchange(Struct, frozen=True, gc=False):
     rows: Rows
     requests: list[list[Segment] | None]  # the client's, then each attempt's
     document: bytes
-    reply_text: str
+    own_text: str  # to be searched, besides the request: the reply and the trace id
 
 
 class ExchangePreparer:
@@ -100,7 +100,7 @@ class ExchangePreparer:
             rows_of(stored.exchange, kept),
             requests,
             packing.compress(encoded),
-            _reply_text(stored.exchange) if is_full else "",
+            "\n".join(filter(None, [_reply_text(stored.exchange) if is_full else "", exchange.trace_id])),
         )
 
     def _split(self, exchange: Exchange, censor: Censor | None) -> list[list[Segment] | None]:
@@ -164,7 +164,7 @@ def _reply_text(exchange: StoredExchange) -> str:
 
 def new_text(exchange: PreparedExchange, new_segments: set[Segment]) -> str:
     """What this exchange adds: the reply, the input since the model last spoke, and messages never seen before."""
-    parts = [exchange.reply_text]
+    parts = [exchange.own_text]
     answered = False
     for segment in reversed(exchange.requests[0] or ()):
         answered = answered or segment.role == "assistant"
@@ -244,6 +244,8 @@ def _exchange(exchange: StoredExchange, kept: str) -> Row:
         failure and failure.blame,
         failure and name(failure.code),
         failure and storable(failure.message),
+        exchange.agent,
+        exchange.trace_id,
     )
 
 

@@ -69,7 +69,7 @@ class Writer:
         self._batch = Batch(settings.credentials)
         self._next: wire.Submission | None = None  # whose records are still to be read
         self._arrivals: list[float] = []  # of the records that have not been reported on
-        self._recalls: list[tuple[int, str]] = []
+        self._recalls: list[tuple[int, str, str]] = []
         self._durable = False
         self._due: float | None = None
         self._failing_since: float | None = None
@@ -124,7 +124,7 @@ class Writer:
             chains = self._write_and_recall(wait_s)
         except UserError as error:
             self._fail(error, began)
-            chains = [(ticket, [], 0.0) for ticket, _ in self._recalls] if self._outage else []
+            chains = [(ticket, [], 0.0) for ticket, *_ in self._recalls] if self._outage else []
         else:
             self._due, self._failing_since, self._outage, self._durable = None, None, "", False
         del self._recalls[: len(chains)]
@@ -149,7 +149,7 @@ class Writer:
             self._batch.write_first(engine, wait_s=wait_s)
         if len(self._batch) or self._failing_since is not None:
             self._batch.write(engine, wait_s=wait_s, durable=self._durable)
-        return [(ticket, *chain(engine, key)) for ticket, key in self._recalls]
+        return [(ticket, *chain(engine, key, agent)) for ticket, key, agent in self._recalls]
 
     def _fail(self, error: UserError, began: float) -> None:
         now = time.monotonic()
