@@ -14,9 +14,23 @@ run           a labelled group of exchanges; repetitions are trials
 policy, scenario, suite
               YAML files: what calls may do, which faults to inject, benchmark cases
 
-The command line, the routes, the file formats and the database are the public interface. Modules are internal.
+The command line, the routes, the file formats, the database, `callgate.start` and the pytest fixture `callgate_proxy`
+are the public interface. Modules are internal.
 """
 
-__all__ = ["__version__"]
+__all__ = ["__version__", "start"]
 
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False  # type checkers take it as true, and `typing` need not be imported
+if TYPE_CHECKING:
+    from callgate.harness.testing import start
+else:
+
+    def __getattr__(name):
+        """`start` brings the whole proxy with it, so it is imported on first use."""
+        if name != "start":
+            raise AttributeError(f"module 'callgate' has no attribute {name!r}")
+        from callgate.harness.testing import start
+
+        return start

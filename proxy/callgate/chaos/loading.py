@@ -27,8 +27,11 @@ def bundled_scenarios() -> list[Scenario]:
 
 
 def _load(path: Path) -> Scenario:
-    document = yamlfile.load(path, yamlfile.published_schema("chaos", "scenario"))
-    scenario = scenario_of(well_formed(path.stem), document.data)
+    return build_scenario(yamlfile.load(path, yamlfile.published_schema("chaos", "scenario")))
+
+
+def build_scenario(document: yamlfile.YamlFile) -> Scenario:
+    scenario = scenario_of(well_formed(document.path.stem), document.data)
     for fault in scenario.faults:
         _check(fault, document)
     return scenario

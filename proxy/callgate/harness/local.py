@@ -9,11 +9,14 @@ from msgspec import Struct
 
 from callgate.core.exchanges import Exchange
 from callgate.guard.policy import Policy
+from callgate.pipeline.ports import Recorder
 from callgate.server.listening import listen, url_of
 from callgate.server.proxy import Proxy, Settings, running
 
 # SDKs refuse to start without a key, which the mock and replay never look at.
 _KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY")
+# A client has its reply a moment before the exchange ends. An exchange that takes longer has not been answered.
+_SETTLE_S = 2.0
 
 
 class LocalProxy(Struct, frozen=True):
@@ -26,6 +29,10 @@ class LocalProxy(Struct, frozen=True):
     def url(self, run: str | None = None) -> str:
         """The base URL without `/v1`. Traffic to it is recorded under `run`."""
         return f"{self.origin}/runs/{quote(run, safe='')}" if run else self.origin
+
+    async def settled(self) -> None:
+        """Waits for the exchanges that have been answered to reach the observers."""
+        await self.proxy.edge.settled(_SETTLE_S)
 
     def env(self, run: str | None = None) -> dict[str, str]:
         """The environment variables that point the SDKs at this proxy."""
@@ -41,9 +48,12 @@ class LocalProxy(Struct, frozen=True):
 
 @asynccontextmanager
 async def local_proxy(
-    settings: Settings, observers: Sequence[Callable[[Exchange], None]] = (), policy: Policy | None = None
+    settings: Settings,
+    observers: Sequence[Callable[[Exchange], None]] = (),
+    policy: Policy | None = None,
+    recorder: Recorder | None = None,
 ) -> AsyncIterator[LocalProxy]:
-    """Serves until left, then drains the recording. A `policy` takes the place of the one that `settings` names."""
+    """Serves until left, then drains the recording. A `policy` or a `recorder` replaces what `settings` names."""
     with listen("127.0.0.1", 0) as listener:
-        async with running(settings, listener, policy=policy, observers=observers) as proxy:
+        async with running(settings, listener, policy=policy, recorder=recorder, observers=observers) as proxy:
             yield LocalProxy(proxy, settings, url_of(listener))

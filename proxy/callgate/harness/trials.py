@@ -26,8 +26,6 @@ from callgate.recording.queries.faults import faulted_conversations
 from callgate.recording.store import open_store
 from callgate.server.proxy import Settings
 
-# The agent's connections are closed by then, so this is only for the proxy to notice.
-_SETTLE_S = 2.0
 _NO_TRAFFIC = "the faults never fired: no traffic reached the proxy. Does the command use OPENAI_BASE_URL?"
 
 
@@ -119,7 +117,7 @@ class _Trials(Struct, frozen=True):
         run = f"{scenario.name}-{number}"
         self.report.begin(run)
         failure = await self.test.command.run(self.local.env(run))
-        await self.local.proxy.edge.settled(_SETTLE_S)
+        await self.local.settled()
         steps = self.steps.copy()
         self.steps.clear()
         await self.report.add(judge_steps(steps))

@@ -16,6 +16,7 @@ from callgate.core.exchanges import Exchange
 from callgate.core.verdicts import Mode
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
+from callgate.pipeline import ports
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies, Limits
 from callgate.recording.approvals.queue import RecordedApprovals
@@ -65,24 +66,30 @@ async def running(
     listener: socket.socket,
     *,
     policy: Policy | None = None,
+    recorder: ports.Recorder | None = None,
     metrics: Metrics | None = None,
     metrics_listener: socket.socket | None = None,
     tls: ssl.SSLContext | None = None,
     observers: Sequence[Callable[[Exchange], None]] = (),
 ) -> AsyncIterator[Proxy]:
-    """Serves on `listener` until left, then lets exchanges finish and drains the recording."""
+    """Serves on `listener` until left, then lets exchanges finish and drains the recording.
+
+    With a `recorder` no database is opened, so no operator can be asked.
+    """
     policy, metrics = policy or settings.load_policy(), metrics or Metrics()
     injector = Injector(load_scenario(settings.scenario)) if settings.scenario else None
     async with AsyncExitStack() as stack:
         upstream = open_upstream(settings.upstream, settings.connection)
         stack.push_async_callback(upstream.close)
         approvals = HttpApprovals(settings.connection)
-        recorder = await _open_recorder(settings, metrics)
-        stack.push_async_callback(recorder.close)
-        reporter = ApprovalReporter(metrics, settings.connection)
-        stack.push_async_callback(reporter.close)
-        queue = RecordedApprovals(settings.db, reporter, tuple(credentials.in_url(settings.upstream)))
-        stack.push_async_callback(queue.close)
+        queue = None
+        if recorder is None:
+            recorder = await _open_recorder(settings, metrics)
+            stack.push_async_callback(recorder.close)
+            reporter = ApprovalReporter(metrics, settings.connection)
+            stack.push_async_callback(reporter.close)
+            queue = RecordedApprovals(settings.db, reporter, tuple(credentials.in_url(settings.upstream)))
+            stack.push_async_callback(queue.close)
         reviewers = HttpReviewers(settings.connection)
         stack.push_async_callback(reviewers.close)
         dependencies = Dependencies(
@@ -90,7 +97,7 @@ async def running(
         )
         pipeline = Pipeline(dependencies, upstream, policy, injector)
         stack.push_async_callback(pipeline.finish_reviews, settings.grace_s)
-        if pipeline.router.asks_operator:
+        if queue and pipeline.router.asks_operator:
             await queue.start()
 
         own: OwnRoutes = {"/healthz": _ok, "/readyz": _ok, "/metrics": partial(_scrape, metrics)}

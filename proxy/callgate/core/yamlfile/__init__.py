@@ -30,6 +30,7 @@ class YamlFile(Struct, frozen=True):
     path: Path
     data: Any  # JSON values only
     lines: Mapping[Location, int]
+    is_value: bool = False  # a program gave the data, so `path` is only a name and there are no lines
 
     def line(self, where: Sequence[str | int]) -> int:
         """The line of the value at `where`, or of its nearest ancestor that the file has."""
@@ -37,6 +38,8 @@ class YamlFile(Struct, frozen=True):
         return next((self.lines[place] for place in places if place in self.lines), 1)
 
     def error(self, where: Sequence[str | int], message: str) -> UserError:
+        if self.is_value:
+            return UserError(printable(f"{self.path}{''.join(f'[{key!r}]' for key in where)}: {message}"))
         return _error(self.path, self.line(where), message)
 
 
@@ -58,6 +61,19 @@ def load(path: Path, schema: Mapping[str, Any]) -> YamlFile:
             return document
         line, message = document.line(invalid[0]), invalid[1]
     raise _error(path, *(parsing.lookalike(content, line) or (line, message)))
+
+
+def of_value(name: str, value: Mapping[str, Any], schema: Mapping[str, Any]) -> YamlFile:
+    """A dict in the place of a file. Raises `UserError` unless it is JSON that fits `schema`."""
+    from callgate.core.yamlfile import validation
+
+    try:
+        document = YamlFile(Path(name), json.loads(json.dumps(dict(value), allow_nan=False)), {}, is_value=True)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{name}: {error}") from None
+    if invalid := validation.first_error(document.data, schema):
+        raise document.error(*invalid)
+    return document
 
 
 @cache
