@@ -82,26 +82,37 @@ def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
 @_run_option
 @click.option("--cases", type=click.Path(path_type=Path), help="Run this YAML file of cases in place of traffic.")
 @click.option("--mode", type=click.Choice(["enforce", "observe"]), help="Override the policy's mode.")
+@click.option("--review", is_flag=True, help="Ask the policy's reviewer, which is sent the conversations.")
 @click.option("--all", "everything", is_flag=True, help="Show every changed call, not a few of each kind.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each changed call, or each case.")
 def test(
-    policy: str, db: str, run: tuple[str, ...], cases: Path | None, mode: Mode | None, everything: bool, as_json: bool
+    policy: str,
+    db: str,
+    run: tuple[str, ...],
+    cases: Path | None,
+    mode: Mode | None,
+    review: bool,
+    everything: bool,
+    as_json: bool,
 ) -> None:
     """Judge recorded traffic again under POLICY and show what would change, or run its cases.
 
-    No upstream and no approver is called. With --cases it exits with 1 if a case fails.
+    No upstream and no approver is called, and no reviewer without --review. With --cases it exits with 1 if a case
+    fails.
     """
     from callgate.cli.policy import testing
+    from callgate.cli.policy.reviewing import review_source
     from callgate.guard.loading import build_policy, read_policy
 
     if cases and (db != default_db() or run):
         raise click.UsageError("--cases reads no recording, so it takes neither --db nor --run")
     document = read_policy(policy)
     built = build_policy(document, mode)
-    if cases is None:
-        testing.on_traffic(document, built, db, run, everything=everything, as_json=as_json)
-    elif not testing.on_cases(built, cases, time.time(), as_json=as_json):
-        raise SystemExit(1)
+    with review_source(built, is_live=review) as reviews:
+        if cases is None:
+            testing.on_traffic(document, built, db, run, reviews, everything=everything, as_json=as_json)
+        elif not testing.on_cases(built, cases, time.time(), reviews, as_json=as_json):
+            raise SystemExit(1)
 
 
 @command.command()

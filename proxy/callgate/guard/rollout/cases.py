@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from callgate.core.verdicts import Code, Person, Ruling, Verdict
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.judge import judge
 from callgate.guard.policy import Policy
+from callgate.guard.rollout.traffic import ReviewSource
 
 _SPEAKERS: tuple[Role, ...] = ("system", "user", "assistant")
 
@@ -49,9 +51,15 @@ def read_cases(path: Path) -> tuple[YamlFile, list[Case]]:
     return document, [_case(document, data, given, where) for given, where in zip(data["cases"], places, strict=True)]
 
 
-def run_case(policy: Policy, case: Case, now: float) -> list[str]:
-    """How the verdicts differ from those expected."""
-    judgement = judge(policy, case.request, Reply(calls=case.calls), now=case.now or now, may_reask=True)
+def run_case(policy: Policy, case: Case, now: float, get_reviews: ReviewSource | None = None) -> list[str] | None:
+    """How the verdicts differ from those expected. None if it expects a reviewer's no, and none was asked."""
+    judged = partial(judge, policy, case.request, Reply(calls=case.calls), now=case.now or now)
+    judgement = judged(may_reask=True)
+    if judgement.reviews_due:
+        if reviews := get_reviews(case.request, judgement, ()) if get_reviews else ():
+            judgement = judged(may_reask=False, reviews=reviews)
+        elif any(expected.code == "review_failed" for expected in case.expectations):
+            return None
     asking = {index for index, _ in judgement.approvals}
     pairs = enumerate(zip(case.expectations, judgement.rulings, strict=True))
     return [miss for index, (expected, ruling) in pairs if (miss := _mismatch(expected, ruling, index in asking))]

@@ -1,9 +1,11 @@
 """Recorded traffic as values, what it shows of each tool, and how another policy would have judged it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -12,13 +14,18 @@ from callgate.core.calls import Call
 from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
+from callgate.core.reviews import Review
 from callgate.core.schemas import Budget, TooCostlyError
 from callgate.core.verdicts import Finding, Person, Ruling, Verdict
 from callgate.guard.checks.grounding import values_at
 from callgate.guard.history import PolicyHistory
 from callgate.guard.judge import judge
+from callgate.guard.judgement import Judgement
 from callgate.guard.names import Glob
 from callgate.guard.policy import Policy
+
+# Gives the reviews that a judgement has due. It is also told those that were recorded for the reply.
+ReviewSource: TypeAlias = Callable[[Request, Judgement, Sequence[Review]], Sequence[Review]]
 
 
 class RecordedAttempt(Struct, frozen=True):
@@ -94,12 +101,15 @@ class Change(Struct, frozen=True):
     resolved: bool  # whether `findings` are those that are gone
 
 
-def changes(policy: Policy, sample: RecordedAttempt) -> Iterator[Change]:
+def changes(policy: Policy, sample: RecordedAttempt, get_reviews: ReviewSource | None = None) -> Iterator[Change]:
     """Judges a recorded attempt again."""
     exchange, attempt, calls = sample.exchange, sample.attempt, sample.calls
     reply = Reply(text=attempt.text, calls=calls)
     may_reask, headers = attempt.number <= policy.max_reasks, exchange.request.headers
-    judgement = judge(policy, sample.request, reply, now=exchange.started_at, may_reask=may_reask, headers=headers)
+    judged = partial(judge, policy, sample.request, reply, now=exchange.started_at, headers=headers)
+    judgement = judged(may_reask=may_reask)
+    if judgement.reviews_due and get_reviews:
+        judgement = judged(may_reask=False, reviews=get_reviews(sample.request, judgement, attempt.reviews))
     asking = {index for index, _ in judgement.approvals}
     if asking and any(finding.code == "approval_refused" for ruling in attempt.rulings for finding in ruling.findings):
         # An approver refused this reply and would be asked again. What it would say, nobody here knows.
