@@ -1,4 +1,4 @@
-"""Where `callgate policy test` gets its reviews: from the reviewer with `--review`, and otherwise from the recording."""
+"""Where `callgate policy test` gets its reviews: from the reviewer with `--review`, or else from the recording."""
 
 import asyncio
 import time

@@ -10,6 +10,7 @@ from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Attempt, Exchange, Failure, NewResult, PolicyStamp
 from callgate.core.history import History, Message
 from callgate.core.replies import Usage
+from callgate.core.reviews import Review
 from callgate.core.verdicts import Finding, Ruling
 from callgate.dialects import DIALECTS
 from callgate.recording.columns import AnyOf
@@ -35,6 +36,7 @@ class AttemptView(Struct, frozen=True):
     failure: Failure | None
     error_body: str  # the start of what the upstream sent in place of a reply
     injected: bool
+    reviews: tuple[Review, ...]
 
 
 class ExchangeView(Struct, frozen=True):
@@ -137,4 +139,5 @@ def _view(exchange: Exchange, attempt: Attempt) -> AttemptView:
         attempt.failure,
         error_body(attempt),
         attempt.injected,
+        attempt.reviews,
     )
