@@ -27,6 +27,8 @@ class Tool(Struct, frozen=True):
     schema: bytes | None = None  # JSON Schema text as the client sent it, which is also the validators' cache key
     namespace: str = ""
     kind: CallKind = "function"
+    description: str = ""
+    hints: tuple[tuple[str, bool], ...] = ()  # MCP's annotations, such as `readOnlyHint`, where a client passes them on
 
     @property
     def full_name(self) -> str:

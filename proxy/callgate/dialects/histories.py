@@ -13,6 +13,7 @@ from callgate.core.errors import client_error
 from callgate.core.history import EntryReader, Message, Role
 from callgate.dialects.documents import Object, content_text, obj, objects, text, write
 
+_DESCRIPTION_CHARS = 500  # its start says what a tool is for
 ABSENT = Raw(b"null")
 # Agents resend one tool list every turn. A coding agent's is about 100 KB.
 _CACHED_TOOL_LISTS = 64
@@ -129,6 +130,12 @@ def is_json_format(given: object) -> bool:
 def end_user_of(*ids: object) -> str:
     """The first of a request's fields for the end user that has a value. Some servers take a number."""
     return next((str(each) for each in ids if type(each) in (str, int) and each != ""), "")
+
+
+def function_tool(definition: Object, schema: object, namespace: str = "") -> Tool:
+    hints = tuple((key, value) for key, value in obj(definition.get("annotations")).items() if type(value) is bool)
+    name, description = text(definition.get("name")), text(definition.get("description"))
+    return Tool(name, schema_bytes(schema), namespace, description=description[:_DESCRIPTION_CHARS], hints=hints)
 
 
 def schema_bytes(schema: object) -> bytes | None:

@@ -22,9 +22,9 @@ from callgate.dialects.histories import (
     editable,
     end_user_of,
     entry_reader,
+    function_tool,
     is_json_format,
     message_of,
-    schema_bytes,
 )
 
 _ANY_TOOL = ToolChoice()
@@ -55,7 +55,7 @@ def _tool(entry: Object) -> Iterator[Tool]:
     if entry.get("type") == "custom" and "input_schema" not in inner:
         yield Tool(text(inner.get("name")), kind="custom")
     else:
-        yield Tool(text(inner.get("name")), schema_bytes(inner.get("parameters", inner.get("input_schema"))))
+        yield function_tool(inner, inner.get("parameters", inner.get("input_schema")))
 
 
 _read_envelope = EnvelopeReader(_Envelope)

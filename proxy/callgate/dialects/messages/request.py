@@ -20,10 +20,10 @@ from callgate.dialects.histories import (
     end_user_of,
     entries_with,
     entry_reader,
+    function_tool,
     hosted_words,
     is_json_format,
     message_of,
-    schema_bytes,
     system_entry,
 )
 from callgate.dialects.messages.blocks import call_kind, failed_result, read_call
@@ -49,7 +49,7 @@ def _tool(entry: Object) -> Iterator[Tool]:
     if toolset:
         yield Tool("*", namespace=text(entry.get("mcp_server_name")) or family)
     else:
-        yield Tool(text(entry.get("name")), schema_bytes(entry.get("input_schema")))
+        yield function_tool(entry, entry.get("input_schema"))
 
 
 _read_envelope = EnvelopeReader(_Envelope)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from callgate.core.calls import Tool, qualified
 from callgate.core.requests import ToolChange, ToolChoice
 from callgate.dialects.documents import Object, obj, objects, text
-from callgate.dialects.histories import ToolReader, schema_bytes
+from callgate.dialects.histories import ToolReader, function_tool, schema_bytes
 
 DEFINING_ITEMS = ("additional_tools", "tool_search_output", "configuration_update")
 # xAI runs these itself for its `x_search` tool, and reports each as a call to a custom tool.
@@ -23,7 +23,7 @@ def _tool(entry: Object, namespace: str = "") -> Iterator[Tool]:
             yield from _tool(member, name)
     elif kind in ("function", None):
         inner = obj(entry.get("function")) or entry
-        yield Tool(text(inner.get("name")), schema_bytes(inner.get("parameters")), namespace)
+        yield function_tool(inner, inner.get("parameters"), namespace)
     elif kind == "custom":
         yield Tool(name, None, namespace, "custom")
     elif kind == "mcp":
