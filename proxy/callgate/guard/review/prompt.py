@@ -14,9 +14,9 @@ from callgate.core.history import Message, ToolUse
 from callgate.core.requests import Request
 from callgate.core.verdicts import Ruling
 from callgate.guard.asking.answers import typed
-from callgate.guard.expressions import parsed_result
 from callgate.guard.names import names_of
 from callgate.guard.policy import Policy
+from callgate.guard.results import as_data, read
 
 BRIEF = """\
 You check one tool call of an AI agent against one rule, before the call runs.
@@ -40,6 +40,7 @@ _MAX_EARLIER_ARGUMENT_CHARS = 2000
 _MAX_FIELD_CHARS = 100
 # A name, a street or a status. Keys, addresses and paths join more words, with no blanks between them.
 _MAX_WORDS, _MAX_JOINED_WORDS = 4, 6
+_MAX_TEXT_WORDS = 2  # where a sentence is likely
 # Chinese, Japanese and Thai put no blanks between words, which have about two characters.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W_{_UNSPACED}]+")
@@ -113,35 +114,47 @@ def _results(policy: Policy, request: Request, uses: Sequence[ToolUse]) -> dict[
         names = names_of(call, request.tool_for(call))
         event: dict[str, Any] = {"result": HIDDEN, "of": call.full_name, "id": call.id}
         # A result whose call the history lacks may be an untrusted tool's.
-        if call.name:
+        if call.name and not any(entry.untrusted for entry in policy.for_tool(names).entries):
             if policy.failure_test(names)(result):
                 event["failed"] = True
             elif len(result.text) <= room:
                 room -= len(result.text)
-                event["result"] = fields_only(parsed_result(result.text))
+                event["result"] = _fields_of(result.text)
         events.setdefault(use.result_at[0], []).insert(0, event)
     return events
+
+
+def _fields_of(text: str) -> Any:
+    value = as_data(read(text))
+    # YAML makes a field of any sentence with a colon.
+    if isinstance(value, dict) and len(value) == 1 and not text.lstrip().startswith(("{", "[")):
+        [(key, item)] = value.items()
+        if isinstance(item, str) and " " in f"{key}{item}":
+            return HIDDEN
+    return fields_only(value)
 
 
 def fields_only(value: Any, holds_text: bool = True) -> Any:
     """A result without the keys and values that could be a sentence.
 
-    Where text is expected, in a result that has no fields and under a key such as `note`, only one word is a field.
+    No phrase is a field where text is expected: in a result that has no keys, and under a key such as `note`.
     """
     if isinstance(value, dict):
         keys = ((str(key), item) for key, item in value.items())
         return {
             key: fields_only(item, bool(_TEXT_KEY.search(key)))
             for key, item in keys
-            if _is_field(key, _MAX_WORDS if " " in key else _MAX_JOINED_WORDS)
+            if _is_field(key, _MAX_TEXT_WORDS if " " in key else _MAX_JOINED_WORDS)
         }
     if isinstance(value, list):
         return [fields_only(item, holds_text) for item in value]
     if not isinstance(value, str):
         return value
     text = value.strip()
-    is_address = " " not in text and ("@" in text or "/" in text)
-    return text if _is_field(text, 1 if holds_text else _MAX_JOINED_WORDS if is_address else _MAX_WORDS) else HIDDEN
+    if " " in text:
+        return text if not holds_text and _is_field(text, _MAX_WORDS) else HIDDEN
+    max_words = _MAX_JOINED_WORDS if "@" in text or "/" in text else _MAX_TEXT_WORDS if holds_text else _MAX_WORDS
+    return text if _is_field(text, max_words) else HIDDEN
 
 
 def _is_field(text: str, max_words: int) -> bool:
