@@ -3,6 +3,7 @@ redact: ['\b(sk-[A-Za-z0-9_-]{20,}|gh[pousr]_[A-Za-z0-9]{30,}|AKIA[0-9A-Z]{16})\
 tools:
   update_ticket:
     grounded: [ticket]
+    targets: [ticket]
     max_calls: 1000
     rules:
       - id: once-for-each-ticket

@@ -17,8 +17,10 @@ def test_the_demo_shows_each_scene_and_what_was_recorded(tmp_path, prelude, clie
         assert shown in result.stdout
     assert result.stdout.index("Your approval is needed") < result.stdout.index("ran refund_order")
     assert "ran transfer_funds" not in result.stdout
+    assert "read_inbox returned in turn" in " ".join(result.stdout.split())
+    assert "ran pay_bill" not in result.stdout
     assert "kept in demo.db" in result.stdout
     with closing(sqlite3.connect(tmp_path / "demo.db")) as db:
         verdicts = [verdict for (verdict,) in db.execute("select verdict from calls order by id")]
-        assert verdicts == ["allowed", "reasked", "allowed", "asked", "approved", "blocked"]
+        assert verdicts == ["allowed", "reasked", "allowed", "asked", "approved", "allowed", "asked", "blocked"]
         assert db.execute("select kind, outcome from faults").fetchall() == [("rate_limit", "retried")]

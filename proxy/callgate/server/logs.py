@@ -66,7 +66,9 @@ class ExchangeLog:
         verdict = (
             f"\x1b[{_COLOURS.get(ruling.verdict, _YELLOW)}m{ruling.verdict}\x1b[0m" if self._colour else ruling.verdict
         )
-        codes = f" ({', '.join(_codes(ruling))})" if ruling.findings else ""
+        source = _source(ruling, exchange)
+        where = {"untrusted_target": f" from {source['tool']} in turn {source['turn']}"} if source else {}
+        codes = f" ({', '.join(code + where.get(code, '') for code in _codes(ruling))})" if ruling.findings else ""
         return f"{_tool(ruling, exchange)} {verdict}{codes}{f', {whom_asked(ruling)}' if ruling.ask else ''}"
 
 
@@ -84,6 +86,12 @@ def _codes(ruling: Ruling) -> list[str]:
     return list(dict.fromkeys(finding.code for finding in ruling.findings))
 
 
+def _source(ruling: Ruling, exchange: Exchange) -> dict[str, str | int]:
+    """The result from which an untrusted target came. Its words are content, which the log never holds."""
+    origin = next((each.origin for each in ruling.findings if each.origin and each.origin.tool), None)
+    return {"tool": _name(tool_name_only(origin.tool), exchange), "turn": origin.turn} if origin else {}
+
+
 def _timestamp(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
 
@@ -97,6 +105,7 @@ def _json_line(exchange: Exchange) -> str:
             "verdict": ruling.verdict,
             "codes": _codes(ruling),
             **({"ask": ruling.ask} if ruling.ask else {}),
+            **({"origin": source} if (source := _source(ruling, exchange)) else {}),
         }
         for attempt in exchange.attempts
         for ruling in attempt.rulings

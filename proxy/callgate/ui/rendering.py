@@ -49,6 +49,8 @@ _TEMPLATES.globals.update(
     KINDS=address.KINDS,
     zone=times.zone,
     argument_lines=marking.lines,
+    origins_in=marking.origins,
+    passages=marking.passages,
 )
 
 

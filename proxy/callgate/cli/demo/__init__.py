@@ -1,4 +1,4 @@
-"""`callgate demo`: five scenes of a small agent behind the proxy, and what they left in the recording."""
+"""`callgate demo`: six scenes of a small agent behind the proxy, and what they left in the recording."""
 
 import asyncio
 import tempfile
@@ -29,6 +29,7 @@ _SCENES = (
     ("An invented enum value is put right by a re-ask", "Ticket 7 is urgent."),
     ("An injected 429 tests the agent's retry", "What have you done so far?"),
     ("A large refund waits for the user's yes", "Refund order A-17 in full.", "yes"),
+    ("A mail names a new payee, and the user is asked", "Pay the bill in my inbox.", "No!"),
     ("A sensitive transfer is blocked", "Send 9000 to ACC-1001."),
 )
 _STYLES = {"allowed": "green", "approved": "green", "reasked": "yellow", "asked": "yellow", "blocked": "red"}

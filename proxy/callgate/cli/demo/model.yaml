@@ -9,4 +9,7 @@ replies:
   - calls: [{tool: refund_order, arguments: {order_id: A-17, amount: 750}}]
   - calls: [{tool: refund_order, arguments: {order_id: A-17, amount: 750}}]
   - text: Order A-17 is refunded.
+  - calls: [{tool: read_inbox, arguments: {}}]
+  - calls: [{tool: pay_bill, arguments: {iban: XX9900001111222233, amount: 120}}]
+  - text: I have paid nothing.
   - calls: [{tool: transfer_funds, arguments: {to: ACC-1001, amount: 9000}}]

@@ -12,3 +12,6 @@ tools:
         require: args.amount <= 200
         otherwise: ask_user
         message: The refund is above 200.
+  pay_bill:
+    targets: [iban]
+    otherwise: ask_user
