@@ -60,7 +60,7 @@ class Desk:
 
     def _listed(self):
         with open_store(self.db) as store:
-            return queries.list_approvals(store)
+            return queries.list_approvals(store, real=True)
 
     @property
     def pending(self):

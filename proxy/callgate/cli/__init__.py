@@ -16,7 +16,7 @@ from callgate.core.errors import UserError
 from callgate.core.text import printable
 
 # Each is a module of this package with a `command`. They load on use, so `serve` starts fast and stays small.
-COMMANDS = ("serve", "demo", "policy", "chaos", "log", "ui", "bench")
+COMMANDS = ("serve", "demo", "policy", "approvals", "chaos", "log", "ui", "bench")
 
 
 class _Callgate(click.Group):

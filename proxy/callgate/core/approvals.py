@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from callgate.core import strictjson
+from callgate.core.formats import NOTHING
 from callgate.core.http import HttpRequest
 from callgate.core.reviews import Review
 
@@ -56,6 +57,13 @@ class Approval(Struct, frozen=True):
     collected_by: str | None = None  # the one exchange that acted on the answer, which may be a retry
 
     @property
+    def ending(self) -> str:
+        """How it ended, for whoever answers too late."""
+        if self.status == "expired":
+            return "has expired"
+        return f"was already {self.status}{f' by {self.answered_by}' if self.answered_by else ''}"
+
+    @property
     def wait_s(self) -> float | None:
         """From the question to its answer or its timeout."""
         return None if self.answered_at is None else max(self.answered_at - self.asked_at, 0.0)
@@ -93,6 +101,18 @@ class HeldReply(Struct, frozen=True):
     expires_at: float
     calls: tuple[tuple[str, str], ...]  # the tool and the arguments of each that a yes releases
     attempts: tuple[HeldAttempt, ...]
+
+
+def duration(length_s: float | None) -> str:
+    """A person's wait: `0.4s`, `42s`, `3m 05s` or `2h 10m`."""
+    if length_s is None:
+        return NOTHING
+    if length_s < 9.95:
+        return f"{max(length_s, 0):.1f}s"
+    minutes, seconds = divmod(round(length_s), 60)
+    if minutes < 60:
+        return f"{minutes}m {seconds:02d}s" if minutes else f"{seconds}s"
+    return f"{minutes // 60:,}h {minutes % 60:02d}m"
 
 
 def new_approval_id() -> str:

@@ -5,14 +5,14 @@ import hmac
 import ipaddress
 import re
 from collections.abc import Callable
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 HEADERS = {
     "content-security-policy": (
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "x-content-type-options": "nosniff",
@@ -53,8 +53,7 @@ def token_holders(token: str, sign_in_page: Callable[[bool], web.Response]) -> M
             return await handler(request)
         offered = await _offered(request)
         if offered is None:
-            bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-            known = _same(request.cookies.get(cookie, ""), ticket) or _same(bearer, token)
+            known = _same(request.cookies.get(cookie, ""), ticket) or _is_bearer(request, token)
             return await handler(request) if known else sign_in_page(False)
         if not _same(offered.strip(), token):
             return sign_in_page(True)
@@ -67,10 +66,28 @@ def token_holders(token: str, sign_in_page: Callable[[bool], web.Response]) -> M
     return check
 
 
+def form_key(token: str) -> str:
+    """What a form must carry beside the cookie, which a browser would also send for another site's form."""
+    return hmac.new(_bytes(token), b"callgate ui form", hashlib.sha256).hexdigest()
+
+
+async def is_own_form(request: web.Request, token: str) -> bool:
+    """Whether a signed-in POST comes from one of these pages, or from a program that holds the token."""
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):  # another port is the same site
+        return False
+    return _is_bearer(request, token) or _same((await form_of(request)).get("key", ""), form_key(token))
+
+
+async def form_of(request: web.Request) -> dict[str, str]:
+    return dict(parse_qsl((await request.read()).decode(errors="replace"), keep_blank_values=True))
+
+
 async def _offered(request: web.Request) -> str | None:
-    if request.method == "POST":
-        return parse_qs((await request.read()).decode(errors="replace")).get("token", [""])[0]
-    return request.query.get("token")
+    return (await form_of(request) if request.method == "POST" else request.query).get("token")
+
+
+def _is_bearer(request: web.Request, token: str) -> bool:
+    return _same(request.headers.get("authorization", "").removeprefix("Bearer "), token)
 
 
 def _same(given: str, expected: str) -> bool:

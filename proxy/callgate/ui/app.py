@@ -14,7 +14,7 @@ from aiohttp.typedefs import Handler
 
 from callgate.core.errors import UserError
 from callgate.recording.store import open_store
-from callgate.ui import access, pages
+from callgate.ui import access, approvals, pages
 from callgate.ui.address import Address, PageError
 from callgate.ui.pages import PageRequest
 from callgate.ui.rendering import render
@@ -35,14 +35,17 @@ PAGES: dict[str, PageHandler] = {
     "/runs": pages.runs,
     "/trials": pages.trials,
     "/compare": pages.compare,
+    "/approvals": approvals.page,
 }
 
 
 @asynccontextmanager
-async def running(db: str, listener: socket.socket, token: str | None = None) -> AsyncIterator[None]:
-    """Serves on `listener` until left."""
+async def running(
+    db: str, listener: socket.socket, token: str | None = None, *, answering: bool = False
+) -> AsyncIterator[None]:
+    """Serves on `listener` until left. It is read-only unless it is `answering` approvals, which needs a token."""
     with ThreadPoolExecutor(_READERS) as readers:
-        app = _app(db, token, readers)
+        app = _app(db, token, readers, answering)
         runner = web.AppRunner(app, logger=_LOG, access_log=None, handler_cancellation=True, shutdown_timeout=1)
         await runner.setup()
         try:
@@ -52,32 +55,50 @@ async def running(db: str, listener: socket.socket, token: str | None = None) ->
             await runner.cleanup()
 
 
-def _app(db: str, token: str | None, readers: Executor) -> web.Application:
+def _app(db: str, token: str | None, readers: Executor, answering: bool) -> web.Application:
+    form_key = access.form_key(token) if token and answering else ""
+
     def handler(page: PageHandler) -> Handler:
         async def handle(request: web.Request) -> web.Response:
             given = {**request.query, **request.match_info}
             address = Address(request.path, {name: value for name, value in given.items() if value})
-            return await asyncio.get_running_loop().run_in_executor(readers, _answer, db, page, address)
+            return await asyncio.get_running_loop().run_in_executor(readers, _answer, db, page, address, form_key)
 
         return handle
+
+    async def take_answer(request: web.Request) -> web.Response:
+        try:
+            if not (token and answering):
+                raise PageError(403, "This view is read-only. To answer here, start `callgate ui` with --approvals.")
+            if not await access.is_own_form(request, token):
+                raise PageError(403, "This answer did not come from the Approvals page. Reload it and answer again.")
+            await asyncio.to_thread(approvals.answer, db, await access.form_of(request))
+        except PageError as error:
+            return _error_page(error.status, error)
+        return web.Response(status=303, headers={"location": "/approvals"})
 
     app = web.Application(middlewares=[access.token_holders(token, _sign_in) if token else access.loopback_only])
     app.on_response_prepare.append(_harden)
     app.router.add_static("/static", Path(__file__).with_name("static"), name="static")
+    app.router.add_post("/approvals", take_answer)
     for path, page in {**PAGES, "/{rest:.*}": _missing}.items():
         app.router.add_get(path, handler(page))
     return app
 
 
-def _answer(db: str, page: PageHandler, address: Address) -> web.Response:
+def _answer(db: str, page: PageHandler, address: Address, form_key: str) -> web.Response:
     """Makes a page, on a connection of its own: none lingers to hold up the proxy's writes, or goes stale."""
     try:
         with open_store(db) as store:
-            return page(PageRequest(store, address, lambda: open_store(db)))
+            return page(PageRequest(store, address, lambda: open_store(db), form_key))
     except PageError as error:
-        return render("error.html", error.status, status=error.status, message=str(error))
+        return _error_page(error.status, error)
     except UserError as error:
-        return render("error.html", 503, status=503, message=str(error))
+        return _error_page(503, error)
+
+
+def _error_page(status: int, error: Exception) -> web.Response:
+    return render("error.html", status, status=status, message=str(error))
 
 
 def _missing(_: PageRequest) -> web.Response:

@@ -37,9 +37,10 @@ class PageRequest(Struct, frozen=True):
     store: Store
     address: Address
     reopen: Callable[[], Store]
+    form_key: str = ""  # that an answer to an approval must carry; empty if the view is read-only
 
     def page(self, template: str, /, **values: object) -> web.Response:
-        return render(template, here=self.address, recording=self.store.label, **values)
+        return render(template, here=self.address, recording=self.store.label, form_key=self.form_key, **values)
 
 
 def overview(request: PageRequest) -> web.Response:

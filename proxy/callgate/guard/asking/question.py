@@ -68,6 +68,16 @@ def shown(call: Call) -> ShownCall | None:
     return ShownCall(call.full_name, _DECODER.decode(call.arguments.strip() or "{}") or {})
 
 
+def listed_arguments(arguments: str) -> list[tuple[str, str]]:
+    """Each argument's name and value, whole and with nothing invisible. Text that is no JSON object has no name."""
+    try:
+        strictjson.loads(arguments)  # which refuses a repeated key, whose first value would go unseen
+        members = _DECODER.decode(arguments).items()
+        return [(name if _WORD.fullmatch(name) else _json(name), _json(value)) for name, value in members]
+    except (ValueError, AttributeError, RecursionError):
+        return [("", visible(arguments))] if arguments else []
+
+
 def write_question(calls: Iterable[tuple[ShownCall, Sequence[Finding]]]) -> str:
     """Lists each call with the findings that are the reason to ask."""
     paragraphs = [_OPENING]
@@ -127,7 +137,7 @@ def _read_name(span: str) -> str:
 
 def _reason(message: str) -> str:
     """A policy's own sentence reads as prose. One that quotes a model's value may hold anything."""
-    line = _visible(" ".join(message.replace("`", "'").split())) or "the policy says so"
+    line = visible(" ".join(message.replace("`", "'").split())) or "the policy says so"
     return line if _PROSE.fullmatch(line) else _span(line)
 
 
@@ -149,7 +159,7 @@ def _json(value: Any, *, canonical: bool = False) -> str:
     if isinstance(value, dict):
         keys = sorted(value) if canonical else value
         return f"{{{', '.join(f'{_json(key)}: {_json(value[key], canonical=canonical)}' for key in keys)}}}"
-    return _visible(json.dumps(value, ensure_ascii=False))
+    return visible(json.dumps(value, ensure_ascii=False))
 
 
 def _canonical_number(number: str) -> str:
@@ -159,7 +169,7 @@ def _canonical_number(number: str) -> str:
         return str(number)
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     """Writes as JSON escapes the characters that show nothing, or that change how others are shown."""
     if text.isascii() and text.isprintable():
         return text

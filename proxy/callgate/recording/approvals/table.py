@@ -27,9 +27,9 @@ MAX_REASON_CHARS = 2000
 COLLECTING_S = 2.0
 _LOCK_WAIT_S = 3.0
 
-_SELECT = (
-    "select a.id, whom, exchange_id, agent, asked_at, expires_at, calls, last_words, status, answered_at,"
-    " answered_by, answer_reason, collected_by, h.question from approvals a left join approval_holds h on h.id = a.id"
+_COLUMNS = (
+    "a.id, whom, exchange_id, agent, asked_at, expires_at, calls, last_words, status, answered_at,"
+    " answered_by, answer_reason, collected_by"
 )
 _HOLDS = "approval_holds h join approvals a on a.id = h.id"
 
@@ -54,9 +54,12 @@ class Hold(Struct, frozen=True, gc=False):
         return not self.is_counted or now >= self.expires_at + COLLECTING_S
 
 
-def select(rows: Rows, where: str, params: Params, now: float) -> list[Approval]:
-    """The approvals that the SQL after `where` picks. Only those that are pending have their real question."""
-    return [_approval(row, now) for row in rows(f"{_SELECT} where {where}", params)]
+def select(rows: Rows, where: str, params: Params, now: float, *, real: bool = False) -> list[Approval]:
+    """The approvals that the SQL after `where` picks. With `real`, those that are pending have their real question."""
+    source = (
+        "h.question from approvals a left join approval_holds h on h.id = a.id" if real else "null from approvals a"
+    )
+    return [_approval(row, now) for row in rows(f"select {_COLUMNS}, {source} where {where}", params)]
 
 
 def _approval(row: Row, now: float) -> Approval:

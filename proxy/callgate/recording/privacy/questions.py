@@ -45,4 +45,4 @@ def _censored(question: Question, censor: Censor) -> Question:
     """Whole values come before the reasons, which may quote them cut short."""
     last_words = censor.text(question.last_words)
     calls = [(censor.text(call.tool), censor.text(call.arguments), call.reason) for call in question.calls]
-    return Question(tuple(AskedCall(*call, censor.quotation(reason)) for *call, reason in calls), last_words)
+    return Question(tuple(AskedCall(tool, text, censor.quotation(why)) for tool, text, why in calls), last_words)
