@@ -89,6 +89,24 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the results of {{ $labels.tool }} are failures."
           action: The calls passed the guard, so check the service behind the tool. Its errors are in the conversations.
 
+      # Every proxy reports the count of the whole recording.
+      - alert: CallgateApprovalsWaiting
+        expr: max(callgate_approvals_pending) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Calls have been waiting for an operator for 5 minutes; {{ $value }} wait now."
+          action: Answer them on the Approvals page or with `callgate approvals`, before they expire.
+
+      - alert: CallgateApprovalExpired
+        expr: sum(increase(callgate_asks_total{whom="operator", outcome="expired"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A call was blocked because no operator answered in time.
+          action: >-
+            `callgate approvals ls --status expired` shows which. Check that the webhook reaches someone on duty,
+            or raise `ask.timeout_s`.
+
       - alert: CallgatePolicyStale
         expr: callgate_policy_stale == 1
         for: 5m

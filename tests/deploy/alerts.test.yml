@@ -115,3 +115,16 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 8m, exp_samples: []}
       - {expr: *firing, eval_time: 18m, exp_samples: [{labels: '{alertname="CallgatePolicyStale"}', value: 1}]}
+
+  - name: an approval that waits and expires, but not one that is answered soon
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'callgate_approvals_pending{instance="a"}', values: 0 1 1 0x6 1x9 0x20}
+      - {series: 'callgate_asks_total{whom="operator", outcome="expired"}', values: 0x19 1x20}
+      - {series: 'callgate_asks_total{whom="operator", outcome="approved"}', values: 0x2 1x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 8m, exp_samples: []}
+      - {expr: *firing, eval_time: 18m, exp_samples: [{labels: '{alertname="CallgateApprovalsWaiting"}', value: 1}]}
+      - {expr: *firing, eval_time: 22m, exp_samples: [{labels: '{alertname="CallgateApprovalExpired"}', value: 1}]}
+      - {expr: *firing, eval_time: 35m, exp_samples: []}

@@ -77,6 +77,8 @@ def send_a_bit_of_everything(proxy, upstream):
     proxy.send(chat, wire.request("chat", stream=True))
     upstream.play(wire.reply("chat", ("transfer", {"amount": 9000})))
     proxy.send(chat, wire.request("chat"))
+    upstream.play(wire.reply("chat", wire.WEATHER))
+    proxy.send(chat, wire.request("chat"))  # no operator answers
     asked = wire.document("chat", wire.WEATHER)["choices"][0]["message"]
     result = {"role": "tool", "tool_call_id": asked["tool_calls"][0]["id"], "content": "Error: timed out"}
     upstream.play(Scripted([b"{}"], status=503))
@@ -87,7 +89,8 @@ def send_a_bit_of_everything(proxy, upstream):
 def test_every_query_finds_data_in_a_prometheus_that_scrapes_the_proxy(serve, upstream, tmp_path):
     scenario = tmp_path / "scenario.yaml"
     scenario.write_text("faults: [{kind: server_error, when: {model: tested}}]")
-    proxy = serve(upstream.url, "--scenario", scenario, policy={"tools": {"transfer": {"sensitive": True}}})
+    tools = {"transfer": {"sensitive": True}, "get_weather": {"always": "ask_operator"}}
+    proxy = serve(upstream.url, "--scenario", scenario, policy={"tools": tools, "ask": {"timeout_s": 0.1}})
     panels = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
     menus = [variable["query"] for variable in DASHBOARD["templating"]["list"] if variable["type"] == "query"]
     queries = [

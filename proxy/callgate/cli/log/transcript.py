@@ -77,6 +77,10 @@ class TimelinePrinter:
             yield from self._message(message, results)
         for attempt in step.attempts:
             yield from self._attempt(attempt, is_only=len(step.attempts) == 1)
+        for ask in step.asks:
+            yield from self._entry(
+                "asked", ask.sentence, Text(f"(approval {ask.approval_id})" if ask.approval_id else "", "dim")
+            )
         for fault in row.faults:
             yield from self._entry("fault", rows.fault(fault), f"({fault.reason})" if fault.reason else "")
         if row.error and not (row.error.blame == "fault" and row.faults):
@@ -103,6 +107,8 @@ class TimelinePrinter:
             facts = f"{elapsed(attempt.duration_ms)}, {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
             mark = Text("(changed by a fault)", "magenta") if attempt.injected else ""
             yield from self._entry(f"attempt {attempt.number}", Text(facts, "dim"), mark, style="bold")
+        if attempt.held:
+            yield from self._entry("", Text("the reply that was held for the operator; no model was called", "dim"))
         if attempt.reasoning:
             yield from self._entry("reasoning", self._text(attempt.reasoning, _BACKGROUND_CHARS, "dim"))
         if attempt.text:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from callgate.core.calls import Result
 from callgate.core.errors import ExchangeError
@@ -14,6 +15,8 @@ from callgate.core.reviews import Review
 from callgate.core.verdicts import Finding, Ruling
 from callgate.dialects import DIALECTS
 from callgate.recording.columns import AnyOf
+from callgate.recording.queries.approvals import approvals_of
+from callgate.recording.queries.asks import Ask, of_approval, of_user
 from callgate.recording.queries.filters import Filter, condition
 from callgate.recording.queries.listing import ExchangeRow, rows_of
 from callgate.recording.store import Store
@@ -36,6 +39,7 @@ class AttemptView(Struct, frozen=True):
     failure: Failure | None
     error_body: str  # the start of what the upstream sent in place of a reply
     injected: bool
+    held: bool  # no model was called: it is the reply that was held for an operator
     reviews: tuple[Review, ...]
 
 
@@ -48,6 +52,7 @@ class ExchangeView(Struct, frozen=True):
     results: tuple[NewResult, ...]  # the tool and the fate of each result among the messages, in their order
     attempts: tuple[AttemptView, ...]
     policy: PolicyStamp
+    asks: tuple[Ask, ...] = ()
 
     def paired(self) -> list[tuple[Message, list[tuple[Result, NewResult]]]]:
         """Each message, and each of its results with its entry in `results`."""
@@ -85,7 +90,15 @@ def timeline(
             ExchangeView(rows[recorded.seq], tuple(history[first:]), repeats, results, attempts, exchange.policy)
         )
         before = _asked(exchange)
-    return Timeline(conversation_id, tuple(steps), start, len(found) - start - len(seqs))
+    return Timeline(conversation_id, _with_asks(store, steps), start, len(found) - start - len(seqs))
+
+
+def _with_asks(store: Store, steps: Sequence[ExchangeView]) -> tuple[ExchangeView, ...]:
+    approvals = approvals_of(store, [step.exchange.id for step in steps])
+    return tuple(
+        replace(step, asks=(*of_user(step, steps[after:]), *map(of_approval, approvals[step.exchange.id])))
+        for after, step in enumerate(steps, 1)
+    )
 
 
 def _asked(exchange: Exchange) -> tuple[bytes, bytes | None]:
@@ -139,5 +152,6 @@ def _view(exchange: Exchange, attempt: Attempt) -> AttemptView:
         attempt.failure,
         error_body(attempt),
         attempt.injected,
+        attempt.held,
         attempt.reviews,
     )
