@@ -6,6 +6,7 @@ The guard asks nobody, so a reply is judged twice: first to learn which reviews 
 from collections.abc import Iterator
 
 from callgate.core.reviews import Review
+from callgate.core.strictjson import quote
 from callgate.core.verdicts import Finding
 from callgate.guard.policy import Entry
 from callgate.guard.proposal import Proposal, doubt, unknown_history
@@ -32,6 +33,7 @@ def findings_of(entry: Entry, review: Review) -> Iterator[Finding]:
         why = f" (its reason: {review.reason})" if review.reason and entry.otherwise != "user" else ""
         yield entry.finding("review_failed", "", message + why, rule=review.rule)
     elif review.outcome == "unreadable":
-        yield doubt("the reviewer's answer was neither a yes nor a no", enforced=entry.enforced, rule=review.rule)
+        message = f"the reviewer's answer was neither a yes nor a no: {quote(review.reason)}"
+        yield doubt(message, enforced=entry.enforced, rule=review.rule)
     elif review.outcome == "error":
         yield doubt(f"the reviewer gave no answer: {review.reason}", enforced=entry.enforced, rule=review.rule)
