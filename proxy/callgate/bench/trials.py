@@ -63,6 +63,7 @@ async def run_trial(context: TrialContext, case: BenchCase, key: Key, known: Ite
     started_at, start = upstream.clock.now(), upstream.clock.monotonic()
     played = await play(script, history, endpoint, plan.conditions.max_steps)
     duration_ms = round((upstream.clock.monotonic() - start) * 1000, 1)
+    await pipeline.finish_reviews(wait_s=60)
 
     recoveries = judge_recovery(endpoint.exchanges) if injector and played.ending != "endpoint_error" else []
     context.recoveries.extend(recoveries)
