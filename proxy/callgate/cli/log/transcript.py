@@ -117,8 +117,8 @@ class TimelinePrinter:
             yield from self._ruling(ruling)
             for review in (each for each in attempt.reviews if each.call == index):
                 tokens = f"{review.usage.input_tokens:,} tokens in, {review.usage.output_tokens:,} out"
-                facts = safe(f"({review.model}, {elapsed(review.duration_ms)}, {tokens})", "dim")
-                yield from self._entry("  review", review.outcome, facts, review.reason)
+                cost = safe(f"({review.model}, {elapsed(review.duration_ms)}, {tokens})", "dim")
+                yield from self._entry("  review", review.outcome, cost, review.reason)
         for finding in attempt.findings:
             yield from self._finding(finding)
         if attempt.failure and (attempt.error_body or not is_only):
