@@ -54,7 +54,7 @@ class Proxy:
         if isinstance(policy, dict):
             self.policy_file = folder / f"policy-{number}.yaml"
             self.policy_file.write_text(json.dumps(policy), encoding="utf-8")
-        flags = ["--upstream", upstream, "--port", 0, "--db", self.db, *flags]
+        flags = [*(["--upstream", upstream] if upstream else []), "--port", 0, "--db", self.db, *flags]
         flags += ["--policy", self.policy_file] if self.policy_file else []
         self._command = [*CALLGATE, "serve", *map(str, flags)]
         self._env = {**os.environ, **(env or {})}
@@ -66,7 +66,7 @@ class Proxy:
             )
         try:
             eventually(lambda: self.process.poll() is not None or "/metrics" in self.log, timeout_s=60)
-            found = re.search(r"(https?://[\d.]+:(\d+))/v1", self.log)
+            found = re.search(r"(https?://[\d.]+:(\d+))(/agents/NAME)?/v1", self.log)
             assert found, self.log
         except BaseException:
             self.stop()

@@ -21,10 +21,11 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 
 
 @click.command("serve")
-@flag("--upstream", required=True, metavar="URL", help="The agent's old base URL, or mock, mock:FILE or replay:FILE.")
+@flag("--upstream", metavar="URL", help="The agent's old base URL, or mock, mock:FILE or replay:FILE.")
 @flag("--policy", metavar="FILE", help="A policy file, or a bundled policy's name.")
+@flag("--config", metavar="FILE", help="Serve the agents of this file, each at /agents/NAME/v1.")
 @flag("--scenario", metavar="FILE", help="Inject the faults of this scenario file or bundled name. For staging.")
-@flag("--mode", type=click.Choice(["enforce", "observe"]), help="Overrides the policy's mode.")
+@flag("--mode", type=click.Choice(["enforce", "observe"]), help="Overrides each policy's mode.")
 @db_option
 @flag("--keep", callback=to_duration_s, metavar="AGE", help="Delete exchanges older than this, such as 30d.")
 @flag("--host", default="127.0.0.1", help="The address to listen on.")
@@ -36,6 +37,8 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @flag("--tls-key", type=_FILE, help="The certificate's PEM key.")
 @flag("--upstream-ca", type=_FILE, help="PEM authorities to trust for the upstream and approvers.")
 @flag("--log-format", default="text", type=click.Choice(["text", "json"]), help="One line an exchange, either way.")
+@flag("--otlp-endpoint", metavar="URL", help="Send OpenTelemetry spans to URL/v1/traces.")
+@flag("--otlp-content", is_flag=True, help="Put prompts and arguments in spans, redacted as the policy says.")
 @flag("--max-body-mib", default=64.0, type=_POSITIVE, metavar="MIB", help="Of a request or reply, decompressed.")
 @flag("--max-json-depth", default=200, type=click.IntRange(8, 400), metavar="N", help="Of a request or arguments.")
 @flag("--connect-timeout-s", default=10.0, type=_POSITIVE, metavar="S", help="For connecting to the upstream.")
@@ -47,6 +50,12 @@ def command(**flags: Any) -> None:
 
     Each option is also an environment variable: --log-format is CALLGATE_LOG_FORMAT.
     """
+    if not (flags["upstream"] or flags["config"]):
+        raise click.UsageError("Missing option '--upstream', or '--config' for several agents.")
+    if flags["policy"] and not flags["upstream"]:
+        raise UserError("--policy goes with --upstream; give each agent its `policy` in the config file")
+    if flags["otlp_content"] and not flags["otlp_endpoint"]:
+        raise UserError("--otlp-content needs --otlp-endpoint")
     log_notices(flags["log_format"])
     settings, tls = _settings(flags), tls_context(flags["tls_cert"], flags["tls_key"])
     if flags["workers"] > 1 and (keeper := _keeps_state(settings)):
@@ -64,8 +73,15 @@ def _keeps_state(settings: Settings) -> str | None:
 
 
 def _settings(flags: dict[str, Any]) -> Settings:
+    tracing = None
+    if flags["otlp_endpoint"]:
+        from callgate.server.tracing import tracing_settings
+
+        tracing = tracing_settings(flags["otlp_endpoint"], flags["otlp_content"])
     return Settings(
-        upstream=flags["upstream"],
+        upstream=flags["upstream"] or "",
+        config=flags["config"],
+        tracing=tracing,
         db=flags["db"],
         policy=flags["policy"],
         scenario=flags["scenario"],

@@ -54,6 +54,7 @@ async def local_proxy(
     recorder: Recorder | None = None,
 ) -> AsyncIterator[LocalProxy]:
     """Serves until left, then drains the recording. A `policy` or a `recorder` replaces what `settings` names."""
+    setup = settings.load_setup(policy)
     with listen("127.0.0.1", 0) as listener:
-        async with running(settings, listener, policy=policy, recorder=recorder, observers=observers) as proxy:
+        async with running(settings, listener, setup=setup, recorder=recorder, observers=observers) as proxy:
             yield LocalProxy(proxy, settings, url_of(listener))

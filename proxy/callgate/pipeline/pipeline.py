@@ -56,10 +56,15 @@ class Pipeline:
             task.cancel()
         await asyncio.gather(*self._reviewing, return_exceptions=True)
 
-    async def handle(self, request: ClientRequest, client: Client, refusal: ErrorResponse | None = None) -> Exchange:
-        """Answers and records one request. With a `refusal`, from the HTTP edge, that is the answer."""
-        dependencies = self.dependencies
-        dispatcher = _Dispatcher(new_context(request, self.router.route(request.http), dependencies), client)
+    async def handle(
+        self, request: ClientRequest, client: Client, refusal: ErrorResponse | None = None, router: Router | None = None
+    ) -> Exchange:
+        """Answers and records one request. With a `refusal`, from the HTTP edge, that is the answer.
+
+        `router` is that of the request's agent, if it has a name.
+        """
+        route = (router or self.router).route(request.http)
+        dispatcher = _Dispatcher(new_context(request, route, self.dependencies), client)
         try:
             if error := refusal or await dispatcher.run():
                 await dispatcher.fail(error)
@@ -194,7 +199,7 @@ class _Dispatcher:
 
     def _pass_side_door(self, reason: str) -> None:
         """What could carry a call past the guard is refused, or else marked. It is never silently unguarded."""
-        check_side_door(self.context.route.policy, reason)
+        check_side_door(self.context.route, reason)
         self.context = structs.replace(self.context, unchecked=True)
 
 

@@ -38,12 +38,16 @@ class Route(Struct, frozen=True):
     threads: Threads
     injector: Injector | None
     asks_operator: bool = False  # under this policy a reply may be held, so a request may be a retry of one
+    holds_key: bool = False  # the proxy adds the provider's key, which the agent does not have
 
 
 class Router:
     """Chooses the route for each request of one agent, and holds what that agent shares with no other."""
 
-    def __init__(self, upstream: Upstream, policy: Policy, threads: Threads, injector: Injector | None) -> None:
+    def __init__(
+        self, upstream: Upstream, policy: Policy, threads: Threads, injector: Injector | None, holds_key: bool = False
+    ) -> None:
+        self._holds_key = holds_key
         self._upstream = upstream
         self._threads = threads
         self._injector = injector
@@ -63,7 +67,14 @@ class Router:
         own = _dialect_for(http.method, http.path)
         dialect = own or DIALECTS["messages" if header(http.headers, "anthropic-version") else "chat"]
         return Route(
-            dialect, own is not None, self._upstream, self._policy, self._threads, self._injector, self.asks_operator
+            dialect,
+            own is not None,
+            self._upstream,
+            self._policy,
+            self._threads,
+            self._injector,
+            self.asks_operator,
+            self._holds_key,
         )
 
 
@@ -90,7 +101,12 @@ def is_free_of_calls(method: str, path: str) -> bool:
     return method in ("OPTIONS", "HEAD") or bool(route and route.fullmatch(plain) and "/.." not in plain)
 
 
-def check_side_door(policy: Policy, reason: str) -> None:
-    """Refuses a request that could carry a call past the guard, if the policy protects any tool."""
-    if policy.restrictive and policy.mode == "enforce":
+def check_side_door(route: Route, reason: str) -> None:
+    """Refuses a request that could carry a call past the guard, if the policy protects any tool.
+
+    With the provider's key it is refused under any policy: some routes would hand the agent a key of its own.
+    """
+    if route.holds_key:
+        raise client_error("unguarded_route", f"refused, because callgate holds this agent's key and {reason}")
+    if route.policy.restrictive and route.policy.mode == "enforce":
         raise client_error("unguarded_route", f"refused, because the policy protects tools and {reason}")

@@ -15,14 +15,15 @@ from callgate.core.errors import ExchangeError, client_error
 from callgate.core.http import Headers, HttpRequest, end_to_end
 from callgate.core.strictjson import well_formed
 from callgate.pipeline.context import ClientRequest
-from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import MIB
+from callgate.server.agents import Agents
 
 MAX_LABEL_CHARS = 200
 _SAFE = "/:@!$&'()*+,;=~"
 _ESCAPED_SLASH = re.compile("%2f", re.IGNORECASE)
 
 OwnRoutes = dict[str, Callable[[], Awaitable[web.StreamResponse]]]
+TraceIds = Callable[[str | None], str]  # from a `traceparent` header
 
 
 class _Client:
@@ -56,12 +57,13 @@ class _Client:
 class Edge:
     """The request handler. It answers the proxy's own routes, and hands all else to the pipeline."""
 
-    def __init__(self, pipeline: Pipeline, own_routes: OwnRoutes) -> None:
+    def __init__(self, agents: Agents, own_routes: OwnRoutes, trace_id_of: TraceIds | None = None) -> None:
         self.in_flight: dict[asyncio.Task[object], web.RequestHandler] = {}  # each with its connection
         self._is_closing = False
-        self._pipeline = pipeline
+        self._agents = agents
+        self._trace_id_of = trace_id_of
         self._own_routes = own_routes
-        self._max_body_bytes = pipeline.dependencies.limits.max_body_bytes
+        self._max_body_bytes = agents.pipeline.dependencies.limits.max_body_bytes
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         target = request.rel_url
@@ -93,17 +95,28 @@ class Edge:
             await asyncio.sleep(0.02)
 
     async def _relay(self, request: web.BaseRequest, run: str | None, path: str, query: str) -> web.StreamResponse:
-        headers, refusal, body = request.headers, None, b""
-        try:
-            body = await self._read_body(request)
-        except ExchangeError as error:
-            refusal = error.problem
-        http = HttpRequest(request.method, path, query, end_to_end(headers.items()), body)
-        run = run or _label(headers.get("x-callgate-run"))
+        agents, headers, name = self._agents, request.headers, None
+        if run is None and agents.setup.config.agents:
+            name, run, path = _split_agent(path)
+        http = HttpRequest(request.method, path, query, end_to_end(headers.items()))
+        admission = agents.admit(name, http)
+        if refusal := admission.refusal:  # a stranger's body is not read, and its labels are not taken
+            incoming = ClientRequest(http, agent=admission.agent)
+        else:
+            try:
+                http = HttpRequest(http.method, path, query, http.headers, await self._read_body(request))
+            except ExchangeError as error:
+                refusal = error.problem
+            named = _label(headers.get("x-callgate-conversation"))
+            incoming = ClientRequest(
+                http,
+                run or _label(headers.get("x-callgate-run")),
+                f"{name}:{named}" if name and named else named,  # two agents may choose the same name
+                admission.agent,
+                self._trace_id_of(headers.get("traceparent")) if self._trace_id_of else None,
+            )
         client = _Client(request)
-        await self._pipeline.handle(
-            ClientRequest(http, run, _label(headers.get("x-callgate-conversation"))), client, refusal
-        )
+        await agents.pipeline.handle(incoming, client, refusal, admission.router)
         response = web.Response(status=499) if client.response is None else client.response
         if refusal or self._is_closing:
             response.force_close()
@@ -152,6 +165,16 @@ def split_path(raw_path: str) -> tuple[str | None, str]:
     if len(segments) > 1 and segments[0].lower() == "runs":
         return unquote(segments[1])[:MAX_LABEL_CHARS], "/" + "/".join(segments[2:])
     return None, "/" + "/".join(segments)
+
+
+@lru_cache(256)
+def _split_agent(path: str) -> tuple[str | None, str | None, str]:
+    """The agent's name, if a normalised path is under `/agents`, then the run's name and the rest."""
+    first, _, below = path[1:].partition("/")
+    if first.lower() != "agents":
+        return None, None, path
+    name, _, rest = below.partition("/")
+    return unquote(name), *split_path(rest)
 
 
 def _segments(raw_path: str) -> list[str]:

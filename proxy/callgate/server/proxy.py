@@ -6,15 +6,14 @@ import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 from msgspec import Struct
 
-from callgate.chaos.injector import Injector
 from callgate.chaos.loading import load_scenario
 from callgate.core.exchanges import Exchange
 from callgate.core.verdicts import Mode
-from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
 from callgate.pipeline import ports
 from callgate.pipeline.pipeline import Pipeline
@@ -22,14 +21,20 @@ from callgate.pipeline.ports import Dependencies, Limits
 from callgate.recording.approvals.queue import RecordedApprovals
 from callgate.recording.privacy import credentials
 from callgate.recording.recorder import Recorder
+from callgate.server.agents import Agents
 from callgate.server.asking import ApprovalReporter
+from callgate.server.config import AgentConfig
 from callgate.server.edge import Edge, OwnRoutes
 from callgate.server.listening import BACKLOG
 from callgate.server.metrics import CONTENT_TYPE, Metrics
+from callgate.server.setup import Agent, Setup, SetupLoader
 from callgate.upstreams import ConnectionSettings, open_upstream
 from callgate.upstreams.approvers import HttpApprovals
 from callgate.upstreams.http import MAX_HEADER_BYTES
 from callgate.upstreams.reviewers import HttpReviewers
+
+if TYPE_CHECKING:
+    from callgate.server.tracing import TracingSettings
 
 log = logging.getLogger("callgate")
 
@@ -39,7 +44,7 @@ _FAREWELL_S = 1.0  # for an error event to reach a client that is still reading
 class Settings(Struct, frozen=True):
     """What a proxy is started with, apart from its sockets."""
 
-    upstream: str
+    upstream: str  # empty if only the config's agents are served
     db: str
     policy: str | None = None
     mode: Mode | None = None
@@ -48,9 +53,18 @@ class Settings(Struct, frozen=True):
     limits: Limits = Limits()
     connection: ConnectionSettings = ConnectionSettings()
     scenario: str | None = None
+    config: str | None = None
+    tracing: "TracingSettings | None" = None
 
-    def load_policy(self) -> Policy:
-        return load_policy(self.policy, self.mode, max_depth=self.limits.max_json_depth)
+    def loader(self, *, has_workers: bool = False) -> SetupLoader:
+        unnamed = AgentConfig(self.upstream, self.policy) if self.upstream else None
+        return SetupLoader(self.config, unnamed, self.mode, self.limits.max_json_depth, has_workers)
+
+    def load_setup(self, policy: Policy | None = None) -> Setup:
+        """A `policy` takes the place of the one that is named here."""
+        loader = self.loader()
+        known = {"": Agent(loader.unnamed, policy)} if policy and loader.unnamed else {}
+        return loader.load(loader.load_config(), known)
 
 
 class Proxy(Struct, frozen=True):
@@ -58,6 +72,7 @@ class Proxy(Struct, frozen=True):
 
     pipeline: Pipeline
     edge: Edge
+    agents: Agents
 
 
 @asynccontextmanager
@@ -65,7 +80,7 @@ async def running(
     settings: Settings,
     listener: socket.socket,
     *,
-    policy: Policy | None = None,
+    setup: Setup | None = None,
     recorder: ports.Recorder | None = None,
     metrics: Metrics | None = None,
     metrics_listener: socket.socket | None = None,
@@ -76,11 +91,19 @@ async def running(
 
     With a `recorder` no database is opened, so no operator can be asked.
     """
-    policy, metrics = policy or settings.load_policy(), metrics or Metrics()
-    injector = Injector(load_scenario(settings.scenario)) if settings.scenario else None
+    setup, metrics = setup or settings.load_setup(), metrics or Metrics()
+    scenario = load_scenario(settings.scenario) if settings.scenario else None
     async with AsyncExitStack() as stack:
-        upstream = open_upstream(settings.upstream, settings.connection)
-        stack.push_async_callback(upstream.close)
+        if upstream := open_upstream(settings.upstream, settings.connection) if settings.upstream else None:
+            stack.push_async_callback(upstream.close)
+        trace_id_of = None
+        if settings.tracing:
+            from callgate.server import tracing
+
+            tracer, trace_id_of = tracing.Tracer(settings.tracing), tracing.trace_id_of
+            await tracer.start()
+            stack.push_async_callback(tracer.close)
+            observers = [*observers, tracer.observe]
         approvals = HttpApprovals(settings.connection)
         queue = None
         if recorder is None:
@@ -95,19 +118,22 @@ async def running(
         dependencies = Dependencies(
             recorder, approvals, (metrics.observe, *observers), settings.limits, queue=queue, reviewers=reviewers
         )
-        pipeline = Pipeline(dependencies, upstream, policy, injector)
+        agents = Agents(dependencies, upstream, settings.connection, scenario, metrics)
+        stack.push_async_callback(agents.close)
+        agents.use(setup)
+        pipeline = agents.pipeline
         stack.push_async_callback(pipeline.finish_reviews, settings.grace_s)
-        if queue and pipeline.router.asks_operator:
+        if queue and agents.asks_operator:
             await queue.start()
 
         own: OwnRoutes = {"/healthz": _ok, "/readyz": _ok, "/metrics": partial(_scrape, metrics)}
         if metrics_listener:
             stack.push_async_callback((await _serve(partial(_own_only, own), metrics_listener, tls)).cleanup)
             own = {**own, "/metrics": _not_found}
-        edge = Edge(pipeline, own)
+        edge = Edge(agents, own, trace_id_of)
         runner = await _serve(edge, listener, tls)
         stack.push_async_callback(_wind_down, runner, edge, pipeline, settings.grace_s)
-        yield Proxy(pipeline, edge)
+        yield Proxy(pipeline, edge, agents)
 
 
 async def _open_recorder(settings: Settings, metrics: Metrics) -> Recorder:

@@ -1,7 +1,7 @@
-"""Several workers behind one port. Their supervisor replaces the dead, reloads the policy and adds up the metrics.
+"""Several workers behind one port. Their supervisor replaces the dead, reloads the setup and adds up the metrics.
 
 The supervisor has no event loop, and no threads but those that write its log, so it can fork. That is how a replacement
-gets the policy in force even while the policy's file is broken.
+gets the setup in force even while one of its files is broken.
 """
 
 import asyncio
@@ -22,16 +22,16 @@ import msgspec
 from msgspec import Struct
 
 from callgate.core.errors import UserError
-from callgate.guard.policy import Policy
-from callgate.pipeline.pipeline import Pipeline
+from callgate.server.agents import Agents
 from callgate.server.metrics import Metrics, Samples, added_up, has_lost_records
 from callgate.server.output import drain_output
-from callgate.server.reloading import POLL_S, PolicyWatch
+from callgate.server.reloading import POLL_S, SetupWatch
+from callgate.server.setup import Setup, SetupLoader
 
 log = logging.getLogger("callgate")
 
-# Runs one worker until it is told to stop, given the policy and its end of the channel to the supervisor.
-Work: TypeAlias = Callable[[Policy, socket.socket], None]
+# Runs one worker until it is told to stop, given the setup and its end of the channel to the supervisor.
+Work: TypeAlias = Callable[[Setup, socket.socket], None]
 
 _LENGTH = struct.Struct("!I")
 _SEND_WAIT_S = 5.0
@@ -107,7 +107,7 @@ class WorkerChannel(Metrics):
         if self._writer and not self._writer.is_closing():
             self._writer.write(_frame(message))
 
-    async def follow(self, pipeline: Pipeline, load: Callable[[], Policy]) -> None:
+    async def follow(self, agents: Agents, loader: SetupLoader) -> None:
         """Follows the supervisor's messages, and returns when this worker should stop."""
         reader, self._writer = await asyncio.open_unix_connection(sock=self._socket)
         self._heartbeats = asyncio.create_task(self._send_heartbeats())  # they go on while the recording drains
@@ -116,9 +116,9 @@ class WorkerChannel(Metrics):
         try:
             while True:
                 (size,) = _LENGTH.unpack(await reader.readexactly(_LENGTH.size))
-                self._handle(msgspec.msgpack.decode(await reader.readexactly(size), type=Message), pipeline, load)
+                self._handle(msgspec.msgpack.decode(await reader.readexactly(size), type=Message), agents, loader)
         except UserError as error:
-            log.warning("a worker could not follow a reload, and makes way for one that has the policy: %s", error)
+            log.warning("a worker could not follow a reload, and makes way for one that has it: %s", error)
         except (asyncio.IncompleteReadError, OSError):
             pass
 
@@ -127,13 +127,11 @@ class WorkerChannel(Metrics):
             self._send(Message("heartbeat", self.samples))
             await asyncio.sleep(_HEARTBEAT_S)
 
-    def _handle(self, message: Message, pipeline: Pipeline, load: Callable[[], Policy]) -> None:
+    def _handle(self, message: Message, agents: Agents, loader: SetupLoader) -> None:
         if message.kind == "report":
             self._send(Message("report", self.samples))
         elif message.kind == "reload":
-            if (policy := load()).stamp.id != message.text:
-                raise UserError("its file has changed again")
-            pipeline.router.use_policy(policy)
+            agents.use(loader.follow(agents.setup, message.text))
         elif not (answer := self._scrapes.popleft()).done():
             answer.set_result(message.samples)
 
@@ -141,26 +139,26 @@ class WorkerChannel(Metrics):
 class _Worker:
     """A worker process, as the supervisor sees it."""
 
-    def __init__(self, work: Work, policy: Policy, inherited: Sequence[socket.socket]) -> None:
+    def __init__(self, work: Work, setup: Setup, inherited: Sequence[socket.socket]) -> None:
         self.ready = False
         self.owes_report = False
         self.samples: Samples = {}
         ours, theirs = socket.socketpair()
-        arguments = (work, policy, theirs, [ours, *inherited])
+        arguments = (work, setup, theirs, [ours, *inherited])
         self.process = multiprocessing.get_context("fork").Process(target=_run, args=arguments)
         self.process.start()
         theirs.close()
         self.channel = Channel(ours)
 
 
-def _run(work: Work, policy: Policy, channel: socket.socket, not_ours: Sequence[socket.socket]) -> None:
+def _run(work: Work, setup: Setup, channel: socket.socket, not_ours: Sequence[socket.socket]) -> None:
     for other in not_ours:  # or a worker would keep the others from seeing the supervisor die
         other.close()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, signal.SIG_DFL)
     try:
-        work(policy, channel)
+        work(setup, channel)
     except UserError as error:
         Channel(channel).send(Message("failed", text=str(error)))
         sys.exit(2)
@@ -171,7 +169,7 @@ def _run(work: Work, policy: Policy, channel: socket.socket, not_ours: Sequence[
 class Supervisor:
     """Keeps `count` workers running."""
 
-    def __init__(self, count: int, work: Work, watch: PolicyWatch, metrics: Metrics) -> None:
+    def __init__(self, count: int, work: Work, watch: SetupWatch, metrics: Metrics) -> None:
         self.has_lost_records = False
         self._work = work
         self._watch = watch
@@ -201,7 +199,7 @@ class Supervisor:
                 if time.monotonic() >= next_poll:
                     next_poll = time.monotonic() + POLL_S
                     if self._watch.poll():
-                        self._broadcast(Message("reload", text=self._watch.policy.stamp.id))
+                        self._broadcast(Message("reload", text=self._watch.setup.ids))
         finally:
             for listener in listeners:
                 listener.close()
@@ -211,7 +209,7 @@ class Supervisor:
         for due in list(self._vacant):
             if time.monotonic() >= due:
                 self._vacant.remove(due)
-                worker = _Worker(self._work, self._watch.policy, [w.channel.socket for w in self._workers])
+                worker = _Worker(self._work, self._watch.setup, [w.channel.socket for w in self._workers])
                 self._workers.append(worker)
                 self._selector.register(worker.channel.socket, selectors.EVENT_READ, worker)
 

@@ -17,6 +17,16 @@ class ConnectionSettings(Struct, frozen=True):
     ca_file: Path | None = None  # trusted beside the system's authorities
 
 
+def check_upstream(target: str) -> None:
+    """Raises the `UserError` that `open_upstream` would. It needs no event loop."""
+    if target.partition(":")[0] in ("mock", "replay"):
+        open_upstream(target)
+    else:
+        from callgate.upstreams.addresses import BaseUrl, proxy_for
+
+        proxy_for(BaseUrl(target).origin)
+
+
 def open_upstream(target: str, settings: ConnectionSettings | None = None) -> Upstream:
     """The upstream that `--upstream` names. Call it inside the event loop. Raises `UserError`."""
     kind, colon, file = target.partition(":")
