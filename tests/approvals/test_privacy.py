@@ -53,10 +53,10 @@ def test_once_answered_only_a_retry_can_read_the_call(serve, upstream, model, pr
 def test_once_expired_the_real_question_is_gone(serve, upstream):
     proxy = serve(upstream.url, policy={**ASKING, "redact": [r"\d{16}"], "ask": {"timeout_s": 0.2}})
     upstream.play(wire.reply("chat", CALL))
-    assert Client(proxy, fresh(prompt=CARD)).error["code"] == "approval_refused"
+    assert Client(proxy, fresh(prompt="x" * 1988 + CARD)).error["code"] == "approval_refused"
     eventually(lambda: not proxy.rows("select 1 from approval_holds where question is not null"))
     proxy.stop()
-    assert CARD.encode() not in on_disk(proxy)
+    assert CARD[:8].encode() not in on_disk(proxy)  # nor the part of it that comes before the last words are cut
 
 
 def test_a_webhook_that_fails_or_hangs_delays_nothing_and_its_url_stays_secret(serve, upstream, model):

@@ -12,6 +12,8 @@ from callgate.core.reviews import Review
 
 Status: TypeAlias = Literal["pending", "approved", "refused", "expired"]
 
+_MAX_LAST_WORDS_CHARS = 2000
+
 
 class QueueError(Exception):
     """The operator cannot be asked. The message says why, and the client may read it."""
@@ -38,6 +40,11 @@ class Question(Struct, frozen=True):
 
     calls: tuple[AskedCall, ...]  # those that need the yes come first
     last_words: str = ""  # the user's
+
+    @property
+    def brief_last_words(self) -> str:
+        """As many of them as are shown. Redact them first, since a value that is cut in two matches no pattern."""
+        return strictjson.cut(self.last_words, _MAX_LAST_WORDS_CHARS)
 
 
 class Approval(Struct, frozen=True):

@@ -31,7 +31,7 @@ async def ask_approver(
         "tool_call_id": call.id,
         "arguments": _value(call.arguments),
         "idempotency_key": _idempotency_key(context, [ruling.final for ruling in rulings[: index + 1]]),
-        "last_user_message": question.last_words or None,
+        "last_user_message": question.brief_last_words or None,
         "end_user": request.end_user or None,
     }
     asked_at, before = clock.now(), clock.monotonic()

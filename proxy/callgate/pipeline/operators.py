@@ -30,7 +30,6 @@ from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.ports import ApprovalQueue
 
 _MAX_SHOWN_CHARS = 200_000  # nobody reads more, and a page shows dozens of questions
-_MAX_LAST_WORDS_CHARS = 2000
 _WAITING = 202  # the status on record until the exchange ends
 _CHANGED = Finding("cannot_check", "", "the policy has changed the calls since the operator was asked; try again")
 _NOT_RECORDED = "the recording is down, and an operator is asked through it"
@@ -150,7 +149,7 @@ def last_words(request: Request) -> str:
     history = request.history
     for at in reversed(range(len(history))):
         if history[at].role in ("user", "tool") and (text := typed(history[at])):
-            return well_formed(cut(text, _MAX_LAST_WORDS_CHARS))
+            return well_formed(cut(text, _MAX_SHOWN_CHARS))
     return ""
 
 

@@ -106,7 +106,7 @@ class RecordedApprovals:
         def add(engine: Engine) -> HeldReply:
             key = RetryKey(requester, self._secret_of(engine))
             real = as_shown(approval.question, requester.http, self._credentials)
-            kept = replace(approval, question=self._kept(engine, real, requester.http, policy)[0])
+            kept = replace(approval, question=self._kept(engine, approval.question, requester.http, policy)[0])
             twin = table.add_pending(engine, kept, real, key.name, key.body_bytes, key.encrypt(held))
             # Not after the `await`: the question stands even if its client has just left.
             loop.call_soon_threadsafe(self._note_held, key, None if twin else kept, notify_url_env)

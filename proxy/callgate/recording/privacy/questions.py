@@ -43,6 +43,6 @@ def _taught(censor: Censor, request: HttpRequest, own_credentials: Sequence[str]
 
 def _censored(question: Question, censor: Censor) -> Question:
     """Whole values come before the reasons, which may quote them cut short."""
-    last_words = censor.text(question.last_words)
+    last_words = Question((), censor.text(question.last_words)).brief_last_words
     calls = [(censor.text(call.tool), censor.text(call.arguments), call.reason) for call in question.calls]
     return Question(tuple(AskedCall(tool, text, censor.quotation(why)) for tool, text, why in calls), last_words)
