@@ -6,7 +6,7 @@ COPY proxy proxy
 COPY policies policies
 COPY scenarios scenarios
 RUN python -m venv /opt/callgate \
-    && /opt/callgate/bin/pip install --no-cache-dir -c constraints.txt ".[postgres]"
+    && /opt/callgate/bin/pip install --no-cache-dir -c constraints.txt ".[otel,postgres]"
 
 FROM python:3.11-slim-bookworm
 RUN groupadd --gid 10001 callgate \

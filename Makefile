@@ -47,7 +47,7 @@ $(RUNNABLE): pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
-	$(UV_INSTALL) --python $(BIN)/python --constraint constraints.txt --editable '.[postgres]' --group dev
+	$(UV_INSTALL) --python $(BIN)/python --constraint constraints.txt --editable '.[otel,postgres]' --group dev
 	touch $@ $(RUNNABLE)
 
 -include examples/agents.mk

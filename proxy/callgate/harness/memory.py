@@ -19,7 +19,7 @@ class MemoryRecorder:
         await self.record(exchange)
         return True
 
-    async def recall(self, key: str) -> Sequence[PastTurn]:
+    async def recall(self, key: str, agent: str) -> Sequence[PastTurn]:
         chain: list[PastTurn] = []
         for turn in reversed(self._turns.values()):
             if turn.handover.key == (chain[-1].handover.parent if chain else key):
