@@ -52,10 +52,10 @@ def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
     """Draft a commented policy from recorded traffic."""
     from callgate.cli.policy.traffic import Traffic
     from callgate.guard.loading import load_policy
-    from callgate.guard.rollout.drafting import draft
-    from callgate.guard.rollout.traffic import Survey
+    from callgate.guard.rollout.drafting import draft, forecast
+    from callgate.guard.rollout.evidence import Evidence
 
-    survey = Survey(load_policy(), grounding=True)
+    survey = Evidence(load_policy())
     traffic = Traffic(db, run)
     for sample in traffic:
         survey.add(sample)
@@ -63,7 +63,9 @@ def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
         raise UserError("no recorded request offers a tool, so there is nothing to draft a policy from")
     for note in traffic.notes():
         click.echo(note, err=True)
-    content = draft(survey).encode()
+    text = draft(survey)
+    outlook = forecast(text, Traffic(db, run))
+    content = "".join([text, "\n", *(f"# {line}\n" for line in outlook)]).encode()
     if output is None:
         click.echo(content, nl=False)
         return
@@ -72,6 +74,7 @@ def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
             file.write(content)
     except OSError as error:
         raise UserError(f"{output}: cannot be written: {error.strerror}") from None
+    click.echo(outlook[0])
     tools, elsewhere = counted(len(survey.tools), "tool"), "" if db == default_db() else " --db DATABASE"
     click.echo(printable(f"Wrote {output}, with {tools}. Next: callgate policy test {output}{elsewhere}"))
 

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from callgate.core import strictjson
 from callgate.core.calls import Tool
@@ -28,7 +29,8 @@ class Argument(Struct, frozen=True):
     path: str  # such as `to` or `items.*.sku`
     role: Role | None = None
     description: str = ""
-    is_open: bool = False  # an object whose keys the schema does not list
+    is_choice: bool = False  # the schema lists its values
+    takes_text: bool = True
 
 
 def arguments_of(tool: Tool, name: Sequence[str]) -> tuple[Argument, ...]:
@@ -38,14 +40,19 @@ def arguments_of(tool: Tool, name: Sequence[str]) -> tuple[Argument, ...]:
     except ValueError:
         return ()
     found: dict[str, Argument] = {}
+    objects = set()
     for steps, node in islice(_nodes(root, root, (), 0), _MAX_NODES):
+        if "object" in _types(node) or node.get("properties"):
+            objects.add(".".join(steps).removesuffix(".*"))
         if steps and _is_leaf(node) and (path := ".".join(steps).removesuffix(".*")):
             told = node["description"] if isinstance(node.get("description"), str) else ""
-            is_open = "object" in _types(node)
-            role = None if "enum" in node or "const" in node else _role(path, node, told, name)
+            is_choice = "enum" in node or "const" in node
+            role = None if is_choice else _role(path, node, told, name)
+            takes_text = not _types(node) or "string" in _types(node)
             if path not in found or (role and not found[path].role):
-                found[path] = Argument(path, role, told, is_open)
-    return tuple(found.values())
+                found[path] = Argument(path, role, told, is_choice, takes_text)
+    # Where a text may also be an object, not all that the object holds is a name.
+    return tuple(replace(each, role=None) if each.path in objects else each for each in found.values())
 
 
 def role_of(path: str) -> Role | None:
@@ -77,7 +84,7 @@ def _role(path: str, node: Mapping[str, Any], told: str, tool: Sequence[str]) ->
         return _FORMATS.get(form)
     words = words_in(path.rpartition(".")[2])
     head = words_in(_TOLD_ENDS.split(told[:200])[0])
-    if {"date", "time", "day"} & set(head[-1:]) or "object" in _types(node):
+    if {"date", "time", "day"} & set(head[-1:]):
         return None
     if role := role_of(path):
         return role

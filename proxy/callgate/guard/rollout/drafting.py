@@ -1,111 +1,158 @@
-"""A first policy, written from what a survey of traffic shows. It is text, because the comments are half of it."""
+"""A first policy, written from recorded traffic. It is text, because the comments are half of it."""
 
 import glob
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from callgate.core import schemas
+from callgate.core.formats import counted
+from callgate.core.replies import Reply
 from callgate.core.strictjson import well_formed
-from callgate.core.text import printable
+from callgate.core.verdicts import DELIVERED
+from callgate.core.yamlfile import YamlFile, parsing
+from callgate.guard.judge import judge
+from callgate.guard.loading import build_policy
 from callgate.guard.names import is_glob
 from callgate.guard.registered import schema_error
-from callgate.guard.rollout.traffic import Survey, ToolUsage
+from callgate.guard.rollout.choosing import Choice, Chooser
+from callgate.guard.rollout.evidence import Evidence
+from callgate.guard.rollout.traffic import RecordedAttempt, ToolUsage
 from callgate.guard.rollout.warnings import odd_characters
 
-# "Nearly always": lower, and the argument is more likely one that the model is meant to make up or know.
-_GROUNDED_SHARE = 0.85
-_MIN_VALUES = 3
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_READING = {"get", "list", "search", "find", "read", "fetch", "lookup", "check", "describe", "show", "view", "query"}
-_CHANGING = {
-    *("pay", "charge", "refund", "transfer", "withdraw", "purchase", "buy", "sell", "book", "place", "issue"),
-    *("cancel", "delete", "remove", "drop", "terminate", "revoke", "reset", "update", "modify", "exchange", "return"),
-    *("send", "publish", "deploy", "grant", "approve", "submit"),
-}
-_HANDING_OVER = {"human", "agent", "agents"}
-_ID_WORDS = {"id", "ids", "uuid", "sku", "skus", "iban", "account", "number", "email", "reference", "token"}
 _PLAIN = re.compile(r"(?!(?:true|false|null|yes|no|on|off)$)[a-z_][a-z0-9_]*", re.IGNORECASE | re.ASCII)
+_MAX_NAME_CHARS = 200
 _HEAD = """\
-# A draft from recorded traffic. Read it through, then see what it would stop:
+# A draft from recorded traffic. It learns from whatever it is shown: if that held a hijacked or mistaken run, its
+# hosts, statements and tables are trusted below. What each tool does is a guess from its name and description.
+# Read it through, then see what it would stop:
 #   callgate policy test FILE --db DATABASE
-# To run it without stopping anything, start the proxy with `--mode observe`.
+#
+#   targets    must come from the user or from a field of a result, and not from text that a stranger may have written
+#   untrusted  nothing in this tool's results counts as a field
+#   grounded   must occur in a prompt or a result, so that the model cannot have invented it
+#   sensitive  no repair, no undeclared arguments, and after a failure no sensitive call until the user has spoken
+#   otherwise  who is asked when a check fails; `reask` first lets the model correct its own mistakes
 version: 1
 
 # Once every tool is listed below, `block` stops any other.
 unlisted_tools: allow
 
-# `sensitive` is a guess from the tool's name. It fails closed: no repair, no undeclared arguments, and after
-# a failure no sensitive call until the user speaks. `reask` still lets the model correct its own mistakes.
-# `grounded` values must have come from a prompt or a tool's result.
-# `schema` pins what the agent offered. Tighten it, or delete it if the tool is still changing.
 tools:"""
+_PINS = """\
+  # The schemas that the agent offered for the tools that act, so that no request can loosen them. Delete one if its
+  # tool is still changing. `[s]end` matches `send`: a name can be a key only once."""
 
 
-def draft(survey: Survey) -> str:
-    entries = ("\n".join(_entry(name, seen, survey)) for name, seen in sorted(survey.tools.items()))
-    return _HEAD + "\n" + "\n\n".join(entries) + "\n"
+def draft(evidence: Evidence) -> str:
+    """The tools with the most to decide come first, and copies of schemas last."""
+    choosers = {name: Chooser(name, evidence) for name in sorted(evidence.tools)}
+    hosts: Counter[str] = sum((chooser.hosts_used() for chooser in choosers.values()), Counter())
+    chosen = {name: chooser.choices(hosts) for name, chooser in choosers.items()}
+    order = sorted(chosen, key=lambda name: (all(each.key != "otherwise" for each in chosen[name]), not chosen[name]))
+    text, anchors = _HEAD, dict[str, str]()
+    for name in order:
+        calls = evidence.tools[name].calls
+        about = f"{choosers[name].summary}; {counted(calls, 'call') if calls else 'never called'}"
+        text += "".join(f"\n  {line}" for line in _entry(name, about, chosen[name], anchors)) + "\n" * bool(
+            chosen[name]
+        )
+    pins = [f"  {line}" for name in order if choosers[name].may_act for line in _pin(name, evidence.tools[name])]
+    return "\n".join([text.rstrip(), *(["", _PINS, *pins] if pins else []), ""])
 
 
-def _entry(name: str, seen: ToolUsage, survey: Survey) -> Iterator[str]:
-    if len(name) > 200 or not is_glob(name):
-        yield f"  # {printable(ascii(name[:200]))} cannot be written as a name; match it with a glob."
+def forecast(text: str, traffic: Iterable[RecordedAttempt]) -> list[str]:
+    """Sentences on how often a draft would have interrupted this traffic."""
+    policy = build_policy(YamlFile(Path("draft"), *parsing.parse_yaml(text.encode())))
+    calls, mistakes, asked = 0, 0, Counter[str]()
+    conversations, interrupted = set(), set()
+    for sample in traffic:
+        exchange, reply = sample.exchange, Reply(text=sample.attempt.text, calls=sample.calls)
+        conversations.add(conversation := exchange.conversation_id or exchange.id)
+        calls += len(reply.calls)
+        for ruling in judge(policy, sample.request, reply, now=exchange.started_at, may_reask=True).rulings:
+            if ruling.ask and ruling.verdict in ("asked", "blocked"):
+                asked[ruling.call.full_name] += 1
+                interrupted.add(conversation)
+            elif ruling.verdict not in (*DELIVERED, "withheld"):
+                mistakes += 1
+    share = f"{len(interrupted)} of {counted(len(conversations), 'conversation')}"
+    return [
+        f"On this traffic the draft would have asked about {asked.total()} of {counted(calls, 'call')}, in {share}.",
+        *(f"  {_inert(name)}: {count}" for name, count in asked.most_common()),
+        *(
+            [f"It would have re-asked the model about, or blocked, {counted(mistakes, 'mistaken call')}."]
+            if mistakes
+            else []
+        ),
+        "Expect more on new traffic, since the draft was made to fit this.",
+    ]
+
+
+def _entry(name: str, about: str, choices: Sequence[Choice], anchors: dict[str, str]) -> Iterator[str]:
+    if not (key := _key(name)):
+        yield f"# {_inert(ascii(name))} cannot be written as a name; match it with a glob."
         return
-    key = name if name.endswith(".*") else glob.escape(name)
-    key = key.translate({ord(odd): f"[{odd}]" for odd in odd_characters(key)})
-    lines = [*_sensitivity(name), *_grounding(seen, survey), *_schema(seen)]
-    empty = "" if any(not line.startswith("#") for line in lines) else " {}"
-    yield f"  {_flow(key)}:{empty}  # {seen.calls or 'no'} call{'' if seen.calls == 1 else 's'}"
-    yield from (f"    {line}" for line in lines)
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
-
-
-def _sensitivity(name: str) -> Iterator[str]:
-    words = _words(name)
-    verb = next((word for word in words if word in _READING | _CHANGING), None)
-    if verb in _CHANGING and _HANDING_OVER.isdisjoint(words):
-        yield from ("sensitive: true", "reask: true")
-
-
-def _grounding(seen: ToolUsage, survey: Survey) -> Iterator[str]:
-    chosen, doubtful = [], []
-    for path, count in seen.values.items():
-        if not re.fullmatch(r"[\w*-]+(\.[\w*-]+)*", path) or path.startswith("args."):
-            continue
-        if _ID_WORDS.isdisjoint(_words(path)[-1:]):
-            continue
-        # A tool that is seldom called borrows from arguments of the same name elsewhere.
-        alike = [(seen, path)] if count >= 10 else list(_namesakes(path, survey))
-        total, grounded = sum(each.values[at] for each, at in alike), sum(each.grounded[at] for each, at in alike)
-        figure = f"{seen.grounded[path]} of {count} values were grounded"
-        if total >= _MIN_VALUES and grounded >= _GROUNDED_SHARE * total and seen.grounded[path] * 2 >= count:
-            chosen.append(f"  - {_flow(path)}  # {figure}")
+    yield _commented(f"{_flow(key)}:{'' if any(each.key for each in choices) else ' {}'}", about)
+    for key in dict.fromkeys(each.key for each in choices):
+        own = [each for each in choices if each.key == key]
+        if not key:
+            yield from (f"  # {_inert(each.reason)}" for each in own)
+        elif own[0].is_item:
+            yield f"  {key}:"
+            yield from (f"    {line}" for each in own for line in _item(each))
         else:
-            doubtful.append(f"# Not listed as grounded: {path}; {figure}.")
-    yield from (*(["grounded:"] if chosen else []), *chosen, *doubtful)
+            value = _flow(own[0].value)
+            if key == "trusted_targets":  # a list that several tools share is written once
+                is_first = value not in anchors
+                anchor = anchors.setdefault(value, f"hosts{len(anchors) + 1}")
+                value = f"&{anchor} {value}" if is_first else f"*{anchor}"
+            yield _commented(f"  {key}: {value}", own[0].reason)
 
 
-def _namesakes(path: str, survey: Survey) -> Iterator[tuple[ToolUsage, str]]:
-    def name(text: str) -> str:
-        return text.removesuffix(".*").rpartition(".")[2]
+def _item(choice: Choice) -> list[str]:
+    if not isinstance(choice.value, dict):
+        return [_commented(f"- {_flow(choice.value)}", choice.reason)]
+    first, *rest = (f"{key}: {_flow(value)}" for key, value in choice.value.items())
+    return [_commented(f"- {first}", choice.reason), *(f"  {line}" for line in rest)]
 
-    return ((seen, other) for seen in survey.tools.values() for other in seen.values if name(other) == name(path))
+
+def _key(name: str) -> str:
+    """A glob that matches just this tool, or nothing if there is none."""
+    if len(name) > _MAX_NAME_CHARS or not is_glob(name):
+        return ""
+    key = name if name.endswith(".*") else glob.escape(name)
+    return key.translate({ord(odd): f"[{odd}]" for odd in odd_characters(key)})
 
 
-def _schema(seen: ToolUsage) -> Iterator[str]:
+def _pin(name: str, seen: ToolUsage) -> Iterator[str]:
+    key = re.sub(r"(?<!\[)\w(?!\])", r"[\g<0>]", _key(name), count=1)
+    if not (seen.schemas and _key(name)):
+        return
+    if key == _key(name) or not is_glob(key):
+        yield f"# {_inert(name)} has no second spelling, so its schema is not pinned."
+        return
     if len(seen.schemas) > 1:
-        yield "# It was offered with more than one schema, so none is pinned."
-    elif seen.schemas:
-        ready = schemas.compiled(next(iter(seen.schemas)))
-        plain = ready.portable()
-        if ready.doubt or schema_error(plain):
-            yield f"# Its schema cannot be pinned. {printable(ready.doubt or '')}".rstrip()
-        elif isinstance(plain, dict) and plain:
-            yield from _block("schema", plain)
+        yield f"# {_inert(name)} was offered with more than one schema, so none is pinned."
+        return
+    ready = schemas.compiled(next(iter(seen.schemas)))
+    plain = ready.portable()
+    if ready.doubt or schema_error(plain):
+        yield f"# The schema of {_inert(name)} cannot be pinned. {_inert(ready.doubt or '')}".rstrip()
+    elif isinstance(plain, dict) and plain:
+        yield from _block(key, {"schema": plain})
+
+
+def _commented(line: str, reason: str) -> str:
+    return f"{line}  # {_inert(reason)}" if reason else line
+
+
+def _inert(text: str) -> str:
+    """Recorded text for a comment: on one line, and with nothing that YAML or a terminal would obey."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:_MAX_NAME_CHARS])
 
 
 def _block(key: str, value: Any, indent: str = "") -> Iterator[str]:
