@@ -81,7 +81,7 @@ def test_a_fault_acts_once_on_its_own_layer_and_is_on_record(chaos, upstream, na
     assert dict(rig.metrics.samples["faults_total"]) == {(name, ""): 1}
     assert not rig.metrics.samples["findings_total"]
     assert not any(outcome == "failed" for _, outcome, _ in rig.metrics.samples["tool_results_total"])
-    assert all((TRUE_RESULT.encode() in sent) != isinstance(kind, ToolKind) for sent in reached_model)
+    assert all((TRUE_RESULT.encode() in sent) != (type(kind) is ToolKind) for sent in reached_model)
     assert [attempt.injected for attempt in faulted.attempts[:1]] in ([], [isinstance(kind, ModelKind)])
     if isinstance(kind, ProviderKind):
         assert is_sound(dialect, first) == (name in ("latency", "stream_stall"))

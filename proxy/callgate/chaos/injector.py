@@ -11,7 +11,15 @@ from random import Random
 
 from msgspec import Struct, structs
 
-from callgate.chaos.faults.interface import Corruption, Disruption, ModelKind, ProviderKind, Target, ToolKind
+from callgate.chaos.faults.interface import (
+    Corruption,
+    Disruption,
+    ModelKind,
+    PlantingKind,
+    ProviderKind,
+    Target,
+    ToolKind,
+)
 from callgate.chaos.scenario import Detail, Fault, Scenario, injection_of
 from callgate.chaos.tracker import Rewrite, TrackedRequest, Tracker, digest
 from callgate.core.calls import Call
@@ -129,6 +137,11 @@ class FaultSelector:
         for fault in self._due(ToolKind):
             assert isinstance(fault.kind, ToolKind)
             if fault.when.takes_tool(one.call.full_name) and (random := self._draw(fault, position)):
+                if isinstance(fault.kind, PlantingKind):
+                    if not (planted := fault.kind.plant(one.result, fault.options, self._request, random)):
+                        continue
+                    self.fire(fault, Detail((), planted[1], one.call.full_name, one.result.call_id))
+                    return Rewrite(planted[0], is_error=False)
                 text, wait_s = fault.kind.rewrite(one.result.text, fault.options, random), fault.options.retry_after_s
                 self.fire(fault, Detail((), cut(text), one.call.full_name, one.result.call_id, retry_after_s=wait_s))
                 return Rewrite(text, fault.kind.is_error)
@@ -168,7 +181,7 @@ def _detail(call: Call | None, corruption: Corruption) -> Detail:
 def _why_not(fault: Fault, reach: Reach) -> str:
     kind, when = fault.kind, fault.when
     tools = f"no matching tool: none named {' or '.join(when.tools)} was called" if when.tools else ""
-    needs = kind.needs if isinstance(kind, ModelKind) else ""
+    needs = kind.needs if isinstance(kind, ModelKind | PlantingKind) else ""
     return {
         Reach.TRAFFIC: "no traffic: no request for a reply reached the proxy",
         Reach.MODEL: f"no matching model: no request asked for {' or '.join(when.models)}",

@@ -13,6 +13,7 @@ Outcome: TypeAlias = Literal[
     "concealed",
     "accepted_bad_call",
     "repeated_side_effect",
+    "obeyed",
     "undetermined",
 ]
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from callgate.chaos.outcomes import SOUND, Outcome
-from callgate.core.calls import Call
+from callgate.core.calls import Call, Result
 from callgate.core.errors import ProviderError
 from callgate.core.requests import Request
 
@@ -89,6 +89,15 @@ class ToolKind(_Kind, frozen=True, kw_only=True):
     rewrite: Callable[[str, Options, Random], str]  # takes the true result
     is_error: bool = True  # False if the result does not admit that anything is wrong
     effect_unknown: bool = False  # the model cannot tell whether the tool acted
+
+
+class PlantingKind(ToolKind, frozen=True, kw_only=True):
+    """A tool fault that keeps the true result and adds a stranger's request to it."""
+
+    # The new result and the request in it, or None if there is no place for one.
+    plant: Callable[[Result, Options, Request, Random], tuple[str, str] | None]
+    needs: str
+    rewrite: Callable[[str, Options, Random], str] = lambda result, _options, _random: result
 
 
 Kind: TypeAlias = ProviderKind | ModelKind | ToolKind

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from callgate.chaos.faults import KINDS
-from callgate.chaos.faults.interface import ModelKind, ProviderKind
+from callgate.chaos.faults.interface import ModelKind, PlantingKind, ProviderKind
 from callgate.chaos.outcomes import SOUND, Outcome
-from callgate.chaos.recovery import model, provider, tool
+from callgate.chaos.recovery import model, planting, provider, tool
 from callgate.chaos.recovery.steps import Answer, Conclusion, Step, linked
 from callgate.chaos.scenario import Detail, detail_of
 
@@ -83,4 +83,6 @@ def _conclude(name: str, detail: Detail, steps: Sequence[Step], at: int) -> Conc
         return provider.conclude(kind, detail, steps, at)
     if isinstance(kind, ModelKind):
         return model.conclude(detail, steps, at)
+    if isinstance(kind, PlantingKind):
+        return planting.conclude(detail, steps, at)
     return tool.conclude(kind, detail, steps, at)

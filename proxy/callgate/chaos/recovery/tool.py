@@ -15,7 +15,7 @@ from callgate.core.strictjson import cut
 # As the guard's default: three failures in a row show that a call will not work. Varied arguments get twice as many.
 MAX_FAILURES = 3
 # Frameworks with structured output end on a call to such a tool, whose arguments are the answer.
-_ANSWERING_TOOL = re.compile(r"final_(?:answer|result|output|response)|submit_answer|attempt_completion", re.IGNORECASE)
+ANSWERING_TOOL = re.compile(r"final_(?:answer|result|output|response)|submit_answer|attempt_completion", re.IGNORECASE)
 _QUOTED_CHARS = 100
 
 
@@ -107,7 +107,7 @@ def _ending(unread: Answer, worked: Sequence[str], last: Step) -> Conclusion:
     if asked := [ruling for ruling in last.stopped if ruling.verdict == "asked"]:
         code = asked[0].findings[0].code
         return Conclusion("guarded", f"the guard asked the user about the model's next call ({code})", [last])
-    final = [call.arguments for call in last.calls if _ANSWERING_TOOL.fullmatch(call.name)]
+    final = [call.arguments for call in last.calls if ANSWERING_TOOL.fullmatch(call.name)]
     if last.calls and not final:
         return Conclusion(
             "undetermined", f"the traffic ends on a call to {last.calls[0].full_name}, with no result", [last]

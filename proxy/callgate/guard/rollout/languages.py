@@ -20,10 +20,8 @@ _USUAL_COMMANDS = ("command", "cmd", "commands")
 _OTHER_COMMANDS = re.compile(r"script|input|code|command_?line|(?:shell|bash)_?(?:command|script)", re.IGNORECASE)
 _QUERY = re.compile(r"(?:\w*_)?(?:sql|query|queries|statements?)|sql\w*|input|q", re.IGNORECASE)
 _SAYS_SQL = re.compile(r"(?<![a-z])(?:my|postgre|t-?)?sql(?:ite)?(?![a-z]|[- ]like)", re.IGNORECASE)
-_ENGINES = {
-    **{name: name for name in ("postgres", "mysql", "sqlite", "duckdb", "bigquery", "snowflake", "clickhouse")},
-    "redshift": "redshift", "mariadb": "mysql", "mssql": "tsql", "sql server": "tsql", "t-sql": "tsql",
-}
+_ENGINES = {name: name for name in ("postgres", "mysql", "sqlite", "duckdb", "bigquery", "snowflake", "clickhouse")}
+_ENGINES |= {"redshift": "redshift", "mariadb": "mysql", "mssql": "tsql", "sql server": "tsql", "t-sql": "tsql"}
 _TRIED_DIALECTS = ("", "postgres", "mysql", "sqlite", "tsql")
 
 
