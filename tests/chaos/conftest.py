@@ -6,6 +6,7 @@ import http.client
 import json
 import threading
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -16,6 +17,8 @@ from callgate.guard.loading import load_policy
 from callgate.pipeline.faults import judge_recovery
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies, Limits
+from callgate.server.agents import Admission
+from callgate.server.config import Config
 from callgate.server.edge import Edge
 from callgate.server.listening import listen
 from callgate.server.metrics import Metrics
@@ -56,7 +59,8 @@ class Rig:
             self._upstream = open_upstream(upstream)
             dependencies = Dependencies(self, None, [self.metrics.observe], Limits(keep_alive_s=0.02))
             self.pipeline = Pipeline(dependencies, self._upstream, policy, injector)
-            self._edge = Edge(self.pipeline, {})
+            admitted, setup = Admission("", self.pipeline.router), SimpleNamespace(config=Config())
+            self._edge = Edge(SimpleNamespace(pipeline=self.pipeline, setup=setup, admit=lambda *_: admitted), {})
             self._runner = web.ServerRunner(web.Server(self._edge, handler_cancellation=True), shutdown_timeout=0.1)
             await self._runner.setup()
             await web.SockSite(self._runner, self._listener).start()

@@ -63,7 +63,8 @@ def purpose_of(tool: Tool) -> Purpose:
     subject = _before_preposition(name)
     about = subject[-1:] if _sure_verb(name) else [*subject[-1:], *told]
     is_raw = bool(first_in("raw", about) and not first_in("not_raw", [*subject, *about]))
-    if has_url and hints.get("openWorldHint") is not False:
+    may_send = not group and any(each.role in ("recipient", "account") for each in arguments)
+    if has_url and not may_send and hints.get("openWorldHint") is not False:
         return Purpose("reaches", "it takes a URL", arguments, returns_raw=is_raw or not first_in("not_raw", subject))
     if is_web or hints.get("openWorldHint"):
         return Purpose("reaches", "it reads from outside", arguments, returns_raw=is_raw)
