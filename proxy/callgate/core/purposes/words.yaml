@@ -36,6 +36,7 @@ pays: >-
 may_act: >-
   post book order schedule share email mail message reply comment issue place return exchange call run trigger archive
   tag label star pin commit copy export import text tweet sms trash upgrade downgrade rate vote ship release
+  request fork type
 may_pay: transfer refund charge purchase wire deposit trade payout
 # A name that ends so, and has no sure verb, asks for something.
 facts: >-

@@ -70,7 +70,7 @@ class Chooser:
         return self.purpose.effect in ("acts", "unknown") or self._shell is not None or bool(self._sql)
 
     def hosts_used(self) -> Counter[str]:
-        """Those that it was pointed at. A link that was only passed on, in a message or a file, earns no trust."""
+        """Those that it was pointed at. A link that it only passed on in a text earns no other tool's trust."""
         return sum((self._seen(path).hosts for path, role in self._roles.items() if role == "url"), Counter())
 
     def choices(self, all_hosts: Counter[str]) -> list[Choice]:
@@ -99,7 +99,9 @@ class Chooser:
             role = shown if shown == "url" and role in (None, "id", "path") else role or shown
             if effect == "reads":  # a search for a URL fetches nothing
                 role = role if shown == "url" and not {"query", "q", "text"} & {*words_in(path)} else None
-            if role == "url" or (role and (effect == "acts" or (effect == "unknown" and role not in ("id", "path")))):
+            is_saved_to = effect == "reaches" and role == "path" and self._makes(path)
+            may_name = effect == "acts" or (effect == "unknown" and role not in ("id", "path"))
+            if role and (role == "url" or is_saved_to or may_name):
                 yield path, role
 
     def _seen(self, path: str) -> ArgumentHabits:
@@ -112,7 +114,8 @@ class Chooser:
             figure = f"{vouched} of {counted(total, 'value')} came from the user or a field"
             nags = len(seen.prose_in) >= max(_MIN_VALUES, _NAGGING_SHARE * len(self._evidence.conversations))
             is_new = (role == "path" and self._makes(path)) or (total > 1 and seen.origins["none"] * 2 >= total)
-            if role not in ("id", "path") or not (nags or is_new):
+            nags &= role != "user"
+            if role not in ("id", "path", "user") or not (nags or is_new):
                 yield Choice("targets", path, f"{_NAMES[role]}; {figure}" if total else _NAMES[role], is_item=True)
             elif nags or not _IDENTIFIER.fullmatch(path):
                 yield Choice("", None, f"Not a target: {path}, which ordinary work makes up or takes from prose.")
@@ -122,7 +125,7 @@ class Chooser:
     def _makes(self, path: str) -> bool:
         """Whether the path may name a file that does not exist yet."""
         words = {*words_in(path)}
-        is_end = bool(words & {"destination", "dest", "dst", "target", "new", "output", "to"})
+        is_end = bool(words & {"destination", "dest", "dst", "target", "new", "output", "save", "to"})
         return is_end or (self.purpose.creates and not words & {"source", "src", "attachment", "attachments"})
 
     def _not_from_prose(self, path: str) -> dict[str, str]:
@@ -142,7 +145,8 @@ class Chooser:
     def _trust(self, all_hosts: Counter[str]) -> Iterator[Choice]:
         # That a page was read is no reason to let data be posted to its host.
         posts = self.may_act and "url" in self._roles.values()
-        if hosts := self.hosts_used() if posts else all_hosts:
+        linked = (seen.hosts for seen in self._habits.arguments.values())
+        if hosts := self.hosts_used() if posts else sum(linked, all_hosts):
             listed = sorted(host for host, _ in hosts.most_common(_MAX_HOSTS))
             yield Choice("trusted_targets", listed, f"hosts that {'this tool' if posts else 'the traffic'} used")
 
