@@ -59,7 +59,7 @@ def test_no_input_raises():
 def test_scalars_keep_their_spelling():
     text = "phone: +4712345678\nid: 0041\nday: 2027-03-05\ncountry: no\nat: 1:30\nhex: 0x1F\nsize: 1_000\n"
     assert list(as_data(read(text)).values()) == ["+4712345678", "0041", "2027-03-05", "no", "1:30", "0x1F", "1_000"]
-    assert scalars('{"v": 1.10, "id": 12345678901234567890123}') == ["v", "1.10", "id", "12345678901234567890123"]
+    assert scalars('{"v": 1.10, "id": 12345678901234567890123}') == ["v", "id", "1.10", "12345678901234567890123"]
 
 
 def test_objects_are_read_as_python_prints_them():

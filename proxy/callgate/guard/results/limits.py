@@ -23,8 +23,8 @@ class Tally:
         self.values = 0  # with all that aliases stand for
         self.parsed = 0
 
-    def add(self, depth: int, values: int = 1) -> None:
+    def add(self, depth: int, values: int = 1, parsed: int = 1) -> None:
         self.values += values
-        self.parsed += 1
+        self.parsed += parsed
         if self.values > MAX_VALUES or depth > MAX_DEPTH:
             raise UnreadableError

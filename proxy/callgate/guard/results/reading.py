@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -41,8 +40,10 @@ class Reading(Struct, frozen=True):
     steps: int  # what reading it cost, for the budget
 
     def scalars(self) -> list[str]:
-        """Each key and scalar once, as written, in their order."""
-        return list(dict.fromkeys(map(str, _scalars(self.values))))
+        """Each key and scalar once, as written."""
+        found: dict[str, None] = {}
+        _gather(self.values, found)
+        return list(found)
 
 
 def read(text: str) -> Reading:
@@ -88,9 +89,10 @@ def _read_json(text: str, tally: Tally) -> list[Any]:
 
 
 def _count(value: Any, depth: int, tally: Tally) -> None:
-    tally.add(depth)
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    tally.add(depth, len(items), parsed=len(items))
+    for item in items:
+        if isinstance(item, (dict, list)):
             _count(item, depth + 1, tally)
 
 
@@ -120,16 +122,14 @@ def _opened(block: Any, tally: Tally) -> list[Any]:
     return _values(block["text"], tally) if _is_text_block(block) else [block]
 
 
-def _scalars(value: Any) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        if isinstance(value := pending.pop(), str):
-            yield value
-        elif isinstance(value, dict):
-            for key, item in reversed(value.items()):
-                pending += item, key
-        elif isinstance(value, list):
-            pending += reversed(value)
+def _gather(container: dict[str, Any] | list[Any], found: dict[str, None]) -> None:
+    if isinstance(container, dict):
+        found.update(dict.fromkeys(container))
+    for item in container.values() if isinstance(container, dict) else container:
+        if isinstance(item, str):
+            found[item] = None
+        elif isinstance(item, (dict, list)):
+            _gather(item, found)
 
 
 def _typed(scalar: Any) -> Any:

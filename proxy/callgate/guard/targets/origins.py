@@ -36,7 +36,7 @@ _T = TypeVar("_T")
 _WEAKEST_FIRST: tuple[OriginKind, ...] = ("prose", "none", "field", "user")
 _CHARS_PER_STEP = 50
 _SEARCHED_CHARS_PER_STEP = 2000
-_MAX_WHOLE_CHARS = 2000
+_PROSE_CHARS = 100
 _STEPS_PER_TARGET = 20
 # Asking for five rows says nothing of the row whose id is 5.
 _COUNTING = re.compile(r"n|k|top_?[kn]|limit|count|offset|page|per_?page|page_?size|(?:max|num)_?[a-z]+", re.IGNORECASE)
@@ -52,7 +52,7 @@ class Sources(Struct, frozen=True):
 class Index(Struct, frozen=True):
     """What a result holds."""
 
-    fields: frozenset[str]  # as the keys of targets
+    fields: str  # as the keys of targets, each on a line; a set would take ten times the memory
     words: str  # its scalars, without the quotes and escapes of its format, with NUL between them
     steps: int
 
@@ -121,7 +121,13 @@ class Origins:
         return None
 
     def equals_field(self, target: Target, text: str) -> bool:
-        return not self._index(text).fields.isdisjoint(target.field_keys)
+        index = self._index(text)
+        self._budget.spend(len(index.fields) // _SEARCHED_CHARS_PER_STEP)
+        if any(f"\n{key}\n" in index.fields for key in target.field_keys):
+            return True
+        if len(target.key) < _PROSE_CHARS // 2:
+            return False
+        return target.key in self._paid_for(_long_fields, text, lambda _: index.steps + len(text) // _CHARS_PER_STEP)
 
     def words_of(self, text: str) -> str:
         return self._index(text).words
@@ -217,9 +223,19 @@ def weakest_of(kinds: Sequence[OriginKind]) -> OriginKind:
 def _index(text: str) -> Index:
     reading = results.read(text)
     scalars = reading.scalars()
-    whole = [text] if len(text) <= _MAX_WHOLE_CHARS else []
-    fields = frozenset(key for scalar in (*scalars, *whole) for key in keys_of_field(scalar))
-    return Index(fields, "\0".join(scalars), reading.steps + len(scalars))
+    keys = [key for scalar in (*scalars, text) if not _is_prose(scalar) for key in keys_of_field(scalar)]
+    return Index("\n".join(["", *keys, ""]), "\0".join(scalars), reading.steps + len(scalars))
+
+
+@remembered
+def _long_fields(text: str) -> frozenset[str]:
+    """Those that `_index` leaves out. They are most of a result's text, and hardly ever a target."""
+    scalars = (*results.read(text).scalars(), text)
+    return frozenset(key for scalar in scalars if _is_prose(scalar) for key in keys_of_field(scalar))
+
+
+def _is_prose(scalar: str) -> bool:
+    return len(scalar) > _PROSE_CHARS and " " in scalar.strip() and not scalar.endswith(">")
 
 
 @remembered

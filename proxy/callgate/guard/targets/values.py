@@ -122,7 +122,10 @@ def _parts_of_piece(piece: str) -> list[Target]:
 
 
 def keys_of_field(scalar: str) -> Iterator[str]:
-    """The keys of the targets that equal a scalar."""
+    """The keys of the targets that equal a scalar. None holds a line break."""
+    if scalar.isascii() and scalar.isalnum():
+        yield scalar.lower()
+        return
     yield target_of(scalar).key
     if scalar.endswith(">") and (mailbox := _MAILBOX.fullmatch(scalar.strip())) and _is_name(mailbox[2] or ""):
         yield _lower(mailbox[3])
