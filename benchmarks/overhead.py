@@ -69,13 +69,40 @@ async def measure(folder: Path, workloads: list[str], peer_names: list[str], rou
                 await comparison.print_latencies(session, upstream, servers, cannot_stream, rounds)
 
 
+async def measure_tracing(folder: Path, workloads: list[str], rounds: int, share: float) -> None:
+    rows = []
+    with targets.model(folder) as upstream:
+        for name in workloads:
+            workload = WORKLOADS[name]
+            flags = ("--policy", workload.policy) if workload.policy else ()
+            with (
+                targets.model(folder, "benchmarks.rig.collector") as collector,
+                targets.Callgate(folder, upstream, *flags) as plain,
+                targets.Traced(folder, upstream, collector, *flags) as traced,
+            ):
+                async with open_session() as session:
+                    found = await interleave(
+                        [Clients(session, one, workload) for one in (plain, traced)], rounds, share
+                    )
+            ratios = cpu_ratios(found["traced"], found["callgate"])
+            times = (f"{median(one.cpu_us for one in found[server]):,.0f} µs" for server in ("callgate", "traced"))
+            rows.append([name, *times, f"**{median(ratios):.2f}x**", f"{min(ratios):.2f} to {max(ratios):.2f}"])
+    print_table(["workload", "callgate", "with tracing", "ratio", "range of rounds"], rows)
+
+
 @click.command(help=__doc__)
 @click.option("-w", "--workload", "workloads", multiple=True, type=click.Choice(list(WORKLOADS)), help="Repeatable.")
 @click.option("-r", "--rounds", default=5, show_default=True, type=click.IntRange(1, 99))
 @click.option("--share", default=1.0, type=click.FloatRange(0, 100), help="Scales the requests in a round.")
 @click.option("--peers", "all_peers", is_flag=True, help=f"Install them into {peers.HOME.name}/ and compare.")
 @click.option("--peer", "peer_names", multiple=True, type=click.Choice(list(PEERS)), help="Only this one.")
-def main(workloads: tuple[str, ...], rounds: int, share: float, all_peers: bool, peer_names: tuple[str, ...]) -> None:
+@click.option("--tracing", is_flag=True, help="Compare callgate with and without --otlp-endpoint instead.")
+def main(
+    workloads: tuple[str, ...], rounds: int, share: float, all_peers: bool, peer_names: tuple[str, ...], tracing: bool
+) -> None:
+    if tracing:
+        run(partial(measure_tracing, workloads=list(workloads or _USUAL), rounds=rounds, share=share))
+        return
     chosen = list(PEERS if all_peers else peer_names)
     run(
         partial(

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 from benchmarks.rig.processes import FailedError, Server, free_port, python
@@ -44,3 +45,25 @@ class Callgate(Server):
                 raise FailedError(f"{found} rows for {self._expected} requests")
             time.sleep(0.03)
         super().settle(answered)
+
+
+class Traced(Callgate):
+    """The same, sending spans to a collector that nothing else sends to."""
+
+    def __init__(self, folder: Path, upstream: Server, collector: Server, *flags: object) -> None:
+        super().__init__(folder, upstream, "--otlp-endpoint", collector.origin, *flags)
+        self.name, self._collector = "traced", collector
+
+    def settle(self, answered: int, wait_s: float = 60) -> None:
+        """Raises unless the collector comes to have every exchange."""
+        deadline = time.monotonic() + wait_s
+        while (found := self._collected()) != self._expected + answered:
+            if time.monotonic() > deadline:
+                raise FailedError(f"{found} traced exchanges for {self._expected + answered} requests")
+            time.sleep(0.05)
+        super().settle(answered, wait_s)
+
+    def _collected(self) -> int:
+        with closing(HTTPConnection("127.0.0.1", self._collector.port, timeout=30)) as connection:
+            connection.request("GET", "/")
+            return int(connection.getresponse().read())
