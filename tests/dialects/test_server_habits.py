@@ -214,4 +214,4 @@ USAGES = {
 
 @pytest.mark.parametrize("place", USAGES)
 def test_tokens_are_counted_wherever_a_server_reports_them(place):
-    assert read(*USAGES[place]).usage == Usage(31, 12)
+    assert read(*USAGES[place]).usage == Usage(31, 12, cached_tokens=30 * ("llama.cpp" in place))

@@ -14,7 +14,13 @@ from callgate.recording.writing.batch import write_all
 from tests.recording import format_1
 from tests.recording.samples import call, exchange
 
-NOT_STORED = {"Exchange.tracked_conversation_id", "HttpRequest.is_reask", "PolicyStamp.redact"}
+NOT_STORED = {
+    "Exchange.tracked_conversation_id",
+    "HttpRequest.is_reask",
+    "PolicyStamp.content",
+    "PolicyStamp.redact",
+    "Review.url",
+}
 SECRET = "hush@example.org"
 
 
@@ -54,7 +60,9 @@ def test_redaction_reaches_every_field_that_is_not_plain():
 def test_metadata_keeps_only_labels():
     kept = censored(filled(records.StoredExchange), Censor([], b"key"), metadata_only=True)
     unlabelled = replace(kept, model="", headers=(), request=replace(kept.request, path="", headers=()))
-    unlabelled = replace(unlabelled, attempts=(replace(kept.attempts[0], headers=()),))
+    [attempt], usage = kept.attempts, records.StoredUsage()  # an iteration names its model
+    reviews = (replace(attempt.reviews[0], usage=usage),)
+    unlabelled = replace(unlabelled, attempts=(replace(attempt, headers=(), model="", usage=usage, reviews=reviews),))
     assert kept.model == SECRET
     assert b"example" not in packing.encode(unlabelled)
 

@@ -19,6 +19,7 @@ class PolicyStamp(Struct, frozen=True):
     mode: Mode = "enforce"
     record: Literal["full", "metadata"] = "full"
     redact: tuple[str, ...] = ()  # regexes
+    content: bytes = b""  # its settings as JSON under zlib, since it travels with every exchange
 
 
 class Failure(Struct, frozen=True):
@@ -48,6 +49,8 @@ class Attempt(Struct, frozen=True):
     held: bool = False  # no model was called: a retry got the reply that was held for an operator
     reviews: tuple[Review, ...] = ()
     started_ms: float = 0.0  # after its exchange did
+    model: str = ""  # as the reply names it
+    cost_usd: float | None = None  # without its reviews'; None if it is unknown, or not yet priced
 
 
 class NewResult(Struct, frozen=True):

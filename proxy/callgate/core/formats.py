@@ -35,6 +35,14 @@ def elapsed(duration_ms: float | None) -> str:
     return f"{duration_ms / 1000:,.{2 if duration_ms < 10_000 else 0}f}s"
 
 
+def dollars(known_usd: float | None, unpriced: int = 0) -> str:
+    """A cost, of which a part may be unknown. It never rounds to nothing what is not."""
+    if known_usd is None or (unpriced and not known_usd):
+        return "unknown"
+    amount = f"${known_usd:,.{2 if known_usd >= 1 or not known_usd else 4}f}"
+    return ("<$0.0001" if 0 < known_usd < 0.00005 else amount) + " + unknown" * bool(unpriced)
+
+
 def compact(amount: float) -> str:
     for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if amount >= size * 0.9995:

@@ -7,12 +7,30 @@ from msgspec import Struct
 from callgate.core.calls import Call, Tool
 
 
+class Iteration(Struct, frozen=True):
+    """Work for a reply that Anthropic bills on top of the reply's own counts."""
+
+    kind: str  # `compaction` or `advisor_message`
+    model: str  # empty if it is the reply's
+    input_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+
+
 class Usage(Struct, frozen=True):
     """The tokens that the provider counted for one reply."""
 
     input_tokens: int = 0  # cached ones included
     output_tokens: int = 0  # reasoning included
     reasoning_tokens: int = 0
+    cached_tokens: int = 0  # read from the prompt cache
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0  # those of them that are kept for an hour, at a higher price
+    service_tier: str = ""  # such as `flex` or `priority`; empty for the standard one
+    iterations: tuple[Iteration, ...] = ()
 
 
 class Reply(Struct, frozen=True):

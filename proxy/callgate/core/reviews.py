@@ -19,3 +19,5 @@ class Review(Struct, frozen=True):
     reason: str = ""  # the reviewer's own; or its answer, if that is unreadable; or the error
     usage: Usage = Usage()
     duration_ms: float = 0.0
+    cost_usd: float | None = None  # None if it is unknown
+    url: str = ""  # of the reviewer, which decides the price; it is not stored

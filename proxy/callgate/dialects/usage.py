@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from callgate.core.replies import Usage
-from callgate.dialects.documents import Object, count, obj
+from msgspec.structs import astuple
+
+from callgate.core.replies import Iteration, Usage
+from callgate.dialects.documents import Object, count, obj, objects, text
 
 # The fields that hold counts, the standard one first. The others are Gemini's, Bedrock's and llama.cpp's.
 _FIELDS = ("usage", "usageMetadata", "usage_metadata", "amazon-bedrock-invocationMetrics", "timings")
@@ -23,25 +25,46 @@ _OUTPUT = (
     ("predicted_n",),
 )
 _REASONING = (("reasoning_tokens",), ("thinking_tokens",), ("thoughtsTokenCount",))
+_CACHED = (
+    ("cached_tokens",),
+    ("cache_read_input_tokens",),
+    ("prompt_cache_hit_tokens",),
+    ("cachedContentTokenCount",),
+    ("cacheReadInputTokenCount",),
+    ("cache_n",),
+)
+_CACHE_WRITES = (("cache_write_tokens",), ("cache_creation_input_tokens",), ("cacheWriteInputTokenCount",))
+_BILLED_APART = ("compaction", "advisor_message")
+_TIERS = ("flex", "priority", "fast", "ultrafast")
 
 
 def read_usage(*holders: Object) -> Usage:
     """The first counts in these replies, events or choices."""
     for counts in _candidates(holders):
-        read, written = _total(counts, _INPUT), _total(counts, _OUTPUT)
-        if read or written:
-            details = obj(counts.get("completion_tokens_details") or counts.get("output_tokens_details"))
-            return Usage(read, written, _total(details, _REASONING) or _total(counts, _REASONING))
+        tokens, tier = _tokens(counts), holders[0].get("service_tier") or counts.get("speed")
+        apart = [one for one in objects(counts.get("iterations")) if one.get("type") in _BILLED_APART]
+        if any(tokens[:2]) or apart:
+            iterations = [Iteration(one["type"], text(one.get("model")), *_tokens(one)) for one in apart]
+            return Usage(*tokens, text(tier) if tier in _TIERS else "", tuple(iterations))
     return Usage()
+
+
+def _tokens(counts: Object) -> tuple[int, int, int, int, int, int]:
+    read = obj(counts.get("prompt_tokens_details") or counts.get("input_tokens_details"))
+    written = obj(counts.get("completion_tokens_details") or counts.get("output_tokens_details"))
+    return (
+        _total(counts, _INPUT),
+        _total(counts, _OUTPUT),
+        _total(written, _REASONING) or _total(counts, _REASONING),
+        _total(read, _CACHED) or _total(counts, _CACHED),
+        _total(read, _CACHE_WRITES) or _total(counts, _CACHE_WRITES),
+        count(obj(counts.get("cache_creation")).get("ephemeral_1h_input_tokens")),
+    )
 
 
 def updated(earlier: Usage, later: Usage) -> Usage:
     """A stream's counts after one more report of them, in which 0 means that nothing is said."""
-    return Usage(
-        later.input_tokens or earlier.input_tokens,
-        later.output_tokens or earlier.output_tokens,
-        later.reasoning_tokens or earlier.reasoning_tokens,
-    )
+    return Usage(*[new or old for new, old in zip(astuple(later), astuple(earlier), strict=True)])
 
 
 def _candidates(holders: tuple[Object, ...]) -> Iterator[Object]:
@@ -55,7 +78,11 @@ def _candidates(holders: tuple[Object, ...]) -> Iterator[Object]:
 
 
 def _total(counts: Object, rows: tuple[tuple[str, ...], ...]) -> int:
-    for row in rows:
-        if total := sum(count(counts[key]) for key in row if key in counts):
+    for row in rows if counts else ():
+        total = 0
+        for key in row:
+            if key in counts:
+                total += count(counts[key])
+        if total:
             return total
     return 0

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -30,7 +31,8 @@ def load_policy(name: str | None = None, mode: Mode | None = None, max_depth: in
     """`name` is a file or a bundled policy, and None gives the defaults. `mode` overrides the file's."""
     if name is None:
         mode = mode or "enforce"
-        return Policy(PolicyStamp(_digest([{}, mode]), "default", mode), mode, max_depth=max_depth)
+        stamp = PolicyStamp(_digest([{}, mode]), "default", mode, content=_content({"mode": mode}))
+        return Policy(stamp, mode, max_depth=max_depth)
     return replace(build_policy(read_policy(name), mode), max_depth=max_depth)
 
 
@@ -49,8 +51,11 @@ def build_policy(document: YamlFile, mode: Mode | None = None) -> Policy:
     redact = tuple(pattern.pattern for pattern in _patterns(document, data, "redact"))
     settings: dict[str, Any] = {key: data[key] for key in _CHOICES if key in data}
     settings |= {key: int(data[key]) for key in _COUNTS if key in data}
+    schemas = {each.path.name: _digest(each.data) for each in reader.schema_files}
+    content = _content({**data, "mode": mode, **({"schema files": schemas} if schemas else {})})
+    name = strictjson.well_formed(document.path.stem)
     return Policy(
-        PolicyStamp(digest, strictjson.well_formed(document.path.stem), mode, data.get("record", "full"), redact),
+        PolicyStamp(digest, name, mode, data.get("record", "full"), redact, content),
         mode,
         failure_patterns=tuple(_patterns(document, data, "failure_patterns")),
         ask=_ask_settings(document, data.get("ask") or {}),
@@ -61,6 +66,10 @@ def build_policy(document: YamlFile, mode: Mode | None = None) -> Policy:
         files=(document.path, *(each.path for each in reader.schema_files)),
         **settings,
     )
+
+
+def _content(settings: object) -> bytes:
+    return zlib.compress(strictjson.encode(settings))
 
 
 def _digest(content: object) -> str:

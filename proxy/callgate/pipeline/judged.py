@@ -181,6 +181,7 @@ class JudgedExchange:
         self._attempts[judged.attempt_number - 1] = structs.replace(
             attempt,
             usage=reply.usage,
+            model=reply.model,
             text=reply.text,
             rulings=judgement.rulings,
             findings=judgement.findings,

@@ -73,7 +73,8 @@ class Reviewing:
         except (ExchangeError, UserError) as error:
             review = self._unasked(due, str(error).removeprefix("callgate: ").replace("the upstream", "its server"))
         else:
-            review = Review(index, entry.review_id, reviewer.model, *read_answer(said.text), said.usage)
+            outcome, reason = read_answer(said.text)
+            review = Review(index, entry.review_id, reviewer.model, outcome, reason, said.usage, url=reviewer.url)
         return self.done.append(replace(review, duration_ms=(self._monotonic() - start) * 1000))
 
     def _unasked(self, due: DueReview, why: str) -> Review:

@@ -12,7 +12,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from callgate.core.errors import UserError
-from callgate.recording import packing, schema
+from callgate.recording import packing, schema, users
 from callgate.recording.approvals import table as approvals
 from callgate.recording.columns import AnyOf, all_of, listed, name
 from callgate.recording.engines import connect
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 class Pruned(Struct, frozen=True):
     exchanges: int
     trials: int
+    unrewritten: tuple[str, ...] = ()  # tables whose free space may still hold an end user's bytes
 
 
 def prune(
@@ -41,16 +42,21 @@ def prune(
     agent: AnyOf[str] = None,
     run: AnyOf[str] = None,
     conversation_id: AnyOf[str] = None,
+    user: AnyOf[str] = None,
 ) -> Pruned:
     agents, runs, ids = (tuple(map(name, listed(wanted))) for wanted in (agent, run, conversation_id))
     where, params = all_of({"{time} < ?": before, "{agent} = ?": agents, "run = ?": runs, "conversation_id = ?": ids})
-    if not where:
+    if not (where or listed(user)):
         raise UserError("say what to prune: an age, a run or a conversation")
-    exchanges = _delete_exchanges(engine, where.format(time="started_at", agent="agent"), params)
+    of_exchanges = where.format(time="started_at", agent="agent") or "true"
+    of_trials = where.format(time="recorded_at", agent="''") or "true"
+    if listed(user):
+        exchanges, of_trials = _delete_users(engine, listed(user), of_exchanges, params), f"{of_trials} and false"
+    else:
+        exchanges = _delete_exchanges(engine, of_exchanges, params)
     with engine.writing(wait_s=_WAIT_S):
-        of_trials = where.format(time="recorded_at", agent="''")
         trials = len(engine.rows(f"delete from trials where {of_trials} returning 1", params))
-        if before is not None:  # those whose exchange was lost
+        if before is not None and not listed(user):  # those whose exchange was lost
             lost = "asked_at < {} and not exists (select 1 from exchanges e where e.id = exchange_id)"
             approvals.delete(engine, lost, [before])
     # Counted in the database, so that a prune which was cut short is finished by the next.
@@ -61,12 +67,20 @@ def prune(
                 time.sleep(_PAUSE_S)
         with engine.writing(wait_s=_WAIT_S):
             engine.rows("update recording set unswept = 0 where unswept = ?", [unswept])
-    return Pruned(exchanges, trials)
+    return Pruned(exchanges, trials, tuple(engine.rewrite()) if listed(user) else ())
+
+
+def _delete_users(engine: Engine, end_users: tuple[str, ...], where: str, params: tuple[object, ...]) -> int:
+    """The exchanges that name the user go last, so that a prune which was cut short can still find the rest."""
+    named, ids = users.naming(engine, end_users)
+    theirs, _ = users.in_their_conversations(engine, end_users)
+    others = _delete_exchanges(engine, f"{where} and {theirs} and not {named}", (*params, *ids, *ids))
+    return others + _delete_exchanges(engine, f"{where} and {named}", (*params, *ids))
 
 
 def _delete_exchanges(engine: Engine, where: str, params: tuple[object, ...]) -> int:
     [(last,)] = engine.rows("select last_seq from recording")
-    sql = f"select seq from exchanges where seq > ? and seq <= ? and {where} order by seq limit {_ROWS_PER_STEP}"
+    sql = f"select seq from exchanges e where seq > ? and seq <= ? and {where} order by seq limit {_ROWS_PER_STEP}"
     deleted = after = 0
     while seqs := [seq for (seq,) in engine.rows(sql, [after, last, *params])]:
         with engine.writing(wait_s=_WAIT_S):
@@ -114,7 +128,10 @@ class _Marks:
 
 
 def _sweep_segments(engine: Engine) -> Iterator[None]:
+    unused = engine.rows("select id from policies except select policy_id from exchanges")
     with engine.writing(wait_s=_WAIT_S):
+        sql = "delete from policies where id = ? and not exists (select 1 from exchanges where policy_id = policies.id)"
+        engine.run_many(sql, unused)
         [(last,)] = engine.rows("update recording set generation = generation + 1 returning last_piece")
     marks = _Marks(engine)
     marks.catch_up()

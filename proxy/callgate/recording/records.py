@@ -15,7 +15,7 @@ from msgspec import Struct
 from callgate.core.calls import Call
 from callgate.core.exchanges import Attempt, Exchange, Failure, Handover, Injection, NewResult, PolicyStamp
 from callgate.core.http import HttpRequest
-from callgate.core.replies import Usage
+from callgate.core.replies import Iteration, Usage
 from callgate.core.reviews import Review
 from callgate.core.verdicts import Finding, Origin, Ruling
 
@@ -67,10 +67,26 @@ class StoredPolicy(Record, frozen=True):
     record: Plain[str] = "full"
 
 
-class StoredUsage(Record, frozen=True):
+class StoredIteration(Record, frozen=True):
+    kind: Plain[str]
+    model: Label
     input_tokens: Plain[int] = 0
     output_tokens: Plain[int] = 0
     reasoning_tokens: Plain[int] = 0
+    cached_tokens: Plain[int] = 0
+    cache_write_tokens: Plain[int] = 0
+    cache_write_1h_tokens: Plain[int] = 0
+
+
+class StoredUsage(Record, frozen=True, omit_defaults=True):
+    input_tokens: Plain[int] = 0
+    output_tokens: Plain[int] = 0
+    reasoning_tokens: Plain[int] = 0
+    cached_tokens: Plain[int] = 0
+    cache_write_tokens: Plain[int] = 0
+    cache_write_1h_tokens: Plain[int] = 0
+    service_tier: Plain[str] = ""
+    iterations: tuple[StoredIteration, ...] = ()
 
 
 class StoredCall(Record, frozen=True):
@@ -128,6 +144,7 @@ class StoredReview(Record, frozen=True):
     reason: Quotation = ""
     usage: StoredUsage = StoredUsage()
     duration_ms: Plain[float] = 0.0
+    cost_usd: Plain[float | None] = None
 
 
 class StoredAttempt(Record, frozen=True):
@@ -147,6 +164,8 @@ class StoredAttempt(Record, frozen=True):
     held: Plain[bool] = False
     reviews: tuple[StoredReview, ...] = ()
     started_ms: Plain[float] = 0.0
+    model: Label = ""
+    cost_usd: Plain[float | None] = None
 
 
 class StoredResult(Record, frozen=True):
@@ -200,6 +219,7 @@ CORE_TYPES: dict[type[Record], type[Struct]] = {
     StoredPolicy: PolicyStamp,
     StoredAttempt: Attempt,
     StoredUsage: Usage,
+    StoredIteration: Iteration,
     StoredRuling: Ruling,
     StoredCall: Call,
     StoredFinding: Finding,

@@ -220,6 +220,33 @@ def _traces(db: Migrator) -> None:
     db.add_column("exchanges", "trace_id text")
 
 
+def _costs(db: Migrator) -> None:
+    """Null is unknown, as all of these are in older rows."""
+    for column in ("cost_usd", "reask_cost_usd", "review_cost_usd"):
+        db.add_column("exchanges", f"{column} double precision")
+    db.add_column("attempt_rows", "served_model text")
+    for column in ("cached", "cache_write", "compaction_input", "compaction_output"):
+        db.add_column("attempt_rows", f"{column}_tokens bigint")
+    db.add_column("attempt_rows", "cost_usd double precision")
+    db.add_column("review_rows", "cached_tokens bigint")
+    db.add_column("review_rows", "cost_usd double precision")
+
+
+def _end_users(db: Migrator) -> None:
+    """`user_alias_rows` holds a request's further ids for its end user, if its fields differ."""
+    db.add_column("exchanges", "end_user text")
+    db.run("create index exchanges_by_end_user on exchanges (end_user) where end_user is not null")
+    db.create_table(
+        "user_alias_rows", "seq bigint not null", "position bigint not null", "end_user text", key="seq, position"
+    )
+    db.run("create index user_alias_rows_by_end_user on user_alias_rows (end_user)")
+
+
+def _versions(db: Migrator) -> None:
+    db.create_table("fingerprint_rows", f"seq {db.types.key}", f"prompt {db.types.bytes}", f"tools {db.types.bytes}")
+    db.create_table("policies", "id text primary key", "content text not null")
+
+
 # A recording's format is the number of these that it has had.
 MIGRATIONS: list[Migration] = [
     _first_tables,
@@ -227,6 +254,9 @@ MIGRATIONS: list[Migration] = [
     _reviews,
     _agents,
     _traces,
+    _costs,
+    _end_users,
+    _versions,
 ]
 
 # The tables whose rows belong to one exchange and go with it.
@@ -238,5 +268,7 @@ EXCHANGE_TABLES = (
     "result_rows",
     "fault_rows",
     "review_rows",
+    "user_alias_rows",
+    "fingerprint_rows",
     "documents",
 )

@@ -8,7 +8,7 @@ from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange, Trial
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
-from callgate.recording import words
+from callgate.recording import users, words
 from callgate.recording.approvals import table as approvals
 from callgate.recording.columns import AnyOf, all_of, storable
 from callgate.recording.engines import connect
@@ -98,6 +98,13 @@ class Store:
             return self._engine.matching, [self._engine.search_query(terms)]
         return "select seq from exchanges where false", []
 
+    def of_users(self, end_users: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+        """A condition on `exchanges e`, with its parameters: a request of its conversation named one of these."""
+        return users.in_their_conversations(self._engine, end_users)
+
+    def count_unsearchable_users(self) -> int:
+        return users.count_unsearchable(self._engine)
+
     def search(self, text: str, limit: int = 50) -> list[str]:
         """Exchanges' ids, the last recorded first."""
         matching, params = self.matching(text)
@@ -126,9 +133,10 @@ class Store:
         agent: AnyOf[str] = None,
         run: AnyOf[str] = None,
         conversation_id: AnyOf[str] = None,
+        user: AnyOf[str] = None,
     ) -> Pruned:
         """Deletes what meets all of the conditions given, of which there must be one. `before` is a Unix time."""
-        return prune(self._engine, before=before, agent=agent, run=run, conversation_id=conversation_id)
+        return prune(self._engine, before=before, agent=agent, run=run, conversation_id=conversation_id, user=user)
 
 
 def _trial(row: Row) -> Trial:

@@ -2,7 +2,7 @@
 
 import click
 
-from callgate.cli.log import comparing, exporting, inspecting, lists, pruning, summary
+from callgate.cli.log import changes, comparing, costs, exporting, inspecting, lists, pruning, summary
 
 
 class _InOrder(click.Group):
@@ -20,6 +20,6 @@ def command() -> None:
 
 for each in (
     *(lists.ls, summary.summary, lists.failures, inspecting.inspect, comparing.compare),
-    *(lists.search, lists.tail, exporting.export, pruning.prune),
+    *(costs.cost, changes.changes, lists.search, lists.tail, exporting.export, pruning.prune),
 ):
     command.add_command(each)

@@ -1,4 +1,4 @@
-"""`compare`: two runs, models or recordings side by side."""
+"""`compare`: two runs, models, recordings or times side by side."""
 
 import os
 from collections.abc import Iterator
@@ -9,9 +9,9 @@ from msgspec.structs import asdict
 from rich.console import Console
 from rich.text import Text
 
-from callgate.cli.log.filters import filter_options, json_option, open_filtered, why_nothing
+from callgate.cli.log.filters import filter_options, json_option, open_filtered, time_of, why_nothing
 from callgate.cli.options import repeated_db_option
-from callgate.cli.printing import Cell, Column, console, hanging, interval, line, safe, show, show_json, table
+from callgate.cli.printing import Cell, Column, console, hanging, interval, line, moment, safe, show, show_json, table
 from callgate.core.errors import UserError
 from callgate.core.formats import NOTHING, counted, elapsed, percent
 from callgate.core.statistics import Rate
@@ -58,6 +58,8 @@ def compare(sides: tuple[str, ...], as_json: bool, **filters: Any) -> None:
     It says which differences are beyond noise. A and B are each a run, a model, an agent or a recording, tried
     in that order. Or give --run, --model, --agent or --db twice, first for A and then for B. A filter given once holds
     for both.
+
+    A side may also be a time window, FROM..TO, with either end left out: `compare 2h..1h 1h..`.
     """
     given = {kind: filters.pop(kind) for kind in _KINDS}
     twice = [kind for kind in _KINDS if len(given[kind]) > 1]
@@ -65,6 +67,8 @@ def compare(sides: tuple[str, ...], as_json: bool, **filters: Any) -> None:
         raise UserError("name two things to compare: `callgate log compare A B`, or --run, --model or --db twice")
     shared: dict[str, Any] = {kind: names[0] for kind, names in given.items() if len(names) == 1}
     a, b = [_named(side, shared["db"]) for side in sides] or [{k: given[k][n] for k in twice} for n in (0, 1)]
+    if any(filters[end] is not None and end in a | b for end in ("since", "until")):
+        raise UserError("--since and --until cannot hold for both sides when a side is a time window; leave them out")
     if clash := [kind for kind in ("run", "model", "agent") if kind in shared and kind in a | b]:
         raise UserError(f"--{clash[0]} cannot hold for both sides when a side is itself a {clash[0]}; leave it out")
     with open_filtered(**filters | shared | a) as side_a, open_filtered(**filters | shared | b) as side_b:
@@ -87,6 +91,8 @@ def _named(name: str, db: str) -> dict[str, Any]:
             for kind, where in kinds.items():
                 if queries.list_exchanges(store, where, limit=1).rows:
                     return {kind: name}
+            if not is_recording and ".." in name:
+                return _window(name)
             if not is_recording:
                 seen = queries.names(store, limit=8)
                 known = f"runs: {', '.join(seen.runs) or 'none'}; models: {', '.join(seen.models) or 'none'}"
@@ -96,7 +102,17 @@ def _named(name: str, db: str) -> dict[str, Any]:
     return {"db": name}
 
 
-def _label(side: dict[str, str]) -> str:
+def _window(text: str) -> dict[str, Any]:
+    since, until = (time_of(end) if end else None for end in text.split("..", 1))
+    if since is not None and until is not None and since >= until:
+        raise UserError(f"{printable(text)} ends before it starts; an age counts back from now, as in 2h..1h")
+    return {"since": since, "until": until}
+
+
+def _label(side: dict[str, Any]) -> str:
+    if "since" in side:
+        since, until = (None if side[end] is None else moment(side[end]) for end in ("since", "until"))
+        return f"{since or 'the start'} to {until or 'now'}"
     return ", ".join(engines.describe(name) if kind == "db" else f"{kind} {name}" for kind, name in side.items())
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from callgate.cli.options import duration_s
 from callgate.cli.printing import console, safe, show
 from callgate.core.errors import UserError
+from callgate.core.formats import counted
 from callgate.core.text import printable
 from callgate.core.verdicts import Verdict
 from callgate.recording import queries
@@ -29,9 +30,11 @@ _RECENT = 20_000  # exchanges read for a hint, which is not worth a wait
 
 
 def to_time(_ctx: click.Context, _param: click.Parameter, text: str | None) -> float | None:
+    return None if text is None else time_of(text)
+
+
+def time_of(text: str) -> float:
     """An age, a date or a time of day. Without a zone it is local, as the times on screen are."""
-    if text is None:
-        return None
     if (age_s := duration_s(text)) is not None:
         return time.time() - age_s
     if text in (days := ("today", "yesterday")):
@@ -55,6 +58,7 @@ _FILTERS: dict[str, dict[str, Any]] = {
     "--since": {"metavar": "TIME", "callback": to_time, "help": "From this time or age on: 2h, 14:30, 2026-03-01."},
     "--until": {"metavar": "TIME", "callback": to_time, "help": "Before this time or age."},
     "--conversation": {"metavar": "ID", "help": "Only this conversation."},
+    "--user": {"metavar": "ID", "help": "Only conversations whose requests named this end user."},
     "--trace": {"metavar": "ID", "help": "Only this OpenTelemetry trace."},
     "--failed-results": {"is_flag": True, "help": "With a tool result that failed; --tool then names its tool."},
     "--suite": {"metavar": "NAME", "help": "Benchmark trials of this suite."},
@@ -65,10 +69,10 @@ _FILTERS: dict[str, dict[str, Any]] = {
 _SINGLE = ("--since", "--until", "--failed-results")  # any other may be repeated, and then takes each value
 
 
-def filter_options(*, without: tuple[str, ...] = ()) -> Callable[[_Command], _Command]:
+def filter_options(*, without: tuple[str, ...] = (), only: tuple[str, ...] = ()) -> Callable[[_Command], _Command]:
     def add(command: _Command) -> _Command:
         for name, settings in reversed(_FILTERS.items()):
-            if name not in without:
+            if name not in without and name in (only or _FILTERS):
                 command = click.option(name, multiple=name not in _SINGLE, **settings)(command)
         return command
 
@@ -84,7 +88,18 @@ def open_filtered(db: str, conversation: tuple[str, ...] = (), **filters: Any) -
         if conversation:
             ids = tuple(only_match(store, prefix, where.agent).conversation_id for prefix in conversation)
             where = replace(where, conversation_id=ids)
+        if where.user and (warning := why_users_are_missed(store)):
+            note(warning)
         yield store, where
+
+
+def why_users_are_missed(store: Store) -> str:
+    if not (count := store.count_unsearchable_users()):
+        return ""
+    return (
+        f"The end users of {counted(count, 'exchange')} were hashed with another key, so --user cannot find them."
+        " Set CALLGATE_REDACT_KEY as the proxy had it, or put the .key file back beside the recording."
+    )
 
 
 def only_match(store: Store, prefix: str, agent: AnyOf[str] = None) -> Match:

@@ -26,7 +26,7 @@ _OF_CALLS = ("--tool", "--verdict", "--code", "--conversation", "--trace", "--fa
 @click.command()
 @click.argument("name", metavar="ID")
 @db_option
-@filter_options(without=_OF_CALLS)
+@filter_options(without=(*_OF_CALLS, "--user"))
 @click.option("--limit", "-n", default=50, type=COUNT, metavar="N", show_default=True, help="Exchanges to show.")
 @click.option("--full", is_flag=True, help="Do not cut long texts.")
 @click.option("--raw", is_flag=True, help="Show the bodies as they travelled.")

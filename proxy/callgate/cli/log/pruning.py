@@ -4,7 +4,7 @@ import re
 
 import click
 
-from callgate.cli.log.filters import json_option, note, only_match, to_time, why_nothing
+from callgate.cli.log.filters import json_option, note, only_match, to_time, why_nothing, why_users_are_missed
 from callgate.cli.options import db_option
 from callgate.cli.printing import show_json
 from callgate.core.errors import UserError
@@ -30,6 +30,7 @@ _SURE_START = re.compile(r"(?:[a-z]-)?[0-9a-f]{8,}")
 @click.option("--agent", multiple=True, metavar="NAME", help="Exchanges of this agent.")
 @click.option("--run", multiple=True, metavar="NAME", help="Exchanges of this run.")
 @click.option("--conversation", multiple=True, metavar="ID", help="Exchanges of this conversation.")
+@click.option("--user", multiple=True, metavar="ID", help="Every conversation whose requests named this end user.")
 @click.option("--dry-run", is_flag=True, help="Only count them.")
 @json_option
 def prune(
@@ -38,28 +39,40 @@ def prune(
     agent: tuple[str, ...],
     run: tuple[str, ...],
     conversation: tuple[str, ...],
+    user: tuple[str, ...],
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Delete exchanges for good, by age, agent, run or conversation.
+    """Delete exchanges for good, by age, agent, run, conversation or end user.
 
-    What meets all of the conditions goes, with its text and its search entries. --agent, --run and
-    --conversation may be repeated, to delete several. The proxy can keep running.
+    What meets all of the conditions goes, with its text and its search entries. All but --older-than
+    may be repeated, to delete several. The proxy can keep running.
     """
-    if before is None and not agent and not run and not conversation:
-        raise UserError("say what to prune: --older-than 30d, --agent NAME, --run NAME or --conversation ID")
+    if before is None and not (agent or run or conversation or user):
+        raise UserError("say what to prune: --older-than 30d, --agent NAME, --run NAME, --conversation ID or --user ID")
+    if "" in user:
+        raise UserError("--user is empty; give the id that the agent sends for the end user")
     with open_store(db, write=not dry_run) as store:
         conversation_id = tuple(_conversation(store, given, agent) for given in conversation)
-        where = Filter(until=before, agent=agent, run=run, conversation_id=conversation_id)
+        where = Filter(until=before, agent=agent, run=run, conversation_id=conversation_id, user=user)
         if dry_run:
             gone = Pruned(sum(map(len, queries.seqs_after(store, where))), len(queries.list_trials(store, where)))
         else:
-            gone = store.prune(before=before, agent=agent, run=run, conversation_id=conversation_id)
+            gone = store.prune(before=before, agent=agent, run=run, conversation_id=conversation_id, user=user)
         if as_json:
-            return show_json({"exchanges": gone.exchanges, "trials": gone.trials, "dry_run": dry_run})
-        trials = f" and {counted(gone.trials, 'benchmark trial')}" if gone.trials else ""
-        click.echo(f"{'Would delete' if dry_run else 'Deleted'} {counted(gone.exchanges, 'exchange')}{trials}.")
-        return None if gone.exchanges else note(why_nothing(store, where))
+            show_json({"exchanges": gone.exchanges, "trials": gone.trials, "dry_run": dry_run})
+        else:
+            trials = f" and {counted(gone.trials, 'benchmark trial')}" if gone.trials else ""
+            click.echo(f"{'Would delete' if dry_run else 'Deleted'} {counted(gone.exchanges, 'exchange')}{trials}.")
+            if not gone.exchanges:
+                note(why_nothing(store, where))
+        if gone.unrewritten:
+            note(
+                "Free space in tables that are too large or too busy to lock may still hold deleted bytes."
+                f" At a quiet time, run: VACUUM FULL {', '.join(gone.unrewritten)};"
+            )
+        if user and (warning := why_users_are_missed(store)):
+            raise UserError(warning)
 
 
 def _conversation(store: Store, given: str, agent: tuple[str, ...]) -> str:

@@ -22,7 +22,7 @@ from callgate.cli.printing import (
     show_json,
     table,
 )
-from callgate.core.formats import NOTHING, compact, counted, elapsed, percent
+from callgate.core.formats import NOTHING, compact, counted, dollars, elapsed, percent
 from callgate.core.statistics import Rate
 from callgate.recording import queries
 from callgate.recording.queries import CHAIN_STEPS, CallStats, ModelStats, Summary, ToolStats
@@ -99,8 +99,8 @@ def _headlines(found: Summary) -> Iterator[tuple[str, Text]]:
             line(f"mended {_of(calls.repairs)} invalid calls ({percent(calls.repairs.value)}), for no tokens"),
         )
     if calls.reasks.total:
-        cost = f"for {compact(calls.reask_tokens)} tokens"
-        yield "Re-asks", line(f"won {_of(calls.reasks)} calls ({percent(calls.reasks.value)}), {cost}")
+        spent = f"for {compact(calls.reask_tokens)} tokens"
+        yield "Re-asks", line(f"won {_of(calls.reasks)} calls ({percent(calls.reasks.value)}), {spent}")
     if found.codes:
         yield "Findings", line(", ".join(f"{count:,} {code}" for code, count in found.codes.items()))
     if calls.failed_results.total:
@@ -111,6 +111,11 @@ def _headlines(found: Summary) -> Iterator[tuple[str, Text]]:
         times |= {"first token": latency.first_token_p50_ms, "overhead": latency.overhead_p50_ms}
         yield "Latency", line(", ".join(f"{name} {elapsed(ms)}" for name, ms in times.items() if ms is not None))
     yield "Tokens", line(f"{compact(traffic.input_tokens)} in, {compact(traffic.output_tokens)} out")
+    cost = found.cost
+    parts = {"re-asks": cost.reask_usd, "reviews": cost.review_usd}
+    shares = [f"{percent(cost.share_of(part))} for {name}" for name, part in parts.items() if part]
+    unknown = f"no price for {counted(cost.unpriced, 'exchange')}, see `callgate log cost`" if cost.unpriced else ""
+    yield "Cost", line(dollars(cost.known_usd, cost.unpriced), ", ".join(shares), unknown, gap="; ")
 
 
 class _Tables:
@@ -190,6 +195,7 @@ _TRAFFIC = (
     _MODEL,
     *(Column(title, "right") for title in ("EXCHANGES", "BLOCKED", "ERRORS", "P50", "P95")),
     *(Column(title, "right", spare=1) for title in ("TOKENS IN", "TOKENS OUT")),
+    Column("COST", "right"),
 )
 
 
@@ -197,7 +203,8 @@ def _traffic(model: ModelStats) -> list[Cell]:
     traffic = model.traffic
     times = elapsed(traffic.latency.p50_ms), elapsed(traffic.latency.p95_ms)
     tokens = compact(traffic.input_tokens), compact(traffic.output_tokens)
-    return [model.model, f"{traffic.exchanges:,}", _share(traffic.blocked), _share(traffic.errors), *times, *tokens]
+    counts = f"{traffic.exchanges:,}", _share(traffic.blocked), _share(traffic.errors)
+    return [model.model, *counts, *times, *tokens, dollars(model.cost.known_usd, model.cost.unpriced)]
 
 
 def _validity(calls: CallStats) -> list[Cell]:

@@ -50,11 +50,17 @@ class Engine(Protocol):
     def purge(self) -> Iterator[None]:
         """Rids the index and the files of what was deleted, pausing between steps with no lock held."""
 
+    def rewrite(self) -> list[str]:
+        """Writes tables afresh, so that no page keeps a deleted row's bytes. Gives those that are too large for it."""
+
     def flush_deleted(self) -> None:
         """Makes one quick try at ridding the files of rows that were just changed. Not within `writing`."""
 
     def secret(self) -> bytes:
         """The recording's own random key, made when first asked for. Not to be called within `writing`."""
+
+    def old_secret(self) -> bytes:
+        """That key if it has been made and may be read, and else nothing."""
 
     def close(self) -> None: ...
 

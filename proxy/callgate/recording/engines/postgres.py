@@ -40,6 +40,9 @@ _DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "10000",
 }
+_PRUNED_TABLES = (*schema.EXCHANGE_TABLES, "approvals", "approval_holds", "trials", "pieces", "links", "search")
+# A table is locked while it is rewritten, and a sensitive call waits two seconds for the recording.
+_MAX_REWRITTEN_BYTES = 64 << 20
 _MIGRATION_LOCK = int.from_bytes(b"callgate")
 _LITERAL_OR_MARK = re.compile(r"'[^']*'|\?")
 # A tsvector may hold 1 MB, of which each word takes 4 bytes beside its own.
@@ -198,9 +201,24 @@ class Postgres:
 
     def purge(self) -> Iterator[None]:
         self.rows("delete from search s where not exists (select from exchanges e where e.seq = s.seq)")
-        for table in (*schema.EXCHANGE_TABLES, "approvals", "approval_holds", "trials", "pieces", "links", "search"):
+        for table in _PRUNED_TABLES:
             yield
             self.rows(f"vacuum (skip_locked) {table}")
+
+    def rewrite(self) -> list[str]:
+        """A plain vacuum frees a row's space and leaves its bytes there."""
+        left = []
+        self.rows("set lock_timeout = 1000")
+        for table in _PRUNED_TABLES:
+            try:
+                if self.rows("select pg_total_relation_size(?)", [table])[0][0] <= _MAX_REWRITTEN_BYTES:
+                    self.rows(f"vacuum (full, analyze) {table}")
+                    continue
+            except BusyError:
+                pass
+            left.append(table)
+        self.rows("reset lock_timeout")
+        return left
 
     def flush_deleted(self) -> None:
         """Old versions of rows are left to autovacuum."""
@@ -208,6 +226,9 @@ class Postgres:
     def secret(self) -> bytes:
         self.rows("update recording set secret = ? where secret is null", [secrets.token_hex(32)])
         return str(self.rows("select secret from recording")[0][0]).encode()
+
+    def old_secret(self) -> bytes:
+        return str(self.rows("select coalesce(secret, '') from recording")[0][0]).encode()
 
     def close(self) -> None:
         self._db.close()

@@ -173,6 +173,10 @@ class Sqlite:
             yield
         self.rows(f"pragma busy_timeout = {_READ_WAIT_MS}")
 
+    def rewrite(self) -> list[str]:
+        """`secure_delete` has overwritten them already."""
+        return []
+
     def flush_deleted(self) -> None:
         self.rows("pragma busy_timeout = 100")
         with suppress(StoreError):
@@ -190,6 +194,11 @@ class Sqlite:
             return path.read_bytes().strip()
         except OSError as error:
             raise StoreError(f"{path}: {error.strerror}") from None
+
+    def old_secret(self) -> bytes:
+        with suppress(OSError):
+            return self._path.with_name(self._path.name + ".key").read_bytes().strip()
+        return b""
 
     def close(self) -> None:
         self._db.close()

@@ -5,7 +5,9 @@ listed and counted as faults, and never as a model's, a tool's or a provider's f
 """
 
 from callgate.recording.queries.approvals import count_pending, list_approvals
+from callgate.recording.queries.changes import Change, Mark, Shift, change_marks, list_changes
 from callgate.recording.queries.comparing import ChangedCase, Comparison, Difference, compare
+from callgate.recording.queries.costs import Cost, CostRow, Grouping, list_costs, total_cost, unpriced_models
 from callgate.recording.queries.filters import Filter
 from callgate.recording.queries.listing import (
     CallRow,
@@ -33,8 +35,11 @@ __all__ = [
     "AttemptView",
     "CallRow",
     "CallStats",
+    "Change",
     "ChangedCase",
     "Comparison",
+    "Cost",
+    "CostRow",
     "Difference",
     "ErrorCount",
     "ExchangeRow",
@@ -43,9 +48,11 @@ __all__ = [
     "Filter",
     "FindingCount",
     "FindingRow",
+    "Grouping",
     "Hit",
     "Hits",
     "Latency",
+    "Mark",
     "Match",
     "ModelStats",
     "Names",
@@ -53,18 +60,22 @@ __all__ = [
     "Point",
     "RunRow",
     "Series",
+    "Shift",
     "Snippet",
     "Summary",
     "Timeline",
     "ToolStats",
     "Traffic",
     "TrialStats",
+    "change_marks",
     "compare",
     "count_pending",
     "find",
     "lacks_text",
     "last_seq",
     "list_approvals",
+    "list_changes",
+    "list_costs",
     "list_exchanges",
     "list_runs",
     "list_trials",
@@ -75,5 +86,7 @@ __all__ = [
     "series",
     "summarise",
     "timeline",
+    "total_cost",
+    "unpriced_models",
     "worst_tools",
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from callgate.recording.columns import AnyOf, all_of
+from callgate.recording.columns import AnyOf, all_of, listed
 from callgate.recording.store import Store
 
 
@@ -25,6 +25,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     until: float | None = None  # not included
     conversation_id: AnyOf[str] = None
     trace: AnyOf[str] = None
+    user: AnyOf[str] = None  # an end user whom some request of its conversation named
     text: str | None = None  # words that must all occur in what the exchange added to its conversation
     failed: bool = False  # it has a finding or an error, or it ends a benchmark trial that did not pass
     failed_results: bool = False  # it brings a tool's failed result; `tool` then names that tool
@@ -47,9 +48,9 @@ class Sql(Struct, frozen=True):
 
 
 def joined(word: str, parts: Iterable[Sql]) -> Sql:
-    listed = list(parts)
-    text = f" {word} ".join(part.text for part in listed) or "true"
-    return Sql(text, tuple(param for part in listed for param in part.params))
+    each = list(parts)
+    text = f" {word} ".join(part.text for part in each) or "true"
+    return Sql(text, tuple(param for part in each for param in part.params))
 
 
 def given(tests: dict[str, Any]) -> list[Sql]:
@@ -89,6 +90,8 @@ def condition(store: Store, where: Filter, window: tuple[int, int] | None = None
             "e.conversation_id = ?": where.conversation_id,
         }
     )
+    if listed(where.user):
+        tests.append(Sql(*store.of_users(listed(where.user))))
     if of_trials := trial_tests(where):
         template = "(e.run, e.conversation_id) in (select t.run, t.conversation_id from trials t where {})"
         tests.append(joined("and", of_trials).within(template))

@@ -72,6 +72,8 @@ class ExchangeRow(Struct, frozen=True):
     duration_ms: float
     agent: str
     trace_id: str | None
+    end_user: str | None  # as stored, which may be a hash
+    cost_usd: float | None  # None if it is unknown
     streamed: bool
     kept: str  # `full`, `redacted` or `metadata`
     error: Failure | None
@@ -138,7 +140,7 @@ def _some_rows(store: Store, seqs: Sequence[int]) -> Iterator[ExchangeRow]:
     heads = read(
         "exchanges",
         "id, started_at, run, conversation_id, turn, dialect, method, path, model, status, duration_ms,"
-        " agent, trace_id, streamed, kept, blame, error_code, error_message",
+        " agent, trace_id, end_user, cost_usd, streamed, kept, blame, error_code, error_message",
         "seq",
     )
     attempts = read("attempt_rows", "input_tokens, output_tokens", "number")

@@ -21,6 +21,7 @@ class Scope:
         plain = Filter(
             agent=where.agent,
             trace=where.trace,
+            user=where.user,
             run=where.run,
             model=where.model,
             since=where.since,

@@ -8,13 +8,11 @@ from callgate.core.statistics import Rate, rate
 from callgate.recording.queries.filters import EVERYTHING, Filter
 from callgate.recording.queries.scope import Scope
 from callgate.recording.queries.tools import IS_DROPPED, IS_VALID
-from callgate.recording.queries.traffic import IS_BLOCKED, IS_ERROR, IS_FAULTED
+from callgate.recording.queries.traffic import IS_BLOCKED, IS_ERROR, IS_FAULTED, SECOND
 from callgate.recording.store import Store
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _STEPS_S = (1, 2, 5, 10, 30, *(n * _MINUTE for n in (1, 2, 5, 10, 15, 30)), *(n * _HOUR for n in (1, 2, 3, 6, 12, 24)))
-# Rounded down, as a filter on time sees it. PostgreSQL's cast may round up, and not every SQLite has floor().
-_SECOND = "(cast(e.started_at as bigint) - cast(cast(e.started_at as bigint) > e.started_at as integer))"
 
 
 class Point(Struct, frozen=True):
@@ -41,7 +39,7 @@ def series(store: Store, where: Filter = EVERYTHING, *, buckets: int = 60) -> Se
         return Series(_MINUTE, ())
     least_s = (last - first) / buckets
     step_s = next((step for step in _STEPS_S if step >= least_s), math.ceil(least_s / _DAY) * _DAY)
-    bucket = f"{_SECOND} / {step_s}"
+    bucket = f"{SECOND} / {step_s}"
     traffic = scope.rows(
         f"select {bucket}, count(*), count(*) filter (where {IS_ERROR}), count(*) filter (where {IS_BLOCKED}),"
         f" count(*) filter (where {IS_FAULTED}), avg(e.duration_ms) filter"

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
 
+from callgate.recording.queries.costs import Cost, costs_by, total_cost
 from callgate.recording.queries.filters import EVERYTHING, Filter, Sql, given, joined
 from callgate.recording.queries.scope import Scope
 from callgate.recording.queries.tools import CallStats, Tallies, ToolStats, call_stats, ranked, tally
@@ -21,6 +22,7 @@ class ModelStats(Struct, frozen=True):
     model: str
     traffic: Traffic
     calls: CallStats
+    cost: Cost
 
 
 class FindingCount(Struct, frozen=True):
@@ -64,6 +66,7 @@ class Summary(Struct, frozen=True):
     errors: tuple[ErrorCount, ...]
     faults: tuple[FaultCount, ...]
     trials: TrialStats | None
+    cost: Cost
 
 
 def summarise(store: Store, where: Filter = EVERYTHING, *, reopen: Callable[[], Store] | None = None) -> Summary:
@@ -72,11 +75,15 @@ def summarise(store: Store, where: Filter = EVERYTHING, *, reopen: Callable[[], 
     with ThreadPoolExecutor(1) as pool:
         aside = pool.submit(_tally_aside, scope, reopen) if reopen and scope.size > _WORTH_A_THREAD else None
         models, findings, invented, faults = count_traffic(scope), _findings(scope), _invented(scope), _faults(scope)
+        costs = costs_by(scope, "model")
         tallies = aside.result() if aside else tally(scope)
     calls_of = defaultdict(list)
     for (model, _), counts in tallies.items():
         calls_of[model].append(counts)
-    by_model = [ModelStats(model, traffic_of([one]), call_stats(calls_of[model])) for model, one in models.items()]
+    by_model = [
+        ModelStats(model, traffic_of([one]), call_stats(calls_of[model]), costs.get(model, Cost()))
+        for model, one in models.items()
+    ]
     errors = [error for one in models.values() for error in one.errors]
     codes: Counter[str] = Counter()
     for finding in findings:
@@ -95,6 +102,7 @@ def summarise(store: Store, where: Filter = EVERYTHING, *, reopen: Callable[[], 
         tuple(sorted(errors, key=lambda one: (-one.count, one.code, one.model))),
         faults,
         trial_stats(store, where),
+        total_cost(list(costs.values())),
     )
 
 

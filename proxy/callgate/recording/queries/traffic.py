@@ -17,6 +17,8 @@ _STRIDE, _MODULUS = 618_041, 1_000_003
 IS_FAULTED = "exists (select 1 from fault_rows x where x.seq = e.seq)"
 IS_ERROR = f"(e.blame = 'upstream' or e.blame in ('client', 'proxy') and not {IS_FAULTED})"
 IS_BLOCKED = "(e.blame = 'model' and not exists (select 1 from attempt_rows x where x.seq = e.seq and x.injected = 1))"
+# Rounded down, as a filter on time sees it. PostgreSQL's cast may round up, and not every SQLite has floor().
+SECOND = "(cast(e.started_at as bigint) - cast(cast(e.started_at as bigint) > e.started_at as integer))"
 
 
 class Latency(Struct, frozen=True):

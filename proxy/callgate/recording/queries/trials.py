@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from callgate.core.exchanges import Trial
 from callgate.core.statistics import Rate, rate
+from callgate.recording.columns import listed
 from callgate.recording.engines.interface import Row
 from callgate.recording.queries.filters import Filter, Sql, given, joined, trial_tests
 from callgate.recording.store import Store
@@ -28,8 +29,8 @@ def _trial(row: Row) -> Trial:
 
 def _condition(where: Filter) -> Sql:
     tests = {
-        "'' = ?": where.agent,  # a trial is no agent's, and has no trace
-        "cast(null as text) = ?": where.trace,
+        "'' = ?": where.agent,  # a trial is no agent's, and has no trace or end user
+        "cast(null as text) = ?": (*listed(where.trace), *listed(where.user)),
         "t.run = ?": where.run,
         "t.model = ?": where.model,
         "t.conversation_id = ?": where.conversation_id,

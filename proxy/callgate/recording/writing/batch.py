@@ -54,6 +54,7 @@ class Batch:
         """Gives up the oldest records."""
         self._take(number)
         self.lost += number
+        self._preparer.policies.clear()
         if self._preparer.size_bytes > _CACHE_BYTES:
             self._forget()
 
@@ -134,6 +135,8 @@ class Batch:
                 prepared = [record.prepared for record in records]
                 exchanges = {one.id: one for one in prepared if isinstance(one, PreparedExchange)}
                 last = _write_exchanges(engine, self._preparer, exchanges, *last)
+                for policy in [one.policy for one in prepared if isinstance(one, PreparedExchange) and one.policy]:
+                    engine.rows("insert into policies (id, content) values (?, ?) on conflict do nothing", policy)
                 write_trials(engine, [one for one in prepared if isinstance(one, Trial)])
                 engine.rows("update recording set last_seq = ?, last_call = ?, last_piece = ?", last)
         except BaseException:

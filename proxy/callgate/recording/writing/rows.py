@@ -9,16 +9,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from callgate.core.calls import qualified
-from callgate.core.exchanges import Exchange, Trial
+from callgate.core.exchanges import Exchange, PolicyStamp, Trial
 from callgate.core.linking import Links
 from callgate.dialects import DIALECTS
 from callgate.recording import packing
 from callgate.recording.columns import count, name, storable
 from callgate.recording.engines.interface import Engine, Row
 from callgate.recording.packing import CompactExchange
-from callgate.recording.privacy import credentials
+from callgate.recording.privacy import credentials, users
 from callgate.recording.privacy.censor import Censor
 from callgate.recording.privacy.exchanges import censored
+from callgate.recording.privacy.policies import kept_content
 from callgate.recording.records import (
     StoredAttempt,
     StoredExchange,
@@ -29,6 +30,7 @@ from callgate.recording.records import (
 )
 from callgate.recording.writing.conversations import links_of
 from callgate.recording.writing.segments import Segment
+from callgate.recording.writing.setups import Fingerprinted, SetupCache
 from callgate.recording.writing.splitter import SegmentCache
 
 _ERROR_TEXT_BYTES = 2000
@@ -59,6 +61,7 @@ class PreparedExchange(Struct, frozen=True, gc=False):
     requests: list[list[Segment] | None]  # the client's, then each attempt's
     document: bytes
     own_text: str  # to be searched, besides the request: the reply and the trace id
+    policy: tuple[str, str] | None  # its id and content, in the first exchange that the preparer sees under it
 
 
 class ExchangePreparer:
@@ -67,15 +70,16 @@ class ExchangePreparer:
     def __init__(self, own_credentials: Sequence[str]) -> None:
         self._own_credentials = own_credentials
         self.groups: dict[tuple[int, ...], int] = {}
-        self._splitters: dict[tuple[str | None, str, tuple[str, ...]], SegmentCache] = {}
+        self._splitters: dict[tuple[str | None, str, tuple[str, ...]], tuple[SegmentCache, SetupCache]] = {}
+        self.policies: set[str] = set()  # whose content an exchange has taken along
 
     @property
     def size_bytes(self) -> int:
-        return sum(one.size_bytes for one in self._splitters.values()) + len(self.groups) * _GROUP_OVERHEAD_BYTES
+        return sum(one.size_bytes for one, _ in self._splitters.values()) + len(self.groups) * _GROUP_OVERHEAD_BYTES
 
     def shed(self) -> None:
         """Only while no exchange waits to be written."""
-        for splitter in self._splitters.values():
+        for splitter, _ in self._splitters.values():
             splitter.shed()
 
     def prepare(self, compact: CompactExchange[Exchange], key: bytes) -> PreparedExchange:
@@ -84,7 +88,9 @@ class ExchangePreparer:
         censor.learn(self._own_credentials)
         stored = CompactExchange(_without_credentials(to_stored(exchange), censor), compact.shared)
         is_full = exchange.policy.record == "full"
-        requests = self._split(exchange, censor if is_full else None)
+        requests, setup = self._split(exchange, censor if is_full else None, key)
+        is_hidden = not is_full or setup.is_frame_redacted
+        end_users = [_end_user(one, censor, key, is_hidden) for one in setup.end_users]
         links = links_of(compact, requests[0] or [], key)
         if is_full:
             stored, encoded, kept = _in_full(stored, requests, censor)
@@ -97,22 +103,38 @@ class ExchangePreparer:
             exchange.started_at,
             exchange.duration_ms,
             links,
-            rows_of(stored.exchange, kept),
+            rows_of(stored.exchange, kept, end_users, setup),
             requests,
             packing.compress(encoded),
             "\n".join(filter(None, [_reply_text(stored.exchange) if is_full else "", exchange.trace_id])),
+            self._new_policy(exchange.policy, key),
         )
 
-    def _split(self, exchange: Exchange, censor: Censor | None) -> list[list[Segment] | None]:
+    def _new_policy(self, policy: PolicyStamp, key: bytes) -> tuple[str, str] | None:
+        if policy.id in self.policies:
+            return None
+        self.policies.add(policy.id)
+        content = kept_content(policy, Censor(policy.redact, key))
+        return (policy.id, content) if content else None
+
+    def _split(
+        self, exchange: Exchange, censor: Censor | None, key: bytes
+    ) -> tuple[list[list[Segment] | None], Fingerprinted]:
         scope = (exchange.dialect, exchange.policy.record, exchange.policy.redact)
-        splitter = self._splitters.get(scope)
-        if splitter is None:
+        if scope not in self._splitters:
             dialect = DIALECTS.get(exchange.dialect or "")
-            splitter = self._splitters[scope] = SegmentCache(dialect.layout if dialect else None)
+            layout = dialect.layout if dialect else None
+            self._splitters[scope] = SegmentCache(layout), SetupCache(layout, key)
+        splitter, setups = self._splitters[scope]
         requests: list[list[Segment] | None] = [splitter.split(exchange.request.body, censor)]
         for attempt in exchange.attempts:
             requests.append(None if attempt.request is None else splitter.split(attempt.request, censor))
-        return requests
+        return requests, setups.read(requests[0] or [])
+
+
+def _end_user(given: str, censor: Censor, key: bytes, is_hidden: bool) -> str:
+    kept = censor.text(given)
+    return users.hashed(given, key) if key and (is_hidden or kept != given) else users.in_clear(kept)
 
 
 def _without_credentials(exchange: StoredExchange, censor: Censor) -> StoredExchange:
@@ -199,8 +221,12 @@ class Tables:
             engine.insert(table, rows)
 
 
-def rows_of(exchange: StoredExchange, kept: str) -> Rows:
-    rows = Rows(_exchange(exchange, kept), [], [], [], [])
+def rows_of(exchange: StoredExchange, kept: str, end_users: Sequence[str], setup: Fingerprinted) -> Rows:
+    rows = Rows((*_exchange(exchange, kept), *_costs(exchange), end_users[0] if end_users else None), [], [], [], [])
+    if setup.prompt or setup.tools:
+        rows.placed.append(("fingerprint_rows", (setup.prompt, setup.tools)))
+    for alias in enumerate(end_users[1:]):
+        rows.placed.append(("user_alias_rows", alias))
     for attempt in exchange.attempts:
         rows.attempts.append(_attempt(attempt))
         for ruling in attempt.rulings:
@@ -249,8 +275,23 @@ def _exchange(exchange: StoredExchange, kept: str) -> Row:
     )
 
 
+def _costs(exchange: StoredExchange) -> Row:
+    """The whole, and the parts of it that are re-asks and reviews. If any of them is unknown, all are."""
+    first = reasks = reviews = 0.0
+    for attempt in exchange.attempts:
+        if attempt.cost_usd is None:
+            return None, None, None
+        first, reasks = (first, reasks + attempt.cost_usd) if attempt.number > 1 else (attempt.cost_usd, reasks)
+        for review in attempt.reviews:
+            if review.cost_usd is None:
+                return None, None, None
+            reviews += review.cost_usd
+    return first + reasks + reviews, reasks, reviews
+
+
 def _attempt(attempt: StoredAttempt) -> Row:
     usage = attempt.usage
+    compactions = [one for one in usage.iterations if one.kind == "compaction"]
     return (
         attempt.number,
         attempt.status,
@@ -261,6 +302,12 @@ def _attempt(attempt: StoredAttempt) -> Row:
         count(usage.reasoning_tokens),
         int(attempt.injected),
         attempt.failure and name(attempt.failure.code),
+        name(attempt.model) or None,
+        count(usage.cached_tokens),
+        count(usage.cache_write_tokens),
+        count(sum(one.input_tokens for one in compactions)) if compactions else 0,
+        count(sum(one.output_tokens for one in compactions)) if compactions else 0,
+        attempt.cost_usd,
     )
 
 
@@ -307,6 +354,8 @@ def _review(attempt: StoredAttempt, review: StoredReview) -> Row:
         count(usage.input_tokens),
         count(usage.output_tokens),
         count(usage.reasoning_tokens),
+        count(usage.cached_tokens),
+        review.cost_usd,
     )
 
 
