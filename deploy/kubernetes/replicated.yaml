@@ -1,11 +1,21 @@
-# Replicas that share one recording in PostgreSQL. Agents use http://callgate:8440/v1. Put in your own image, and first:
+# Replicas that share one recording in PostgreSQL. An agent uses http://callgate:8440/agents/NAME/v1, with its token as
+# its API key. Put in your own image, and first:
 #   kubectl create secret generic callgate --from-literal=db=postgresql://callgate:PASSWORD@HOST/callgate \
 #     --from-literal=redact-key="$(openssl rand -hex 32)"
+#   kubectl create secret generic callgate-agents --from-literal=SUPPORT_TOKEN="$(openssl rand -hex 24)" \
+#     --from-literal=OPENAI_API_KEY=KEY
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: callgate-policy
 data:
+  callgate.yaml: |
+    agents:
+      support:
+        upstream: https://api.openai.com/v1
+        policy: policy.yaml
+        token_env: SUPPORT_TOKEN
+        upstream_key_env: OPENAI_API_KEY
   policy.yaml: |
     version: 1
     tools:
@@ -38,9 +48,9 @@ spec:
       containers:
         - name: callgate
           image: registry.example.com/callgate:0.1.0
+          envFrom: [{secretRef: {name: callgate-agents}}]   # read at the start, so a new token needs a rollout
           env:
-            - {name: CALLGATE_UPSTREAM, value: "https://api.openai.com/v1"}
-            - {name: CALLGATE_POLICY, value: /etc/callgate/policy.yaml}
+            - {name: CALLGATE_CONFIG, value: /etc/callgate/callgate.yaml}
             - {name: CALLGATE_DB, valueFrom: {secretKeyRef: {name: callgate, key: db}}}
             - {name: CALLGATE_REDACT_KEY, valueFrom: {secretKeyRef: {name: callgate, key: redact-key}}}
             - {name: CALLGATE_METRICS_PORT, value: "9440"}

@@ -3,11 +3,11 @@ groups:
   - name: callgate
     rules:
       - record: model_tool:callgate_judged_calls:rate15m
-        expr: sum by (model, tool) (rate(callgate_tool_calls_total{verdict!="unchecked"}[15m]))
+        expr: sum by (agent, model, tool) (rate(callgate_tool_calls_total{verdict!="unchecked"}[15m]))
 
       - record: model_tool:callgate_faulty_calls:rate15m
         expr: |
-          sum by (model, tool) (rate(callgate_tool_calls_total{verdict=~"repaired|flagged|reasked|blocked"}[15m]))
+          sum by (agent, model, tool) (rate(callgate_tool_calls_total{verdict=~"repaired|flagged|reasked|blocked"}[15m]))
           or 0 * model_tool:callgate_judged_calls:rate15m
 
       - alert: CallgateDown
@@ -36,13 +36,13 @@ groups:
       - alert: CallgateSensitiveCallBlocked
         # A series that is born above zero has no increase, so the second line looks for new ones.
         expr: |
-          sum by (tool) (increase(callgate_sensitive_blocks_total[10m])) > 0
-          or sum by (tool) (callgate_sensitive_blocks_total > 0 unless last_over_time(callgate_sensitive_blocks_total[1h] offset 10m))
+          sum by (agent, tool) (increase(callgate_sensitive_blocks_total[10m])) > 0
+          or sum by (agent, tool) (callgate_sensitive_blocks_total > 0 unless last_over_time(callgate_sensitive_blocks_total[1h] offset 10m))
         labels: {severity: warning}
         annotations:
-          summary: A call to the sensitive tool {{ $labels.tool }} was blocked.
+          summary: "{{ with $labels.agent }}{{ . }}: {{ end }}A call to the sensitive tool {{ $labels.tool }} was blocked."
           action: >-
-            Nothing ran. Find it with `callgate log failures --tool {{ $labels.tool }}`, and read the conversation
+            Nothing ran. Find it with `callgate log failures --tool {{ $labels.tool }}{{ with $labels.agent }} --agent {{ . }}{{ end }}`, and read the conversation
             for a prompt injection or a rule that is too tight.
 
       - alert: CallgateValidityDropped
@@ -60,33 +60,33 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the calls from {{ $labels.model }} to {{ $labels.tool }} are faulty."
+          summary: "{{ with $labels.agent }}{{ . }}: {{ end }}{{ $value | humanizePercentage }} of the calls from {{ $labels.model }} to {{ $labels.tool }} are faulty."
           action: >-
-            `callgate log summary --since 1h --tool {{ $labels.tool }}` shows the findings and the invented values.
+            `callgate log summary --since 1h --tool {{ $labels.tool }}{{ with $labels.agent }} --agent {{ . }}{{ end }}` shows the findings and the invented values.
             Look for a change of model, prompt or schema at the time it began.
 
       - alert: CallgateUpstreamErrors
         expr: |
-          sum by (model) (rate(callgate_exchanges_total{blame="upstream"}[5m]))
-          / sum by (model) (rate(callgate_exchanges_total[5m])) > 0.05
-          and sum by (model) (increase(callgate_exchanges_total{blame="upstream"}[5m])) >= 5
+          sum by (agent, model) (rate(callgate_exchanges_total{blame="upstream"}[5m]))
+          / sum by (agent, model) (rate(callgate_exchanges_total[5m])) > 0.05
+          and sum by (agent, model) (increase(callgate_exchanges_total{blame="upstream"}[5m])) >= 5
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the exchanges with {{ $labels.model }} fail upstream."
+          summary: "{{ with $labels.agent }}{{ . }}: {{ end }}{{ $value | humanizePercentage }} of the exchanges with {{ $labels.model }} fail upstream."
           action: >-
-            `callgate log failures --since 15m` shows the errors. For 429, raise the quota or slow the agents;
+            `callgate log failures --since 15m{{ with $labels.agent }} --agent {{ . }}{{ end }}` shows the errors. For 429, raise the quota or slow the agents;
             for 401, renew the key; for 5xx, check the provider and the network.
 
       - alert: CallgateToolFailing
         expr: |
-          sum by (tool) (rate(callgate_tool_results_total{outcome="failed"}[15m]))
-          / sum by (tool) (rate(callgate_tool_results_total[15m])) > 0.25
-          and sum by (tool) (increase(callgate_tool_results_total[15m])) >= 20
+          sum by (agent, tool) (rate(callgate_tool_results_total{outcome="failed"}[15m]))
+          / sum by (agent, tool) (rate(callgate_tool_results_total[15m])) > 0.25
+          and sum by (agent, tool) (increase(callgate_tool_results_total[15m])) >= 20
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the results of {{ $labels.tool }} are failures."
+          summary: "{{ with $labels.agent }}{{ . }}: {{ end }}{{ $value | humanizePercentage }} of the results of {{ $labels.tool }} are failures."
           action: The calls passed the guard, so check the service behind the tool. Its errors are in the conversations.
 
       # Every proxy reports the count of the whole recording.
@@ -99,18 +99,34 @@ groups:
           action: Answer them on the Approvals page or with `callgate approvals`, before they expire.
 
       - alert: CallgateApprovalExpired
-        expr: sum(increase(callgate_asks_total{whom="operator", outcome="expired"}[10m])) > 0
+        expr: sum by (agent) (increase(callgate_asks_total{whom="operator", outcome="expired"}[10m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: A call was blocked because no operator answered in time.
+          summary: "{{ with $labels.agent }}{{ . }}: {{ end }}A call was blocked because no operator answered in time."
           action: >-
             `callgate approvals ls --status expired` shows which. Check that the webhook reaches someone on duty,
             or raise `ask.timeout_s`.
+
+      - alert: CallgateAgentRefused
+        expr: sum by (agent) (increase(callgate_exchanges_total{status="401", blame="client"}[5m])) >= 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests for {{ $labels.agent }} come without its token.
+          action: Give the agent its current token. If it has that, find out who else is using its base URL.
+
+      - alert: CallgateConfigStale
+        expr: callgate_config_stale == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its edited config and still serves the agents of the one before."
+          action: Mend the line that the log names. Do so before a restart, since a proxy will not start on that file.
 
       - alert: CallgatePolicyStale
         expr: callgate_policy_stale == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} refused its edited policy and still enforces the one before."
+          summary: "{{ with $labels.agent }}{{ . }}: {{ end }}{{ $labels.instance }} refused its edited policy and still enforces the one before."
           action: Mend the line that the log names. Do so before a restart, since a proxy will not start on that file.

@@ -8,7 +8,7 @@ tests:
     input_series:
       - {series: 'up{job="callgate", instance="a"}', values: 1x5 0 1x5 0x9}
     promql_expr_test:
-      - {expr: &firing 'count by (alertname, model, tool) (ALERTS{alertstate="firing"})', eval_time: 8m, exp_samples: []}
+      - {expr: &firing 'count by (alertname, agent, model, tool) (ALERTS{alertstate="firing"})', eval_time: 8m, exp_samples: []}
       - {expr: *firing, eval_time: 16m, exp_samples: [{labels: '{alertname="CallgateDown"}', value: 1}]}
 
   - name: a proxy that is not scraped at all
@@ -115,6 +115,22 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 8m, exp_samples: []}
       - {expr: *firing, eval_time: 18m, exp_samples: [{labels: '{alertname="CallgatePolicyStale"}', value: 1}]}
+
+  - name: one agent's trouble is not lost in another's traffic
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'callgate_exchanges_total{agent="small", model="m", blame="upstream"}', values: 0+2x30}
+      - {series: 'callgate_exchanges_total{agent="large", model="m", blame="none"}', values: 0+900x30}
+      - {series: 'callgate_exchanges_total{agent="large", model="m", status="401", blame="client"}', values: 0+2x30}
+      - {series: 'callgate_config_stale{instance="a"}', values: 1x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="CallgateUpstreamErrors", agent="small", model="m"}', value: 1}
+          - {labels: '{alertname="CallgateAgentRefused", agent="large"}', value: 1}
+          - {labels: '{alertname="CallgateConfigStale"}', value: 1}
 
   - name: an approval that waits and expires, but not one that is answered soon
     interval: 1m

@@ -13,6 +13,7 @@ import yaml
 
 from callgate.cli.serve import command
 from callgate.guard.loading import load_policy
+from callgate.server.proxy import Settings
 
 ROOT = Path(__file__).parents[2]
 MANIFESTS = sorted((ROOT / "deploy/kubernetes").glob("*.yaml"))
@@ -31,6 +32,17 @@ def test_a_manifest_fits_the_api_and_holds_a_policy_that_loads(manifest, tmp_pat
     resources["Deployment"]["spec"]["template"]["spec"]["containers"][0]["livenesProbe"] = {}
     with pytest.raises(kubernetes_validate.ValidationError):
         kubernetes_validate.validate(resources["Deployment"], "1.29", strict=True)
+
+
+def test_the_shipped_configs_load(tmp_path, monkeypatch):
+    for variable in ("SUPPORT_TOKEN", "CODER_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+        monkeypatch.setenv(variable, variable.lower())
+    config_map, *_ = yaml.safe_load_all((ROOT / "deploy/kubernetes/replicated.yaml").read_text())
+    for name, text in config_map["data"].items():
+        (tmp_path / name).write_text(text)
+    for folder in (tmp_path, ROOT / "deploy/config"):
+        support = Settings("", "unused.db", config=str(folder / "callgate.yaml")).load_setup().agents["support"]
+        assert (support.key, support.policy.restrictive) == ("openai_api_key", True)
 
 
 @pytest.mark.parametrize("file", [ROOT / "Dockerfile", ROOT / "deploy/compose.yaml", *MANIFESTS], ids=lambda p: p.name)

@@ -18,7 +18,7 @@ DEPLOY = Path(__file__).parents[2] / "deploy"
 CASES = Path(__file__).with_name("alerts.test.yml")
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/callgate.json").read_text())
 RULES = yaml.safe_load((DEPLOY / "prometheus/alerts.yml").read_text())["groups"][0]["rules"]
-VARIABLES = {"$model": ".*", "$tool": ".*", "$__rate_interval": "1m", "$__range": "6h"}
+VARIABLES = {"$agent": ".*", "$model": ".*", "$tool": ".*", "$__rate_interval": "1m", "$__range": "6h"}
 
 
 def promtool(*arguments):
@@ -84,13 +84,17 @@ def send_a_bit_of_everything(proxy, upstream):
     upstream.play(Scripted([b"{}"], status=503))
     proxy.send(chat, wire.request("chat", messages=[{"role": "user", "content": "Weather?"}, asked, result]))
     proxy.send(chat, wire.request("chat", model="tested"))
+    proxy.send(f"/agents/support{chat}", wire.request("chat"))
 
 
 def test_every_query_finds_data_in_a_prometheus_that_scrapes_the_proxy(serve, upstream, tmp_path):
     scenario = tmp_path / "scenario.yaml"
     scenario.write_text("faults: [{kind: server_error, when: {model: tested}}]")
     tools = {"transfer": {"sensitive": True}, "get_weather": {"always": "ask_operator"}}
-    proxy = serve(upstream.url, "--scenario", scenario, policy={"tools": tools, "ask": {"timeout_s": 0.1}})
+    config = tmp_path / "callgate.yaml"
+    config.write_text("agents: {support: {upstream: mock, token_env: TOKEN}}")
+    flags, env = ("--scenario", scenario, "--config", config), {"TOKEN": "another"}
+    proxy = serve(upstream.url, *flags, env=env, policy={"tools": tools, "ask": {"timeout_s": 0.1}})
     panels = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
     menus = [variable["query"] for variable in DASHBOARD["templating"]["list"] if variable["type"] == "query"]
     queries = [

@@ -170,6 +170,16 @@ def test_agents_share_no_conversation_named_inferred_or_stateful(rig):
     assert start == own != strangers
 
 
+def test_a_policy_is_drafted_and_tested_on_one_agents_traffic(rig, tmp_path):
+    for name, tool in (("support", "only_for_support"), ("open", "only_for_open")):
+        request = wire.request("chat", tools={tool: {"type": "object"}})
+        recorded(rig.proxy, rig.proxy.send(f"/agents/{name}{CHAT}", request, SUPPORT), "id")
+    draft = callgate("policy", "init", "--db", rig.proxy.db, "--agent", "support").stdout
+    assert ("only_for_support" in draft, "only_for_open" in draft) == (True, False)
+    tested = callgate("policy", "test", "default", "--db", rig.proxy.db, "--agent", "suport")
+    assert "no exchange of the agent `suport`" in tested.stderr
+
+
 def test_prune_takes_one_agent(rig, tmp_path):
     for name in ("support", "open"):
         recorded(rig.proxy, rig.proxy.send(f"/agents/{name}{CHAT}", wire.request("chat"), SUPPORT), "id")

@@ -12,7 +12,7 @@ from callgate.recording.queries import Filter
 
 RANGES_S = {"1h": 3600, "24h": 86400, "7d": 7 * 86400, "30d": 30 * 86400, "all": None}
 KINDS = {"": "All", "failures": "Failures", "results": "Failed tools", "faults": "Faults"}
-_FILTERS = ("q", "run", "model", "tool", "verdict", "code", "only", "last", "since", "until")
+_FILTERS = ("q", "agent", "trace", "run", "model", "tool", "verdict", "code", "only", "last", "since", "until")
 
 
 class PageError(Exception):
@@ -61,6 +61,8 @@ class Address(Struct, frozen=True):
             raise PageError(400, f"last is {quote(last)}; allowed: {', '.join(RANGES_S)}.")
         range_s = RANGES_S[last]
         return Filter(
+            agent=value("agent"),
+            trace=value("trace"),
             run=value("run"),
             model=value("model"),
             tool=value("tool"),

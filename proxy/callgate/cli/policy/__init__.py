@@ -14,6 +14,7 @@ from callgate.core.formats import counted
 from callgate.core.text import printable
 from callgate.core.verdicts import Mode
 
+_agent_option = click.option("--agent", multiple=True, metavar="NAME", help="Read only this agent's exchanges.")
 _run_option = click.option("--run", multiple=True, metavar="NAME", help="Read only this run's exchanges.")
 
 
@@ -46,9 +47,10 @@ def check(policy: str, strict: bool) -> None:
 
 @command.command()
 @db_option
+@_agent_option
 @_run_option
 @click.option("--output", "-o", type=click.Path(path_type=Path), help="Write to this new file, not to standard output.")
-def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
+def init(db: str, agent: tuple[str, ...], run: tuple[str, ...], output: Path | None) -> None:
     """Draft a commented policy from recorded traffic."""
     from callgate.cli.policy.traffic import Traffic
     from callgate.guard.loading import load_policy
@@ -56,7 +58,7 @@ def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
     from callgate.guard.rollout.evidence import Evidence
 
     survey = Evidence(load_policy())
-    traffic = Traffic(db, run)
+    traffic = Traffic(db, run, agent)
     for sample in traffic:
         survey.add(sample)
     if not survey.tools:
@@ -64,7 +66,7 @@ def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
     for note in traffic.notes():
         click.echo(note, err=True)
     text = draft(survey)
-    outlook = forecast(text, Traffic(db, run))
+    outlook = forecast(text, Traffic(db, run, agent))
     content = "".join([text, "\n", *(f"# {line}\n" for line in outlook)]).encode()
     if output is None:
         click.echo(content, nl=False)
@@ -76,12 +78,14 @@ def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
         raise UserError(f"{output}: cannot be written: {error.strerror}") from None
     click.echo(outlook[0])
     tools, elsewhere = counted(len(survey.tools), "tool"), "" if db == default_db() else " --db DATABASE"
+    elsewhere += "".join(f" --agent {name}" for name in agent)
     click.echo(printable(f"Wrote {output}, with {tools}. Next: callgate policy test {output}{elsewhere}"))
 
 
 @command.command(short_help="Try a policy on recorded traffic or on cases.")
 @click.argument("policy")
 @db_option
+@_agent_option
 @_run_option
 @click.option("--cases", type=click.Path(path_type=Path), help="Run this YAML file of cases in place of traffic.")
 @click.option("--mode", type=click.Choice(["enforce", "observe"]), help="Override the policy's mode.")
@@ -91,6 +95,7 @@ def init(db: str, run: tuple[str, ...], output: Path | None) -> None:
 def test(
     policy: str,
     db: str,
+    agent: tuple[str, ...],
     run: tuple[str, ...],
     cases: Path | None,
     mode: Mode | None,
@@ -105,21 +110,30 @@ def test(
     """
     from callgate.cli.policy import testing
     from callgate.cli.policy.reviewing import review_source
+    from callgate.cli.policy.traffic import Traffic
     from callgate.guard.loading import build_policy, read_policy
 
     if cases and (db != default_db() or run):
         raise click.UsageError("--cases reads no recording, so it takes neither --db nor --run")
+    if cases and agent:
+        raise click.UsageError("--cases reads no recording, so it takes no --agent")
     document = read_policy(policy)
     built = build_policy(document, mode)
     with review_source(built, is_live=review) as reviews:
         if cases is None:
-            testing.on_traffic(document, built, db, run, reviews, everything=everything, as_json=as_json)
+            testing.on_traffic(
+                document, built, Traffic(db, run, agent), reviews, everything=everything, as_json=as_json
+            )
         elif not testing.on_cases(built, cases, time.time(), reviews, as_json=as_json):
             raise SystemExit(1)
 
 
 @command.command()
 @click.option("--cases", is_flag=True, help="Print the schema of case files.")
-def schema(cases: bool) -> None:
+@click.option("--config", is_flag=True, help="Print the schema of the file that `serve --config` reads.")
+def schema(cases: bool, config: bool) -> None:
     """Print the JSON Schema of policy files, for editors."""
-    click.echo(json.dumps(yamlfile.published_schema("guard", "cases" if cases else "policy"), indent=2))
+    if cases and config:
+        raise click.UsageError("give --cases or --config, not both")
+    area, name = ("server", "config") if config else ("guard", "cases" if cases else "policy")
+    click.echo(json.dumps(yamlfile.published_schema(area, name), indent=2))

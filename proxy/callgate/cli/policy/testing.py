@@ -46,14 +46,13 @@ def on_cases(policy: Policy, path: Path, now: float, reviews: RecordedReviews | 
 def on_traffic(
     document: YamlFile,
     policy: Policy,
-    target: str,
-    run: tuple[str, ...],
+    traffic: Traffic,
     reviews: RecordedReviews | LiveReviews,
     *,
     everything: bool,
     as_json: bool,
 ) -> None:
-    traffic, survey = Traffic(target, run), Survey(policy, grounding=False)
+    survey = Survey(policy, grounding=False)
     report = printing.Report(everything=everything)
     for sample in traffic:
         survey.add(sample)

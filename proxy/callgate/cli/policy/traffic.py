@@ -1,6 +1,6 @@
 """Reads a recording back into the values that the guard first saw."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -26,26 +26,33 @@ _NOTES = {
 
 
 class Traffic:
-    def __init__(self, target: str, run: tuple[str, ...]) -> None:
+    def __init__(self, target: str, run: tuple[str, ...], agent: tuple[str, ...] = ()) -> None:
         self._target = target
         self._run = run
+        self._agent = agent
+        self._agents_seen: set[str] = set()
         self._counts: Counter[str] = Counter()
-        self._threads = ThreadLog(_REMEMBERED_TURNS)
+        self._threads = defaultdict[str, ThreadLog](lambda: ThreadLog(_REMEMBERED_TURNS))  # by agent
 
     def __iter__(self) -> Iterator[RecordedAttempt]:
         with open_store(self._target) as store:
-            for recorded in store.exchanges(run=self._run):
+            for recorded in store.exchanges(agent=self._agent, run=self._run):
                 attempts = [attempt for attempt in recorded.exchange.attempts if _was_judged(attempt)]
                 if request := self._request(recorded):
                     yield from (_sample(recorded.exchange, request, attempt) for attempt in attempts)
             if not self._counts["full"] + self._counts["redacted"]:
-                scope = f" in the run `{'` or `'.join(self._run)}`" if self._run else ""
+                scope = f" of the agent `{'` or `'.join(self._agent)}`" if self._agent else ""
+                scope += f" in the run `{'` or `'.join(self._run)}`" if self._run else ""
                 raise UserError(" ".join([f"{store.label}: there is no exchange{scope} to judge.", *self.notes()]))
 
     def notes(self) -> list[str]:
-        return [
+        notes = [
             note.format(counted(self._counts[key], "exchange")) for key, note in _NOTES.items() if self._counts[key]
         ]
+        if len(self._agents_seen) > 1 and not self._agent:
+            names = ", ".join(sorted(filter(None, self._agents_seen)))
+            notes.append(f"The traffic of several agents was read together; --agent chooses one: {names}.")
+        return notes
 
     def _request(self, recorded: Recorded) -> Request | None:
         exchange = recorded.exchange
@@ -64,6 +71,7 @@ class Traffic:
             self._counts["unreadable"] += 1
             return None
         self._counts[recorded.kept] += 1
+        self._agents_seen.add(exchange.agent)
         return self._resumed(exchange, request)
 
     def _follow_route(self, exchange: Exchange, handover: Handover) -> None:
@@ -76,10 +84,10 @@ class Traffic:
 
     def _resumed(self, exchange: Exchange, request: Request) -> Request:
         """Gives a stateful turn its history, and keeps this turn for those that continue it."""
-        past = self._threads.before(request)
+        past = self._threads[exchange.agent].before(request)
         if handover := exchange.handover:
             size_bytes = len(exchange.request.body) + len(exchange.reply)
-            self._threads.add(
+            self._threads[exchange.agent].add(
                 handover.key, past.followed_by(request, _reply(exchange, exchange.reply), handover, size_bytes)
             )
         return past.resumed(request) if request.parent else request
