@@ -2,13 +2,14 @@
 
 import json
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import anthropic
 import openai
 import pytest
 
+from tests.approvals.desk import LARGE, POLICY, Desk, fresh
 from tests.support import wire
 from tests.support.proxy import Proxy, callgate, eventually
 from tests.support.upstream import Scripted, ScriptedUpstream
@@ -187,6 +188,24 @@ def test_prune_takes_one_agent(rig, tmp_path):
     left = {agent for (agent,) in rig.proxy.rows("select agent from exchanges")}
     assert "support" in left
     assert "open" not in left
+
+
+def test_one_agents_yes_is_not_for_another_with_the_same_request_and_key(serve, upstream, tmp_path, database):
+    upstream.play(lambda _: wire.reply("chat", LARGE))
+    agent = {"upstream": upstream.url, "policy": write(tmp_path / "asks.yaml", POLICY).name}
+    config = write(tmp_path / "callgate.yaml", {"agents": {"a": agent, "b": agent}})
+    proxy, desk, request = serve(None, "--config", config, "--workers", 2, db=database), Desk(database), fresh()
+    with closing(proxy.open(f"/agents/a{CHAT}", request)) as first:
+        desk.waiting()
+        with closing(proxy.open(f"/agents/b{CHAT}", request)) as second:
+            eventually(lambda: len(desk.pending) == 2)
+            for approval in desk.pending:
+                desk.answer(approval, {"a": "approved", "b": "refused"}[approval.agent])
+            assert (first.getresponse().status, second.getresponse().status) == (200, 422)
+    eventually(lambda: proxy.metric("asks_total", agent="b", outcome="refused") == 1)
+    assert proxy.stop() == 0
+    [listed] = json.loads(callgate("log", "ls", "--json", "--db", database, "--agent", "b").stdout)
+    assert (listed["agent"], listed["status"]) == ("b", 422)
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -26,6 +26,13 @@ class _Reporter(logging.Handler):
         _say(record.getMessage())
 
 
+class _OnlyResource(Resource):
+    """The SDK groups spans by their resource, and its own hash writes the resource as JSON for each span."""
+
+    def __hash__(self) -> int:
+        return 0
+
+
 def _say(text: str) -> None:
     with suppress(OSError):
         os.write(1, " ".join(text.split())[:300].encode(errors="replace") + b"\n")
@@ -64,4 +71,4 @@ def _resource() -> Resource:
         ours["service.name"] = "callgate"
     with suppress(PackageNotFoundError):
         ours["service.version"] = str(given.attributes.get("service.version") or version("callgate"))
-    return given.merge(Resource(ours))
+    return _OnlyResource({**given.attributes, **ours}, given.schema_url)
