@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from callgate.core import bundled, strictjson, yamlfile
+from callgate.core.pricing import Rates
 from callgate.core.yamlfile import YamlFile
 
 # It is a segment of a URL and a metric's label, and a colon parts it from a conversation's name.
@@ -25,17 +26,10 @@ class AgentConfig(Struct, frozen=True):
     upstream_key_env: str | None = None
 
 
-class Price(Struct, frozen=True):
-    """USD for a million tokens."""
-
-    input: float
-    output: float
-
-
 class Config(Struct, frozen=True):
     id: str = ""  # a digest of its content
     agents: Mapping[str, AgentConfig] = {}
-    prices: Mapping[str, Price] = {}  # by model
+    prices: Mapping[str, Rates] = {}  # by model
     document: YamlFile | None = None
 
 
@@ -46,7 +40,7 @@ def load_config(name: str) -> Config:
     return Config(
         hashlib.sha256(strictjson.encode(document.data)).hexdigest()[:12],
         {agent: _agent(document, agent, given) for agent, given in agents.items()},
-        {model: Price(**given) for model, given in prices.items()},
+        {model: Rates(**given) for model, given in prices.items()},
         document,
     )
 

@@ -63,6 +63,8 @@ FAMILIES = (
     Family("unchecked_exchanges_total", "counter", (), "Exchanges that may have carried calls which nobody judged."),
     Family("faults_total", "counter", ("kind",), "Injected faults. What they cause is left out of the other metrics."),
     Family("tokens_total", "counter", ("model", "direction"), "Input and output tokens of every attempt."),
+    Family("cost_usd_total", "counter", ("model", "purpose"), "Known cost of each purpose: reply, reask or review."),
+    Family("unpriced_total", "counter", ("model", "purpose"), "Attempts and reviews whose cost is unknown."),
     Family("reviews_total", "counter", ("rule", "outcome"), "Reviews: passed, failed, unreadable or error."),
     Family("review_tokens_total", "counter", ("model", "direction"), "Input and output tokens of the reviewer."),
     Family("records_lost_total", "counter", (), "Exchanges that could not be recorded."),
@@ -196,6 +198,23 @@ class Metrics:
                 samples["tool_results_total"][tool, "failed" if outcome.failed else "ok", agent] += 1
         for injection in exchange.injections:
             self.count("faults_total", injection.kind, agent)
+
+    def observe_cost(self, exchange: Exchange) -> None:
+        """Apart from `observe`, since a process's first exchanges wait for their prices."""
+        agent = exchange.agent
+        model = self._names[agent].models.label(exchange.model, exchange.policy.redact, may_add=False)
+        for attempt in exchange.attempts if exchange.dialect else ():
+            if attempt.cost_usd != 0 or attempt.usage.input_tokens:  # a refusal says nothing of the model's price
+                self._count_cost(attempt.cost_usd, model, "reask" if attempt.number > 1 else "reply", agent)
+            for review in attempt.reviews:
+                if review.outcome != "error":
+                    self._count_cost(review.cost_usd, printable(review.model), "review", agent)
+
+    def _count_cost(self, cost_usd: float | None, *labels: str) -> None:
+        if cost_usd is None:
+            self.samples["unpriced_total"][labels] += 1
+        else:
+            self.samples["cost_usd_total"][labels] += cost_usd
 
     def observe_answer(self, whom: str, status: str, wait_s: float, agent: str) -> None:
         """Counts the end of an approval. An approver's is first heard of then."""

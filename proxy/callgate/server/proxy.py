@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from callgate.chaos.loading import load_scenario
 from callgate.core.exchanges import Exchange
+from callgate.core.pricing import Prices
 from callgate.core.verdicts import Mode
 from callgate.guard.policy import Policy
 from callgate.pipeline import ports
@@ -24,6 +25,7 @@ from callgate.recording.recorder import Recorder
 from callgate.server.agents import Agents
 from callgate.server.asking import ApprovalReporter
 from callgate.server.config import AgentConfig
+from callgate.server.costs import PricingRecorder
 from callgate.server.edge import Edge, OwnRoutes
 from callgate.server.listening import BACKLOG
 from callgate.server.metrics import CONTENT_TYPE, Metrics
@@ -109,6 +111,8 @@ async def running(
         if recorder is None:
             recorder = await _open_recorder(settings, metrics)
             stack.push_async_callback(recorder.close)
+            recorder = PricingRecorder(recorder, lambda exchange: _priced(exchange, agents.setup), metrics.observe_cost)
+            stack.push_async_callback(recorder.drain)
             reporter = ApprovalReporter(metrics, settings.connection)
             stack.push_async_callback(reporter.close)
             queue = RecordedApprovals(settings.db, reporter, tuple(credentials.in_url(settings.upstream)))
@@ -118,7 +122,7 @@ async def running(
         dependencies = Dependencies(
             recorder, approvals, (metrics.observe, *observers), settings.limits, queue=queue, reviewers=reviewers
         )
-        agents = Agents(dependencies, upstream, settings.connection, scenario, metrics)
+        agents: Agents = Agents(dependencies, upstream, settings.connection, scenario, metrics)
         stack.push_async_callback(agents.close)
         agents.use(setup)
         pipeline = agents.pipeline
@@ -134,6 +138,11 @@ async def running(
         runner = await _serve(edge, listener, tls)
         stack.push_async_callback(_wind_down, runner, edge, pipeline, settings.grace_s)
         yield Proxy(pipeline, edge, agents)
+
+
+def _priced(exchange: Exchange, setup: Setup) -> Exchange:
+    agent, own = setup.agents.get(exchange.agent), setup.config.prices
+    return Prices(own).priced(exchange, agent.config.upstream if agent else "")
 
 
 async def _open_recorder(settings: Settings, metrics: Metrics) -> Recorder:

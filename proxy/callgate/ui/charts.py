@@ -41,9 +41,10 @@ class Chart(Struct, frozen=True):
     series: list[str]  # those that occur
     levels: list[tuple[float, str]]  # y and label
     times: list[tuple[float, str]]  # x and label
+    marks: list[tuple[float, str]] = []  # x, and what changed there
 
 
-def stacked(buckets: Sequence[Bucket], step_s: float, label: Label) -> Chart:
+def stacked(buckets: Sequence[Bucket], step_s: float, label: Label, marks: Sequence[tuple[float, str]] = ()) -> Chart:
     top = _ceiling(max((sum(bucket.amounts.values()) for bucket in buckets), default=0))
     width = 100 / max(len(buckets), 1)
     every = max(math.ceil(len(buckets) / _TIME_LABELS), 1)
@@ -59,7 +60,17 @@ def stacked(buckets: Sequence[Bucket], step_s: float, label: Label) -> Chart:
             ((place + 0.5) * width, times.tick(buckets[place].start, step_s, span_s))
             for place in range(every // 2, len(buckets), every)
         ],
+        marks=_marks(marks, buckets[0].start, span_s) if buckets else [],
     )
+
+
+def _marks(events: Sequence[tuple[float, str]], start: float, span_s: float) -> list[tuple[float, str]]:
+    """Events within one percent of the width share a mark, or the last would hide the others."""
+    near: dict[int, tuple[float, list[str]]] = {}
+    for at, what in events:
+        if 0 <= (x := 100 * (at - start) / span_s) <= 100:
+            near.setdefault(int(x), (x, []))[1].append(f"{times.moment(at)} {what}")
+    return [(x, "\n".join(lines)) for x, lines in near.values()]
 
 
 def _bar(bucket: Bucket, x: float, top: float, label: Label) -> Bar:

@@ -56,18 +56,22 @@ def overview(request: PageRequest) -> web.Response:
         rows=address.number("rows") or _OVERVIEW_ROWS,
         names=queries.names(store),
         summary=queries.summarise(store, where, reopen=request.reopen),
-        charts=_charts(queries.series(store, where, buckets=_BARS), address, where),
+        charts=_charts(queries.series(store, where, buckets=_BARS), queries.change_marks(store, where), address, where),
     )
 
 
-def _charts(series: queries.Series, address: Address, where: queries.Filter) -> dict[str, charts.Chart]:
+def _charts(
+    series: queries.Series, changes: list[queries.Mark], address: Address, where: queries.Filter
+) -> dict[str, charts.Chart]:
+    marks = [(one.at, f"{one.agent} {one.kind} changed".strip()) for one in changes]
+
     def chart(amounts: Callable[[queries.Point], dict[str, float]], label: charts.Label, **only: str) -> charts.Chart:
         def listed(at: float) -> str:
             since, until = max(at, where.since or at), min(at + series.step_s, where.until or math.inf)
             return address.to("/exchanges", last=None, since=local(since), until=local(until), **only)
 
         buckets = [charts.Bucket(point.at, amounts(point), listed(point.at)) for point in series.points]
-        return charts.stacked(buckets, series.step_s, label)
+        return charts.stacked(buckets, series.step_s, label, marks)
 
     return {
         "exchanges": chart(_counts, formats.compact),

@@ -35,6 +35,7 @@ _TEMPLATES.filters.update(
     number="{:,}".format,
     counted=formats.counted,
     compact=formats.compact,
+    dollars=lambda cost: formats.dollars(cost.known_usd, cost.unpriced),
     percent=formats.percent,
     elapsed=formats.elapsed,
     whom_asked=formats.whom_asked,
