@@ -12,6 +12,7 @@ from rich.text import Text
 
 from callgate.cli.options import db_option
 from callgate.cli.printing import Cell, Column, console, hanging, line, moment, safe, show, show_json, table
+from callgate.cli.shortening import shortened
 from callgate.core.approvals import Approval, Status, duration
 from callgate.core.errors import UserError
 from callgate.core.formats import NOTHING, counted
@@ -29,8 +30,8 @@ _COLUMNS = (
     Column("STATUS"),
     Column("BY", least=10),
     Column("WAIT", "right", spare=3),
-    Column("CALL", least=24),
-    Column("REASON", least=16, spare=1),
+    Column("CALL", least=24, is_prose=True),
+    Column("REASON", least=16, spare=1, is_prose=True),
 )
 
 _by_option = click.option("--by", metavar="NAME", help="Who answers, for the record.  [default: your login name]")
@@ -68,7 +69,8 @@ def ls(db: str, status: tuple[str, ...], limit: int | None, as_json: bool) -> No
         show(out, [Text(f"{counted(len(pending), 'approval')} pending; {hint}.")])
     elif "pending" in (status or ["pending"]):
         show(out, [Text("Nothing is pending.")])
-    return show(out, [Text(), *table(_COLUMNS, map(_cells, ended), out.width)] if ended else [])
+    tools = shortened((one.question.calls[0].tool for one in ended), out.width // 4)
+    return show(out, [Text(), *table(_COLUMNS, (_cells(one, tools) for one in ended), out.width)] if ended else [])
 
 
 @command.command()
@@ -143,7 +145,7 @@ def _whole(out: Console, approval: Approval) -> Iterator[Text]:
     yield from entry("more", safe(f"callgate log inspect {approval.exchange_id[:10]}", "dim"))
 
 
-def _cells(approval: Approval) -> list[Cell]:
+def _cells(approval: Approval, short_names: dict[str, str]) -> list[Cell]:
     first, *others = approval.question.calls
     return [
         safe(approval.id, "cyan"),
@@ -151,6 +153,6 @@ def _cells(approval: Approval) -> list[Cell]:
         safe(approval.status, _STYLES.get(approval.status, "yellow")),
         approval.answered_by or (NOTHING if approval.whom == "operator" else approval.whom),
         duration(approval.wait_s),
-        line(f"{first.tool} {first.arguments}", f"and {len(others)} more" if others else ""),
+        line(f"{short_names[first.tool]} {first.arguments}", f"and {len(others)} more" if others else ""),
         approval.answer_reason or NOTHING,
     ]

@@ -4,13 +4,16 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Literal, TypeAlias
 
 import msgspec
 from msgspec import Struct
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from callgate.cli.shortening import shortened
 from callgate.core.formats import NOTHING
 from callgate.core.statistics import Rate
 from callgate.core.strictjson import dumps
@@ -58,6 +61,7 @@ class Column(Struct, frozen=True):
     align: Literal["left", "right"] = "left"
     least: int | None = None  # on a narrow screen it is cut to this width, and further only as a last resort
     spare: int = 0  # if cutting is not enough, the column with the highest number goes first; 0 always stays
+    is_prose: bool = False  # it is cut at its end; any other holds names, which stay apart when they are cut
 
 
 def table(columns: Sequence[Column], rows: Iterable[Sequence[Cell]], width: int) -> list[Text]:
@@ -68,7 +72,18 @@ def table(columns: Sequence[Column], rows: Iterable[Sequence[Cell]], width: int)
         for place, column in enumerate(columns)
         if any(row[place].plain not in ("", NOTHING) for row in cells)
     }
-    _fit(columns, widths, width)
+    names = {
+        place: {row[place].plain for row in cells}
+        for place in widths
+        if columns[place].least and not columns[place].is_prose
+    }
+    _fit(columns, widths, width, names)
+    for place in names.keys() & widths.keys():
+        forms = shortened(names[place], widths[place])
+        widths[place] = max(widths[place], *map(cell_len, forms.values()))
+        for row in cells:
+            if (form := forms[row[place].plain]) != row[place].plain:
+                row[place] = Text(form, row[place].style)
     lines = []
     for row in [[Text(column.title, "dim") for column in columns], *cells]:
         for place, room in widths.items():
@@ -79,21 +94,27 @@ def table(columns: Sequence[Column], rows: Iterable[Sequence[Cell]], width: int)
     return lines
 
 
-def _fit(columns: Sequence[Column], widths: dict[int, int], width: int) -> None:
+def _fit(columns: Sequence[Column], widths: dict[int, int], width: int, names: dict[int, set[str]]) -> None:
+    @cache
+    def narrowest(place: int) -> int:
+        return max([_NARROWEST, *map(cell_len, shortened(names.get(place, ()), _NARROWEST).values())])
+
     def slack(place: int) -> int:
-        return max(widths[place] - (columns[place].least or widths[place]), 0)
+        least = columns[place].least
+        return max(widths[place] - max(least, narrowest(place)), 0) if least else 0
 
     def excess() -> int:
         return sum(widths.values()) + len(_GAP) * (len(widths) - 1) - width
 
+    if excess() <= 0:
+        return
     for place in sorted(widths, key=lambda place: -columns[place].spare):
         if columns[place].spare and excess() > sum(map(slack, widths)):
             del widths[place]
     while widths and excess() > 0 and slack(widest := max(widths, key=slack)):
         widths[widest] -= 1
-    cuttable = [place for place in widths if columns[place].least]
-    while cuttable and excess() > 0 and widths[widest := max(cuttable, key=widths.__getitem__)] > _NARROWEST:
-        widths[widest] -= 1
+    while excess() > 0 and (wide := [at for at in widths if columns[at].least and widths[at] > narrowest(at)]):
+        widths[max(wide, key=lambda place: widths[place] / (columns[place].least or 1))] -= 1
 
 
 def json_line(value: object) -> bytes:

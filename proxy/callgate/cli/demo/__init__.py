@@ -121,7 +121,8 @@ def _show_recording(db: str, ids: list[str]) -> None:
     store_outcomes(db, recoveries)
     rows = [_row(exchange, recoveries) for exchange in exchanges]
     out = console()
-    columns = [Column("exchange"), Column("status"), Column("attempts", "right"), Column("calls and faults", least=20)]
+    columns = [Column("exchange"), Column("status"), Column("attempts", "right")]
+    columns.append(Column("calls and faults", least=20, is_prose=True))
     show(out, [Text(), Text("What was recorded, read back from the database", "bold")])
     show(out, (Text("  ") + row for row in table(columns, rows, out.width - 2)))
 

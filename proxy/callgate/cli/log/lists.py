@@ -179,10 +179,9 @@ def _reader_has_left() -> bool:
 
 
 def _follow(out: Console, row: ExchangeRow, *, as_json: bool) -> None:
-    """Later rows are not known yet, so the fields of a fixed width come first."""
+    """Later rows are not known yet, so the fields of a fixed width come first, and no name is cut."""
     if as_json:
         return show_json(row)
     fixed = safe(rows.short(row.id), "cyan"), moment(row.started_at), rows.status(row.status)
-    first = line(*fixed, f"{elapsed(row.duration_ms):>5}", row.model, rows.what(row), gap="  ")
-    first.truncate(out.width, overflow="ellipsis")
-    return show(out, [first, *_reasons(out, row)])
+    head = line(*fixed, f"{elapsed(row.duration_ms):>5}  ", gap="  ")
+    return show(out, [*hanging(out, head, line(row.model, rows.what(row, {}), gap="  ")), *_reasons(out, row)])

@@ -1,11 +1,12 @@
 """An exchange in one line, and the words and colours that all screens use for its parts."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.text import Text
 
 from callgate.cli.printing import Cell, Column, line, moment, safe, table
+from callgate.cli.shortening import shortened
 from callgate.core.exchanges import Failure, Trial
 from callgate.core.formats import NOTHING, compact, elapsed
 from callgate.recording.queries import ExchangeRow, FaultRow, FindingRow
@@ -29,7 +30,7 @@ _COLUMNS = (
     Column("HTTP"),
     Column("TOOK", "right", spare=3),
     Column("TOKENS", "right", spare=4),
-    Column("WHAT", least=28),
+    Column("WHAT", least=28, is_prose=True),
 )
 
 
@@ -69,13 +70,13 @@ def trial_name(trial: Trial) -> str:
     return f"{trial.case} trial {trial.number} (L{trial.level}, {trial.language}{heat}, guard {guard})"
 
 
-def what(row: ExchangeRow) -> Text:
-    """The gravest first, since a narrow screen cuts the end."""
+def what(row: ExchangeRow, short_names: Mapping[str, str]) -> Text:
+    """The gravest first, since a narrow screen cuts the end. A tool that has a short name goes by it."""
     parts = [fault(each) for each in row.faults]
     if row.error and not (row.error.blame == "fault" and parts) and not (row.error.blame == "model" and row.calls):
         parts.append(error(row.error))
     last = row.calls[-1].attempt if row.calls else 0
-    calls = Counter((call.tool, call.verdict) for call in row.calls if call.attempt == last)
+    calls = Counter((short_names.get(call.tool, call.tool), call.verdict) for call in row.calls if call.attempt == last)
     for (tool, fate), count in sorted(calls.items(), key=lambda item: item[0][1] in ("allowed", "withheld")):
         parts.append(line(verdict(fate) if fate != "allowed" else "", tool, f"x{count}" if count > 1 else ""))
     if last > 1:
@@ -84,7 +85,8 @@ def what(row: ExchangeRow) -> Text:
         parts.append(safe(f"{row.method} {row.path}", "dim"))
     elif not (row.error or row.calls):
         parts.append(Text("text", "dim"))
-    parts += (safe(f"after {tool} failed", "yellow") for tool in dict.fromkeys(row.failed_results))
+    for tool in dict.fromkeys(row.failed_results):
+        parts.append(safe(f"after {short_names.get(tool, tool)} failed", "yellow"))
     return line(*parts, gap=", ")
 
 
@@ -111,10 +113,12 @@ def _same_in_any_attempt(finding: FindingRow) -> tuple[str, str | None, str, boo
 
 def listed(rows: Sequence[ExchangeRow], width: int) -> list[Text]:
     """A heading, and a line for each."""
-    return table(_COLUMNS, map(_cells, rows), width)
+    tools = {tool for row in rows for tool in (*(call.tool for call in row.calls), *row.failed_results)}
+    short_names = shortened(tools, width // 4)
+    return table(_COLUMNS, (_cells(row, short_names) for row in rows), width)
 
 
-def _cells(row: ExchangeRow) -> list[Cell]:
+def _cells(row: ExchangeRow, short_names: Mapping[str, str]) -> list[Cell]:
     tokens = row.input_tokens + row.output_tokens
     return [
         safe(short(row.id), "cyan"),
@@ -126,5 +130,5 @@ def _cells(row: ExchangeRow) -> list[Cell]:
         status(row.status),
         elapsed(row.duration_ms),
         compact(tokens) if tokens else NOTHING,
-        what(row),
+        what(row, short_names),
     ]
