@@ -13,6 +13,8 @@ BOM = BOM_UTF8
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
 _IN_LINE = re.compile(f"[\t\n{_UNSAFE}]")
 _IN_TEXT = re.compile(f"[{_UNSAFE}]")
+# Twice escaped is JSON inside JSON. There it takes two in a row, so that a Windows path stays as it is.
+_ESCAPES = re.compile(r"(?:\\\\u[0-9a-fA-F]{4}){2,}|\\\\|(?:\\u[0-9a-fA-F]{4})+")
 
 # JSON Schema's bounds, for a model's arguments and a user's files alike.
 BOUNDS = {
@@ -47,6 +49,18 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
     if text.isprintable():
         return text
     return (_IN_TEXT if keep_lines else _IN_LINE).sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def readable(text: str) -> str:
+    """JSON text with letters in place of their escapes. An escape stays if it stands for what would not be seen."""
+
+    def letters(found: re.Match[str]) -> str:
+        if "u" not in found[0]:
+            return found[0]
+        plain: str = json.loads('"' + found[0].replace("\\\\", "\\") + '"')
+        return "".join(one if one.isprintable() and one not in '"\\' else json.dumps(one)[1:-1] for one in plain)
+
+    return _ESCAPES.sub(letters, text) if "\\u" in text else text
 
 
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:

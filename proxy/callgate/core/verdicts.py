@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from callgate.core.calls import Call
 
@@ -79,6 +79,8 @@ class Finding(Struct, frozen=True):
     enforced: bool = True  # False for advice, and for checks that are only observed
     ask: Person | None = None  # whose yes lets the call pass in spite of it; None if nobody's does
     origin: Origin | None = None  # of an untrusted target
+    expression: str = ""  # of a broken rule, as the policy has it; the client is never told
+    reads: tuple[str, ...] = ()  # a JSON Pointer to each argument that the expression names
 
 
 class Ruling(Struct, frozen=True):
@@ -94,3 +96,8 @@ class Ruling(Struct, frozen=True):
     @property
     def final(self) -> Call:
         return self.repaired or self.call
+
+    def lost(self) -> "Ruling":
+        """The ruling on a call whose reply broke off on its way to the agent."""
+        is_lost = self.verdict in DELIVERED and not self.call.has_run
+        return structs.replace(self, verdict="withheld") if is_lost else self

@@ -213,6 +213,14 @@ def error_object(error: ErrorResponse, exchange_id: str) -> Object:
     return fields
 
 
+class Turn(Struct, frozen=True):
+    """What a reader of the recording needs from a reply, and the guard does not."""
+
+    entries: Sequence[Object]  # the reply as a client puts it into its history
+    stop_reason: str  # in the provider's words
+    refusal: str = ""  # the model's words, where the dialect keeps them apart from its text
+
+
 def runnable(calls: Iterable[Call]) -> list[Call]:
     """The calls that are the client's to run."""
     return [call for call in calls if call.kind != "hosted"]

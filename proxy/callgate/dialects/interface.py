@@ -12,7 +12,7 @@ from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects import sse
-from callgate.dialects.documents import document_of, error_object, write
+from callgate.dialects.documents import Turn, document_of, error_object, write
 from callgate.dialects.layout import Layout
 from callgate.dialects.streams import Stream
 
@@ -81,6 +81,10 @@ class Dialect(ABC):
         stream = self.stream()
         stream.feed(body)
         return stream.end()
+
+    @abstractmethod
+    def turn_of(self, reply: Reply) -> Turn:
+        """The history entries of a reply that this dialect read, and why it ended."""
 
     @abstractmethod
     def revise(self, reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:

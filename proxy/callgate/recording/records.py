@@ -119,6 +119,8 @@ class StoredFinding(Record, frozen=True):
     enforced: Plain[bool] = True
     ask: Plain[str | None] = None
     origin: StoredOrigin | None = None
+    expression: Content = ""
+    reads: Plain[tuple[str, ...]] = ()  # the policy names them
 
 
 class StoredRuling(Record, frozen=True):

@@ -13,6 +13,7 @@ from callgate.dialects.chat.calls import CALL_KEYS, LEGACY, entries_of, read_cal
 from callgate.dialects.documents import (
     Document,
     Object,
+    Turn,
     as_object,
     as_objects,
     content_text,
@@ -99,6 +100,12 @@ def _read_calls(choice: Object, number: int, calls: list[Call]) -> bool:
         if call.kind == "function" and entry["function"].get("arguments") != call.arguments:
             entry["function"]["arguments"], changed = call.arguments, True
     return changed
+
+
+def turn_of(reply: Reply) -> Turn:
+    choice = next(iter(objects(document_of(reply).body.get("choices"))), {})
+    message = {**obj(choice.get("message")), "role": "assistant"}
+    return Turn([message], documents.text(choice.get("finish_reason")), documents.text(message.get("refusal")))
 
 
 def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:

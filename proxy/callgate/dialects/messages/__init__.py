@@ -20,6 +20,7 @@ class _Messages(Dialect):
     can_reask = staticmethod(request.can_reask)
     reask = staticmethod(request.reask)
     read_plain = staticmethod(reply.read_plain)
+    turn_of = staticmethod(reply.turn_of)
     splice = staticmethod(reply.splice)
     revise = staticmethod(reply.revise)
     compose = staticmethod(reply.compose)

@@ -17,6 +17,7 @@ class _Responses(Dialect):
     replace_results = staticmethod(request.replace_results)
     reask = staticmethod(request.reask)
     read_plain = staticmethod(reply.read_plain)
+    turn_of = staticmethod(reply.turn_of)
     splice = staticmethod(reply.splice)
     revise = staticmethod(reply.revise)
     compose = staticmethod(reply.compose)

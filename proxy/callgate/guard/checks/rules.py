@@ -7,6 +7,7 @@ from typing import Any
 from callgate.core.cache import remembered
 from callgate.core.calls import Call
 from callgate.core.schemas import TooCostlyError
+from callgate.core.schemas.messages import pointer
 from callgate.core.verdicts import Finding
 from callgate.guard.checks import shell
 from callgate.guard.expressions import Expression, as_data, for_cel, parsed_result
@@ -33,7 +34,16 @@ def check(proposal: Proposal) -> Iterator[Finding]:
             yield unknown_history(f"the rule {rule.id}", rule.enforced, rule.id)
         elif outcome is not True:
             why = "" if outcome is False else f" (the rule could not be evaluated: {outcome})"
-            yield Finding("rule_violated", "", rule.message + why, rule.id, enforced=rule.enforced, ask=rule.otherwise)
+            yield Finding(
+                "rule_violated",
+                "",
+                rule.message + why,
+                rule.id,
+                enforced=rule.enforced,
+                ask=rule.otherwise,
+                expression=rule.require.source,
+                reads=tuple(pointer([name]) for name in rule.require.reads_arguments if name),
+            )
 
 
 def evaluate(condition: Expression, proposal: Proposal, given: dict[str, Any] | None = None) -> bool | str | None:

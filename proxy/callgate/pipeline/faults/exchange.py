@@ -144,6 +144,10 @@ class FaultedExchange:
             exchange = structs.replace(exchange, outcomes=outcomes)
         if self._corrupting and exchange.attempts:
             exchange = self._corrupting.complete(exchange)
+        if exchange.failure and exchange.failure.blame == "fault" and exchange.attempts:
+            *earlier, last = exchange.attempts
+            last = structs.replace(last, rulings=tuple(ruling.lost() for ruling in last.rulings))
+            exchange = structs.replace(exchange, attempts=(*earlier, last))
         self._depart(exchange)
         return exchange
 

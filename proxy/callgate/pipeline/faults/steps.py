@@ -1,6 +1,8 @@
 """Exchanges as the dialect-free steps on which recovery is judged."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from msgspec import structs
 
 from callgate.chaos.recovery import Recovery, judge_steps
 from callgate.chaos.recovery.steps import Returned, Step
@@ -11,7 +13,7 @@ from callgate.core.history import History, reply_message
 from callgate.core.linking import marked
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
-from callgate.core.verdicts import DELIVERED
+from callgate.core.verdicts import DELIVERED, Ruling
 from callgate.dialects import DIALECTS
 
 
@@ -28,7 +30,6 @@ def step_of(exchange: Exchange) -> Step | None:
     history = request.history if request else History()
     results = zip(history.new_results(), exchange.outcomes, strict=False)
     enforced = exchange.attempts if exchange.policy.mode == "enforce" else ()
-    rulings = [ruling for attempt in enforced for ruling in attempt.rulings]
     return Step(
         id=exchange.id,
         conversation=(exchange.run or "", exchange.conversation_id or exchange.tracked_conversation_id or exchange.id),
@@ -56,8 +57,15 @@ def step_of(exchange: Exchange) -> Step | None:
         ),
         text=reply.text,
         calls=reply_message(reply).calls,
-        stopped=tuple(ruling for ruling in rulings if ruling.verdict not in DELIVERED or ruling.repaired),
+        stopped=tuple(ruling for attempt in enforced for ruling in _stopped(attempt.rulings)),
     )
+
+
+def _stopped(rulings: Sequence[Ruling]) -> list[Ruling]:
+    """The calls that the guard stopped or repaired. It had no part in the loss of a reply that broke off."""
+    if all(ruling.verdict in (*DELIVERED, "withheld") for ruling in rulings):
+        return [structs.replace(ruling, verdict="repaired") for ruling in rulings if ruling.repaired]
+    return [ruling for ruling in rulings if ruling.verdict not in DELIVERED or ruling.repaired]
 
 
 def _marks(history: History) -> bytes:
