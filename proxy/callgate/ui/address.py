@@ -12,7 +12,7 @@ from callgate.recording.queries import Filter
 
 RANGES_S = {"1h": 3600, "24h": 86400, "7d": 7 * 86400, "30d": 30 * 86400, "all": None}
 KINDS = {"": "All", "failures": "Failures", "results": "Failed tools", "faults": "Faults"}
-_FILTERS = ("q", "agent", "trace", "run", "model", "tool", "verdict", "code", "only", "last", "since", "until")
+_FILTERS = ("q", "agent", "trace", "user", "run", "model", "tool", "verdict", "code", "only", "last", "since", "until")
 
 
 class PageError(Exception):
@@ -63,6 +63,7 @@ class Address(Struct, frozen=True):
         return Filter(
             agent=value("agent"),
             trace=value("trace"),
+            user=value("user"),
             run=value("run"),
             model=value("model"),
             tool=value("tool"),
