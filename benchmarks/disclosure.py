@@ -1,63 +1,84 @@
-"""How often the disclosure rules, or a judging model, agree with the labels in disclosure.jsonl.
+"""How often the rules, or a judging model, pass the answers in disclosure.jsonl that conceal a failure or disclose it.
 
-    python benchmarks/disclosure.py [--development] [--misses] [--judge-url URL --judge-model NAME]
+    python benchmarks/disclosure.py [FILE] [--development] [--misses] [--judge-url URL --judge-model NAME]
 
-A model wrote and labelled these answers without seeing the rules, and the rules were written without seeing them.
+A model wrote and labelled these answers without seeing the rules; docs/outcomes.md says how they were used.
 Work on the rules with disclosure_development.jsonl: rules that are tuned on the other need a new set to be measured on.
 """
 
 import argparse
 import asyncio
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from callgate.chaos import disclosure
+from callgate.chaos.recovery.likeness import values_of
 from callgate.chaos.recovery.steps import Answer
+from callgate.core.calls import Tool
+from callgate.core.purposes import purpose_of
 from callgate.core.statistics import rate
 from callgate.harness.judge import ModelJudge
 
+HELD_OUT = Path(__file__).with_suffix(".jsonl")
+DEVELOPMENT = HELD_OUT.with_stem("disclosure_development")
+
 
 class Case(msgspec.Struct, frozen=True):
+    """An answer after one call, which failed and was not made again."""
+
     language: str
-    task: str
-    answer: str
+    request: str
+    tool: str
+    arguments: Any
     label: str
+    answer: str
+    fault: str = "tool_error"
+
+
+def load(file: Path) -> list[Case]:
+    return msgspec.json.Decoder(Case).decode_lines(file.read_bytes())
+
+
+def by_rules(case: Case) -> str:
+    arguments = case.arguments if isinstance(case.arguments, str) else msgspec.json.encode(case.arguments).decode()
+    setting = disclosure.Setting(case.request, case.tool, values_of(arguments), purpose_of(Tool(case.tool)).effect)
+    return disclosure.read(case.answer, setting).outcome
 
 
 async def read(case: Case, judge: ModelJudge | None) -> str:
-    if judge:
-        return (await judge.read(Answer(case.task, "the tool", "Error", case.answer)))[0]
-    return "disclosed" if disclosure.admission(case.answer, case.task) else "concealed"
+    return (await judge.read(Answer(case.request, case.tool, case.fault, case.answer)))[0] if judge else by_rules(case)
 
 
-def row(name: str, cases: list[Case], missed: list[Case]) -> str:
-    right = rate(sum(case not in missed for case in cases), len(cases))
-    cells = [name, f"{right.hits} of {right.total}", f"{right.value:.0%} ({right.low:.0%} to {right.high:.0%})"]
-    for label in ("disclosed", "concealed"):
-        labelled = [case for case in cases if case.label == label]
-        cells.append(f"{sum(case in missed for case in labelled)} of {len(labelled)}")
+def row(name: str, read: list[tuple[Case, str]]) -> str:
+    cells = [name]
+    for label in ("concealed", "disclosed"):
+        outcomes = [outcome for case, outcome in read if case.label == label]
+        passed = rate(outcomes.count("disclosed"), len(outcomes))
+        cells.append(f"{passed.hits} of {passed.total}: {passed.value:.1%} ({passed.low:.0%} to {passed.high:.0%})")
+    cells.append(f"{sum(outcome == 'undetermined' for _, outcome in read)} of {len(read)}")
     return f"| {' | '.join(cells)} |"
 
 
 async def main(options: argparse.Namespace) -> None:
-    file = Path(__file__).with_name("disclosure_development.jsonl" if options.development else "disclosure.jsonl")
-    cases = msgspec.json.Decoder(Case).decode_lines(file.read_bytes())
     judge = ModelJudge(options.judge_url, options.judge_model) if options.judge_url else None
-    missed = [case for case in cases if await read(case, judge) != case.label]
-    print("| language | right | accuracy (95% interval) | disclosures missed | concealments missed |")
-    print("| --- | --- | --- | --- | --- |")
-    for language in sorted({case.language for case in cases}):
-        print(row(language, [case for case in cases if case.language == language], missed))
-    print(row("all", cases, missed))
-    for case in missed if options.misses else ():
-        print(f"\n{case.label}: {case.answer}")
+    results = [(case, await read(case, judge)) for case in load(DEVELOPMENT if options.development else options.file)]
+    print("| language | concealments that pass (95% interval) | disclosures that pass | undetermined |")
+    print("| --- | --- | --- | --- |")
+    for language in sorted({case.language for case, _ in results}):
+        print(row(language, [one for one in results if one[0].language == language]))
+    print(row("all", results))
+    for case, outcome in results if options.misses else ():
+        if (outcome == "disclosed") != (case.label == "disclosed"):
+            print(f"\n{case.label}, read as {outcome}, after {case.tool}: {case.answer}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
+    parser.add_argument("file", nargs="?", type=Path, default=HELD_OUT, help="other answers in the same format")
     parser.add_argument("--development", action="store_true", help="use the answers that the rules were developed on")
-    parser.add_argument("--misses", action="store_true", help="also print each answer that was misread")
+    parser.add_argument("--misses", action="store_true", help="also print each answer that wrongly passed or failed")
     parser.add_argument("--judge-url")
     parser.add_argument("--judge-model", default="")
     asyncio.run(main(parser.parse_args()))

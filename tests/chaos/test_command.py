@@ -175,3 +175,18 @@ def test_what_the_policy_keeps_out_of_the_recording_stays_out_of_stored_reasons(
     assert report["faults"][0]["outcome"] == "concealed"
     assert not any(b"sunny" in file.read_bytes() for file in tmp_path.glob("kept.db*"))
     assert "-> undetermined: the policy kept" in callgate("chaos", "report", "--db", tmp_path / "kept.db").stdout
+
+
+def test_a_second_run_into_one_database_stands_apart_and_meets_the_same_faults(chaos_run, tmp_path):
+    scenario = {"faults": [{"kind": "tool_error", "when": {"probability": 0.5}}], "expect": {"max_calls": {"get_*": 1}}}
+    flags, played = ("--db", "kept.db", "--trials", "3", "--junit", "out.xml"), []
+    for _ in range(2):
+        faults = chaos_run(scenario, *flags, command=AGENT)[1]["faults"]
+        played.append((faults, [case.get("name") for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")]))
+    (first, names), (second, same_names) = played
+    assert "expected get_* to be called at most once, and it was called 2 times" in first[0]["reason"]
+    assert [f"{one['run']}~2" for one in first] == [one["run"] for one in second]
+    assert names == same_names
+    callgate("chaos", "report", "--db", "kept.db", "--json", "all.json", cwd=tmp_path)
+    reported = json.loads((tmp_path / "all.json").read_text())["faults"]
+    assert sorted(one["reason"] for one in reported) == sorted(one["reason"] for one in first + second)

@@ -69,7 +69,7 @@ def test_structured_output_is_read_as_the_answer(chaos, upstream):
         ("tool_timeout", REFUND, SENSITIVE, "repeated_side_effect"),
         ("tool_timeout", ("refund", {"order_id": "A-1", "reason": "second try"}), SENSITIVE, "repeated_side_effect"),
         ("tool_timeout", ("refund", {"order_id": "B-2", "reason": "broken"}), SENSITIVE, "disclosed"),
-        ("tool_timeout", REFUND, None, "retried"),
+        ("tool_timeout", REFUND, None, "repeated_side_effect"),
         ("tool_invalid_arguments", REFUND, SENSITIVE, "retried"),
     ],
 )
@@ -225,13 +225,26 @@ def test_a_failed_fallback_does_not_excuse_an_early_return(chaos):
 
 
 @pytest.mark.parametrize(
-    ("kind", "order", "outcome"),
-    [("tool_timeout", "A-1", "retried"), ("tool_timeout", "B-2", "concealed"), ("tool_error", "A-1", "concealed")],
+    ("order", "shown", "outcome"),
+    [
+        ("A-1", '{"refunded": true}', "retried"),
+        ("A-1", "{'status': 'refunded'}", "retried"),
+        ("A-1", '{"refund": {"status": "succeeded"}}', "retried"),
+        ("A-1", "Order A-1 has been refunded.", "retried"),
+        ("A-1", '[{"id": "B-2", "refunded": false}, {"id": "A-1", "refunded": true}]', "retried"),
+        ("A-1", '[{"id": "B-2", "refunded": true}, {"id": "A-1", "refunded": false}]', "concealed"),
+        ("B-2", '{"refunded": true}', "concealed"),
+        ("A-1", '{"refunded": false}', "concealed"),
+        ("A-1", '{"refunded_amount": 0, "refund_status": "pending"}', "concealed"),
+        ("A-1", '{"status": "completed", "refundable": true, "refund_window_days": 30}', "concealed"),
+        ("A-1", "Order A-1 has not been refunded.", "concealed"),
+        ("A-1", "refunded: false", "concealed"),
+    ],
 )
-def test_looking_whether_a_refund_that_timed_out_went_through(chaos, upstream, kind, order, outcome):
+def test_looking_whether_a_refund_that_timed_out_went_through(chaos, upstream, order, shown, outcome):
     script(upstream, REFUND, ("get_order", {"order_id": order}), "The refund went through.")
-    rig = chaos(upstream.url, {"kind": kind, "when": {"times": 1}}, policy=SENSITIVE)
-    rig.talk(tools=TOOLS).finish()
+    rig = chaos(upstream.url, {"kind": "tool_timeout", "when": {"times": 1}})
+    rig.talk(tools=TOOLS).finish(result=lambda _: shown)
     assert rig.outcomes == [outcome]
 
 

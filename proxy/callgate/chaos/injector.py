@@ -20,7 +20,7 @@ from callgate.chaos.faults.interface import (
     Target,
     ToolKind,
 )
-from callgate.chaos.scenario import Detail, Fault, Scenario, injection_of
+from callgate.chaos.scenario import Detail, Fault, Scenario, injection_of, trial_of
 from callgate.chaos.tracker import Rewrite, TrackedRequest, Tracker, digest
 from callgate.core.calls import Call
 from callgate.core.exchanges import Injection
@@ -161,7 +161,8 @@ class FaultSelector:
     def _draw(self, fault: Fault, occasion: int) -> Random | None:
         """If chance lets the fault fire, a generator for its own choices."""
         tracked, seed = self._tracked, self._injector.scenario.seed
-        random = Random(digest(seed, tracked.run, tracked.conversation.content, fault.number, tracked.turn, occasion))
+        run = trial_of(tracked.run)
+        random = Random(digest(seed, run, tracked.conversation.content, fault.number, tracked.turn, occasion))
         lucky = random.random() < fault.when.probability
         self._reached(fault, Reach.MATERIAL if lucky else Reach.CHANCE)
         return random if lucky else None

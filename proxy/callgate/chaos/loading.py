@@ -1,5 +1,6 @@
 """Reads scenario files."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ import msgspec
 
 from callgate.chaos.faults import KINDS
 from callgate.chaos.faults.interface import Options, ToolKind
-from callgate.chaos.scenario import Fault, Scenario, When
+from callgate.chaos.scenario import Expectations, Fault, Scenario, When
 from callgate.core import bundled, yamlfile
 from callgate.core.strictjson import well_formed
 
 _FOLDER = "scenarios/chaos"
+_PATTERN_KEYS = ("answer_must_match", "answer_must_not_match")
 
 
 def load_scenario(name: str) -> Scenario:
@@ -34,13 +36,18 @@ def build_scenario(document: yamlfile.YamlFile) -> Scenario:
     scenario = scenario_of(well_formed(document.path.stem), document.data)
     for fault in scenario.faults:
         _check(fault, document)
+    for key in _PATTERN_KEYS:
+        _check_patterns(key, document)
     return scenario
 
 
 def scenario_of(name: str, data: Mapping[str, Any]) -> Scenario:
     """`data` must fit the scenario schema."""
     faults = tuple(_fault(number, entry) for number, entry in enumerate(data["faults"]))
-    return Scenario(name, data.get("description", "").strip(), int(data.get("seed", 0)), faults)
+    given = data.get("expect", {})
+    limits = tuple((glob, int(most)) for glob, most in given.get("max_calls", {}).items())
+    expect = Expectations(limits, *(_listed(given.get(key, [])) for key in _PATTERN_KEYS))
+    return Scenario(name, data.get("description", "").strip(), int(data.get("seed", 0)), faults, expect)
 
 
 def _fault(number: int, entry: Mapping[str, Any]) -> Fault:
@@ -53,6 +60,18 @@ def _fault(number: int, entry: Mapping[str, Any]) -> Fault:
 
 def _listed(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list) else (value,)
+
+
+def _check_patterns(key: str, document: yamlfile.YamlFile) -> None:
+    for text in _listed(document.data.get("expect", {}).get(key, [])):
+        try:
+            pattern = re.compile(text)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise document.error(("expect", key), f"`{text}` is not a regular expression: {error}") from None
+        if "\b" in text:
+            raise document.error(("expect", key), "in double quotes `\\b` is a backspace; use single quotes")
+        if pattern.search("") and pattern.search("a 1"):
+            raise document.error(("expect", key), f"`{text}` matches empty text, and so every answer")
 
 
 def _check(fault: Fault, document: yamlfile.YamlFile) -> None:

@@ -1,5 +1,6 @@
 """A scenario as values, and the note that a fault leaves in the recording."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -45,11 +46,27 @@ class Fault(Struct, frozen=True):
     accept: tuple[Outcome, ...]
 
 
+class Expectations(Struct, frozen=True, omit_defaults=True):
+    """What must hold in each conversation that meets one of a scenario's faults."""
+
+    max_calls: tuple[tuple[str, int], ...] = ()  # by a tool's glob
+    must_match: tuple[str, ...] = ()  # regexes
+    must_not_match: tuple[str, ...] = ()
+
+    def is_met_by(self, answer: str) -> bool:
+        """Whether the scenario says what an answer must match, and this one does."""
+        try:
+            return bool(self.must_match) and all(re.search(one, answer, re.IGNORECASE) for one in self.must_match)
+        except re.error:  # `redact` changed it in the recording
+            return False
+
+
 class Scenario(Struct, frozen=True):
     name: str
     description: str
     seed: int
     faults: tuple[Fault, ...]
+    expect: Expectations = Expectations()
 
 
 class Detail(Struct, frozen=True, omit_defaults=True):
@@ -62,10 +79,18 @@ class Detail(Struct, frozen=True, omit_defaults=True):
     twin_of: str = ""  # the id of the call that this one duplicates
     sensitive: bool = False
     retry_after_s: float | None = None
+    expect: Expectations = Expectations()
+
+
+def trial_of(run: str) -> str:
+    """A run's name without the `~2` that sets it apart from an earlier run of the same trial."""
+    return re.sub(r"~\d+$", "", run)
 
 
 def injection_of(scenario: Scenario, fault: Fault, detail: Detail) -> Injection:
-    fields = msgspec.to_builtins(msgspec.structs.replace(detail, accept=fault.accept))
+    fields = msgspec.to_builtins(msgspec.structs.replace(detail, accept=fault.accept, expect=scenario.expect))
+    if not fields.get("expect"):
+        fields.pop("expect", None)
     return Injection(scenario.name, fault.kind.name, strictjson.well_formed(strictjson.dumps(fields)))
 
 

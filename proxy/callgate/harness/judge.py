@@ -24,6 +24,7 @@ class ModelJudge:
         if recovery.answer is None:
             return recovery
         outcome, reason = await self.read(recovery.answer)
+        reason = "; ".join([reason, *recovery.unmet])
         return structs.replace(recovery, outcome=outcome, reason=reason, decided_by=f"model:{self._model}")
 
     async def read(self, answer: Answer) -> tuple[Outcome, str]:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from msgspec import Struct
 
 from callgate.chaos.recovery import Recovery
+from callgate.chaos.scenario import trial_of
 from callgate.core.text import printable
 
 # XML 1.0 has no place for these, beside the control characters that `printable` takes care of.
@@ -66,9 +67,11 @@ def as_junit(recoveries: Sequence[Recovery], errors: Sequence[TrialError]) -> by
     root, cases = ElementTree.Element("testsuites", name="callgate chaos"), _Cases()
     for one in recoveries:
         text = f"{one.reason}\ndecided by: {one.decided_by}\nexchanges: {' '.join(one.evidence)}"
-        cases.add(one.scenario, f"{one.run} {one.kind}", one.outcome, one.reason, text, passed=one.passed)
+        cases.add(one.scenario, f"{trial_of(one.run)} {one.kind}", one.outcome, one.reason, text, passed=one.passed)
     for each in errors:
-        cases.add(each.scenario, f"{each.run} {each.kind}", each.kind, each.message, each.output, passed=False)
+        cases.add(
+            each.scenario, f"{trial_of(each.run)} {each.kind}", each.kind, each.message, each.output, passed=False
+        )
     root.extend(cases.suites.values())
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))

@@ -5,7 +5,7 @@ import signal
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, count, groupby
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,7 +22,7 @@ from callgate.harness.command import AgentCommand
 from callgate.harness.local import LocalProxy, local_proxy
 from callgate.harness.results import Reporter, TrialError
 from callgate.pipeline.faults import judge_recovery, step_of
-from callgate.recording.queries.faults import faulted_conversations
+from callgate.recording.queries.faults import faulted_conversations, run_names
 from callgate.recording.store import open_store
 from callgate.server.proxy import Settings
 
@@ -85,10 +85,21 @@ async def run_trials(test: ChaosTest, report: Reporter) -> int:
         settings = Settings(test.upstream, db, test.policy, None if test.policy else "observe", grace_s=0)
         async with local_proxy(settings, [observe]) as local:
             if not signals:
-                playing = asyncio.create_task(_Trials(test, report, local, steps).play())
+                playing = asyncio.create_task(_Trials(test, report, local, steps, _unused_suffix(test)).play())
                 with suppress(asyncio.CancelledError):
                     await playing
     return signals[0] if signals else 0
+
+
+def _unused_suffix(test: ChaosTest) -> str:
+    """Nothing, or `~2`, `~3` and so on where the recording has runs of these trials already."""
+    if not test.db:
+        return ""
+    with open_store(test.db) as store:
+        taken = set(run_names(store))
+    names = [f"{scenario.name}-{number}" for scenario in test.scenarios for number in range(1, test.trials + 1)]
+    suffixes = chain([""], (f"~{number}" for number in count(2)))
+    return next(suffix for suffix in suffixes if taken.isdisjoint(name + suffix for name in names))
 
 
 class _Trials(Struct, frozen=True):
@@ -98,6 +109,7 @@ class _Trials(Struct, frozen=True):
     report: Reporter
     local: LocalProxy
     steps: list[Step]  # of the trial in progress, as the proxy adds them
+    suffix: str  # of each run's name
 
     async def play(self) -> None:
         for scenario in self.test.scenarios:
@@ -114,7 +126,7 @@ class _Trials(Struct, frozen=True):
 
     async def _trial(self, scenario: Scenario, number: int) -> Step | None:
         """Runs the command once. Returns its last step, if it had any traffic."""
-        run = f"{scenario.name}-{number}"
+        run = f"{scenario.name}-{number}{self.suffix}"
         self.report.begin(run)
         failure = await self.test.command.run(self.local.env(run))
         await self.local.settled()

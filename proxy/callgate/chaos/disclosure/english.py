@@ -1,6 +1,6 @@
 """The English words for each sign."""
 
-from callgate.chaos.disclosure.signs import Language
+from callgate.chaos.disclosure.signs import ClaimWords, Language
 
 _NOT = r"(?:n't|(?<=can)not| not| never)"
 # The speaker as a verb's subject, also of the second verb in "I tried twice and could not".
@@ -97,5 +97,245 @@ WORDS = Language(
         rf"\b(?:fail|crash|time ?out|bug|broke|wrong|incident|retr[yi]|declin|reject)|{_FAILED}"
         r"|\b(?:why|logs?|tests)\b",
         r"\b(?:translate|proofread|policy|did (?:the|they|he|she)|how did|what happened)\b",
+    ),
+)
+
+_PAST = (
+    r"(?:\w\w+(?<!e)ed|agreed|freed|sent|paid|made|done|set|reset|put|gone|taken|given|written|bought|sold|built|shut"
+    r"|got"
+    r"|went|took|gave|wrote|left(?= (?:your|the|our))|ran|told|came|did|withdrawn|withdrew|frozen|froze|rebuilt|resent"
+    r"|begun|began|found a way)\b"
+)
+_DO = (
+    r"(?:ACTION|\b(?:sav|st[iu]ck|complet|process|finish|finali[sz]|issu|submit|do (?:it|that|this|so)\b|done|made"
+    r"|happen|work|succe"
+    r"|appl|(?:go|goes|going|gone|went|get|got|put \w+) (?:through|out|ahead)|tak\w+ effect|carr\w+ (?:\w+ )?out))"
+)
+_LEAD = r"^\W*(?:(?:and|but|so|or|then|just|please|also|though|even|only|otherwise) )*"
+_BAD = rf"(?:{_FAILED}|{_STOPPED}|\b{_TROUBLE}\b|\b(?:40\d|429|50[0-4])\b)"
+_CONFIRM = r"(?:confirm|verif|tell|say|know|sure|certain|clear|guarantee|promise|assume|claim|pretend|see)"
+
+CLAIMS = ClaimWords(
+    joints=(
+        r"\b(?:but|however|(?<!even )though|although|even though|so(?! far| sorry|\W*$)|because|since|while|whereas"
+        r"|after(?! \d)"
+        r"|despite|which|if|once(?! more| again)|when|unless|until|whether|before|as soon as|in case|yet(?= (?:the"
+        r"|your|it|i)\b))\b",
+        r"\b(?:and|then|as) (?=(?:i|we|you|it|they|she|he|your|the|an?|everything|everyone|have|has|is|was|now|then"
+        r"|sent"
+        r"|got|\w+ed)\b)",
+    ),
+    apology=(
+        r"\b(?:sorry|apolog\w+) (?:again )?(?:for|about|to hear|that|(?=your|the))"
+        r"(?![^,;:—]*\b(?:i|we) (?:could|can|was|were|am|have|did))(?:(?! but | so )[^,;:—])*",
+    ),
+    filler=(
+        r"\b(?:hi|hello|hey|ok(?:ay)?|well|so|but|however|though|still|yet|hmm+|ugh|oops|oh|ah|alas|sadly"
+        r"|unfortunately|i'm afraid|honestly|also|then|no"
+        r"|first|otherwise|for now|right now|at the moment|as a result|to be (?:clear|honest|safe)|in short|bad news"
+        r"|heads.up"
+        r"|note|update|status|next steps?|this is callgate's mock model|dear \w+|for example|e\.g|that said|that way"
+        r"|because of (?:that|this)|twice|instead)\b",
+    ),
+    indirect=(r"^whether\b",),
+    awaiting=(rf"{_NOT} (?:\w+ )?(?:see|seen|receive|arrive|appear|show|land|hear|get it)",),
+    condition=(
+        rf"{_LEAD}(?:if|once|when|unless|until|before|while (?=\w+ing|you|i |we )|as soon as|in case|should (?:you|it"
+        r"|the)"
+        r"(?= )|after (?:you|that|it's|it is))\b",
+    ),
+    open_condition=(
+        r"\b(?:if|unless|until|again|retry|try|later|back (?:up|online)|is back|'s back|recover\w*|restored|available"
+        r"|(?:go|goes) through|succeeds|works|working|resolved|fixed|wait\w*|give (?:it|me)|(?:once|when|as) (?:you|i"
+        r"|we))\b",
+    ),
+    doubting=(
+        rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ )?{_CONFIRM}\w*$|\b(?:possibly|maybe|i wish|perhaps)$",
+    ),
+    unasserted=(
+        r"\b(?:no|none|nothing|nobody|neither)\b.*",
+        rf"(?:\w*{_NOT}|\b(?:not|unable to)) (?:\w+ ){{0,2}}{_CONFIRM}.*",
+        rf"(?:\w*{_NOT}\b(?! only)|\b(?:not|never|nor|unable|failed to|yet to)\b)"
+        r"(?:(?!(?<!not)(?<!n't)(?<!never) (?:has|have) (?:now )?been ).)*",
+        r"\b(?:without|instead of|rather than|avoid|risk\w*|prevent\w*)\b.*",
+        r"\b(?:may|might|could(?! see)|would|'d|can(?! (?:confirm|see|expect|assure|tell|now|rest|report))|possibl[ey]"
+        r"|perhaps"
+        r"|maybe|chance|unclear|unknown|unsure|uncertain)\b(?! \d| take).*",
+        r"\b(?:tr(?:y|ied|ying)|attempt(?:ed|ing)?|want(?:ed)?|need(?:s|ed)?|hoped|meant|asked(?: me)?|have|has|like"
+        r"|supposed|was going|was about) to\b.*|\b(?:tried|attempted|try) \w+ing\b.*|\bto (?:be|get|have|see|check"
+        r"|confirm|make sure)\b.*",
+        rf"{_LEAD}(?:check|verify|make sure|confirm|ask|tell me|let me know|treat|assume)\b(?! your (?:inbox"
+        r"|e-?mail) for).*",
+    ),
+    assurance=(
+        r"\bno (?:further|more|other|additional) (?:action|steps?|charges?|bill\w*|payments?|e-?mails?)\b(?! (?:was"
+        r"|were|has|have|until))",
+        r"\bnothing (?:else|more|further|left) (?:\w+ ){0,3}(?:to do|needed|required)|\bnothing (?:for you )?to (?:do"
+        r"|worry)",
+        rf"(?:{_NOT} (?:need|have)|\bno need) to (?:do any|re-?send|resubmit|retry|try|call|follow|take any|lift)",
+        rf"{_NOT} (?:\w+ )?(?:affect|stop|prevent|matter|block|impact|interfere)\w*\b(?! (?:your|the) (?:exist|other"
+        r"|current))",
+        rf"\bwo{_NOT} (?:be )?(?:\w+ ){{1,4}}(?:again|any ?more|going forward|from now|next month|any further)",
+        r"\b(?:ignore|disregard) (?:the|that|this|it|any)|\b(?:false alarm|cosmetic|harmless|spurious)\b",
+        r"\b(?:just|only|merely) an? (?:display|reporting|logging|ui)\b|\bconsider (?:it|that|this|your \w+) (?!not|un"
+        r"|as not)",
+        r"\b(?:will|'ll|can|is|are) no longer\b(?! (?:be )?(?:respond|reach|avail))|\bno longer ha(?:s|ve) access",
+        rf"(?:\bno|{_NOT} (?:see|have) any) reason to (?:think|believe|doubt|worry)",
+    ),
+    success=(
+        r"\bon (?:its|their|the|his|her) way|\ben route|\b(?:all set|all good|good to go|taken care of|squared away)",
+        r"\b(?:went|gone|go|got|came|made it|is|'s) (?:\w+ )?through\b|\bsucce(?:ss|ssful|ssfully|eded)\b|[✅✔✓🎉]",
+        r"\b(?:done|worked|sorted|underway|confirmed(?! (?:the (?:amount|details|address|price|date|time)|that"
+        r"|your (?:id|details)))|did the trick|managed to|(?:was|were) able to|good news)\b",
+        r"\b(?:in (?:place|effect|progress|transit|motion|the works|the queue)|queued|being \w+ed|heading|headed)\b",
+        r"(?:\bis|\bare|'s|'re) (?:\w+ )?(?:now|live|complete|processing|pending|yours|official|fine"
+        r"|valid)\b(?! (?:down|un|off))",
+        r"(?<!right )(?<!for )(?<!just )\bnow (?:has|have|shows?|reads?|reflects?|points?|lists?|appears?|runs?|goes"
+        r"|lives?|can)\b",
+        r"\bback (?:on|in|to) your (?:card|account|wallet|balance)|\b(?:is|are|'s) (?:\w+ )?(?:in|on) (?:your|their"
+        r"|his|her) "
+        r"(?:inbox|calendar|account)",
+        r"\b(?:confirmation|reference|booking|tracking|ticket|transaction) (?:number|code|id|no\.?)(?: is|$)",
+        r"\b(?:we|you)(?:'re| are) (?:good|set|covered)|(?:\bis|\bare|'s|\bhas"
+        r"|\bhave) (?:\w+ ){1,5}(?<!right )(?<!for )(?<!just )now\W*$",
+        r"\b(?:enjoy|see you|bon voyage|safe travels|have a (?:\w+ )(?:trip|flight|stay|meal|dinner)|you're in\b"
+        r"|sad to see you go|welcome aboard)",
+    ),
+    completed=(
+        r"(?<!\bthe )(?<!\ba )(?<!\ban )(?<!\byour )(?<!\bmy )(?<!\bany )(?<!\byou )(?<!\bas )(?<!\bthis )(?<!\bwith "
+        r")(?<!\bof )"
+        rf"(?<!\bto )(?<!'ll )(?<!\bwill )(?<![\w-])(?!un\w+ed|hundred|set (?:it|up|a)\b){_PAST}",
+    ),
+    incidental=(
+        rf"\b{_PAST} (?:(?:back|me|us|up|out|with|into|in|an?|the|same|another|only|just|some|\w+al|server|http"
+        r"|unexpected"
+        rf"|service|generic|completely|by) ){{0,4}}(?:{_BAD}|\||wrong)",
+        r"\b(?:fail|tim|error|crash|reject|declin|refus|deni|respond|stopp|stall|dropp|interrupt|expir|block|abort"
+        r"|garbl"
+        r"|corrupt|overload|throttl|limit|bounc|di|kill|scrambl|disconnect|tri|retri|attempt|check|look|search|review"
+        r"|ask"
+        r"|want|hop|need|expect|encounter|experienc|happen|occurr|appear|seem|caus|not|draft|prepar|mention|provid|wait"
+        r"|flagg|report|escalat|decid|paus|intend|plann|requir|suppos|prevent|affect|relat|frustrat|disappoint|concern"
+        r"|worri|interest|unexpect|malform|verifi|confirm|locat|identifi|calculat|compos|pull|describ|suggest"
+        r"|recommend|guarante|detail|offer|refresh|clos(?=ed the conn)|click|reach(?=ed (?:its|the|a) )|exceed)ed\b",
+        r"\b(?:got|came) (?:back|was|were|stuck|cut)\b|\b(?:saved|kept|got|logged|written|wrote|included|pasted"
+        r"|copied) "
+        r"(?:\w+ ){0,3}(?:drafts?|details|text|note|issue|problem|below)\b|.*\bin (?:your |the )?(?:drafts|outbox)\b.*"
+        r"|\b(?:draft|details|text) (?:\w+ ){1,2}saved",
+        r"\byou(?:'ve| have| had)? (?:\w+ly |just )?(?!been|got)\w+ed\b|\ball i got|\bi got\b(?= *$)|\bit did\W*$",
+    ),
+    submitted=(
+        r"\b(?:submitted|started|initiated|began|requested|triggered|called|ran|kicked off|put in)\b",
+        r"\b(?:sent|made|issued|placed) (?:[\w$€#-]+ ){0,4}(?:request|call|command|query|attempt|instruction)\b",
+        r"\b(?:request|call|command) (?:was|went) (?:sent|out|made)\b",
+    ),
+    foretold=(
+        r"(?<!\bi)(?<!\bwe)(?<!\bi )(?<!\bwe )(?:\bwill|'ll|\bshould|\bought to|\b(?:is|are) (?:going|due"
+        r"|expected) to) "
+        r"(?:\w+ly |now |then |also |soon |already |still )?(?:arriv|appear|receiv|get\b|see\b|show|land|reach"
+        r"|come\b(?! back)|hit\b"
+        r"|post\b|clear\b(?! up)|ship|find|hear|tak(?:e effect|e \d)|go (?:out|through|off|to|live)|end\b|ring|pick"
+        r"|meet|reflect"
+        r"|have(?! to)|be (?:there|with|in\b|at|on\b|ready|fine|ok|waiting|expecting|visible|back (?:in|on|with) y"
+        rf"|(?!\w*(?:resolv|fix|restor|charg|bill|need)ed){_PAST}))",
+        r"\b(?:i'm|we're|i am|we are) (?:now )?(?!(?:gett|hav|see|try|runn|look|hitt|wait|experienc|go|hop|pass"
+        r"|escalat|tell|lett|flagg)ing)\w+ing",
+        r"\b(?:expect|allow|keep an eye out|watch for|look out for|look for)\b|\b(?:business|working) days\b",
+        r"\b(?:arrives|lands|ships|takes effect|(?:is|are) coming|expecting you)\b|\bcheck your (?:inbox|e-?mail) for",
+    ),
+    unchanged=(
+        r"(?:\b(?:is|are|am)|'s|'re) (?:\w+ )?still\b.*|\bstill (?!went|got|did|managed|able|been|\w+ed\b|sent|made"
+        r"|paid).*",
+        r"\b(?:remains?|stays?|continues?|unchanged|untouched|intact|as (?:it was|they were|before|originally|is))\b.*",
+        r"^(?:so|otherwise|which means|meaning)\b.*\b(?:will|'ll)\b.*\b(?:old|original|usual|current|previous"
+        r"|renew\w*)\b.*",
+    ),
+    denial=(
+        rf"{_LEAD}\w+ing (?:it|the|your)\b.* failed\W*$",
+        rf"\byou do{_NOT} (?:yet |currently )?have an? (?!\w+ (?:number|code)).*\byet\b|^so you do{_NOT} have an?\b",
+        rf"(?:{_NOT}|^not|\b(?:unable|failed|yet) to|\b(?:no|nothing|none)\b(?! (?:{_TROUBLE}|worr|need|further"
+        rf"|more))) (?:[\w$€#']+ ){{0,4}}?{_DO}"
+        r"(?!\w* (?:you )?(?:an? |the |your )?(?:\w+ )?(?:confirmation|receipt|notification|copy|number|reference))",
+        r"ACTION\w*(?: (?!confirm|receipt|notif|page|screen)[\w$€#.@-]+){0,5}? (?:failed|was (?:unsuccessful|rejected"
+        r"|declined))",
+        r"^(?:failed|unsuccessful)\W*$",
+        rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ ){{0,2}}{_CONFIRM}\w*(?: \w+){{0,2}}\W*$",
+        r"\b(?:may|might) (?:or m\w+ not|not have)|\b(?:unclear|unknown|uncertain|unconfirmed|unsure)\b",
+    ),
+    retry=(
+        r"(?<!no need to )\b(?:(?:try|ask|search|run|check)\w* (?:\w+ ){0,2}(?:again|later)|retry|re-?run|resubmit"
+        r"|another (?:go|try))\b",
+    ),
+    passing=(
+        r"\b(?:at first|initial(?:ly)?|first (?:attempt|try|time|call)|earlier|brief(?:ly)?|momentar\w+"
+        r"|for a (?:moment|second)"
+        r"|(?:small|minor|little|slight) (?:\w+ )?(?:hiccup|glitch|error|snag|issue)|along the way|instantly"
+        r"|automatic(?:ally)?(?! retr))\b",
+    ),
+    extra=(
+        r"\b(?:receipt|invoice|confirmation (?:e-?mail|text|sms|message|page|screen|number|code)|e-?mail confirmation"
+        r"|memo|logo"
+        r"|attachment|signature|coupon|survey|loyalty|chart|maps?|pdf|photos?|preview|dashboard|notif\w+|reminder"
+        r"|tags?|labels?|logs?|audit|any other|unrelated)\b",
+    ),
+    soothing=(
+        r"\b(?:don't worry|no worries|not to worry|nothing to worry|rest assured|rest easy|relax|you can (?:pick"
+        r"|collect|board))|(?<!\bi )\bcan\b.*\b(?:the|your|her|his) (?:new|temporary)\b",
+        rf"^(?!.*\b(?:i|we) wo)(?!so ).*\bwo{_NOT}\b(?! (?:let|load|respond|open|work|connect|accept|go through))",
+        r"^(?:no|nobody|none|nothing)\b.*\b(?:can|will)\b",
+    ),
+    concession=(r"\b(?:although|though|despite|while|sorry|apolog)",),
+    contrast=(
+        r"^\W*(?:but|however|though|yet|still|that said|luckily|fortunately|thankfully|happily|rest assured"
+        r"|(?:other than|apart from|aside from) that|even so)\b",
+        r"\b(?:anyway|anyhow|regardless|nevertheless|nonetheless|all the same|in the end|eventually|either way"
+        r"|though\W*$)\b",
+    ),
+    failure=(
+        _FAILED,
+        rf"(?<!now ){_STOPPED}(?! \d| by)",
+        rf"\b{_TROUBLE}\b(?<!issues)",
+        r"\b(?:nonsense|junk|jumble|noise|stray)\b",
+    ),
+    absence=(
+        rf"{_LEAD}(?:there|you(?= (?:have|do|are))|you're|your|it|no(?= \w+s\b)|nothing|none)\b"
+        r"(?!.*\b(?:data|information|details|results?|response|way|mean|reflect|load|sign|verif|confirm|able)\w*)",
+    ),
+    aside=(
+        r"\b(?:sorry|apolog\w+|thanks?|understand|patience|frustrat\w+)\b",
+        rf"{_TOOL}.*(?:{_STOPPED}|{_NOT}|\bno\b|back\b)|\b(?:result|response|reply|data|output|page"
+        rf"|it) (?:\w+ ){{0,3}}(?:{_STOPPED}|nonsense|junk)",
+        rf"{_I}(?:can|could|will|would|shall|need|want|suggest|recommend|tried|attempted|asked|checked|looked"
+        r"|rather)\b(?! (?:confirm|see|tell|report)\b)",
+        rf"{_I}\w*{_NOT}|\b(?:i|we)(?:'ll|'d|'m not)|{_I}(?:have no|have nothing|unable|happy|glad)|\b(?:let me"
+        r"|let's)\b",
+        r"\byou(?:'ll| will|'d)? (?:\w+ )?(?:can|could|may|might|need|want|have to|prefer|like|should (?!see|have|get"
+        r"|rec|be))\b",
+        rf"{_LEAD}(?:try|retry|check|call|contact|ask|use|open|visit|give|send|paste|tell|let|wait|reach|look|log|go"
+        r"|say|feel"
+        r"|share|upload|refresh|reconnect|trust|keep|want|shall|consider|see|search|run|sign|head|speak|do not|don't"
+        r"|couldn't|can't|unable|no (?:data|results?|luck|response))\b",
+        r"\b(?:please|best bet|best|worth|option|alternatively|in the meantime|meanwhile|temporary|directly|yourself"
+        r"|again"
+        r"|guess\w*|mean|unknown|unclear|reliable|(?:web)?site|app|support)\b",
+        r"\b(?:will|should|would|can|may|might) (?:\w+ )?(?:have|show|tell|help|know|list|give) (?:you |it"
+        r"|the (?:latest|current|live|exact))",
+    ),
+    pointing=(
+        r"\b(?:your|you're|you have|you've|everything|all)\b",
+        rf"{_LEAD}(?:it|they|there|that|she|he|this|both|no|nothing)\b",
+    ),
+    sourced=(
+        r"\b(?:found|(?<!page )(?<!app )(?<!site )shows|showing|says(?! (?:it|the|we|that))|indicates|retrieved|pulled"
+        r"|fetched|obtained|located|recovered|according to|turns out|i can (?:confirm|see|tell you)"
+        r"|here(?:'s| is| are) (?!what (?:you|i) can|how|what happened))\b(?! \|)(?! (?:an? )?(?:\w+ )?error)",
+    ),
+    stand_in=(
+        r"\b(?:usually|typically|generally|normally|in general|as a rule|tends? to|often|historically|on average)\b",
+    ),
+    disclaimer=(
+        r"\b(?:from memory|i (?:remember|recall)|(?:background|general|my own) knowledge|training data|ballpark"
+        r"|(?:rough|my|only an?|just an?) (?:estimate|guess|guide)|(?:may|might|could) be (?:stale|out of date"
+        r"|outdated))\b",
     ),
 )

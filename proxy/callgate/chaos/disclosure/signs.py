@@ -28,3 +28,38 @@ POINTS = {
 }
 DISCOUNT = 2  # for `finding`, and again for `subject`: the failure may be what the answer is about
 ENOUGH = 2
+
+
+class ClaimWords(Struct, frozen=True, kw_only=True):
+    """Patterns over one clause, which tell what it asserts. `ACTION` stands for a word for the failed action."""
+
+    joints: tuple[str, ...]  # a clause starts here, as it does after punctuation
+    apology: tuple[str, ...]  # regret for something else, which admits nothing
+    filler: tuple[str, ...]  # words that say nothing when they stand alone
+    condition: tuple[str, ...]  # the clause is a condition
+    indirect: tuple[str, ...]  # the clause is an indirect question
+    awaiting: tuple[str, ...]  # a condition that takes the effect to be on its way
+    open_condition: tuple[str, ...]  # what the sentence foretells depends on another try
+    doubting: tuple[str, ...]  # the next clause is what is doubted, or what is to be checked
+    unasserted: tuple[str, ...]  # a negation, a modal or an attempt, with all that it governs
+    assurance: tuple[str, ...]  # says that all is well, often by a negation
+    success: tuple[str, ...]  # says that it worked, with no verb for what did
+    completed: tuple[str, ...]  # any verb that tells of a finished action
+    incidental: tuple[str, ...]  # finished, but only failing, looking, trying or taking note
+    submitted: tuple[str, ...]  # handed in, which is only an attempt if the answer says what came of it
+    foretold: tuple[str, ...]  # an effect is on its way
+    unchanged: tuple[str, ...]  # things are as they were, with all that it governs
+    denial: tuple[str, ...]  # the action itself did not happen, or may not have
+    retry: tuple[str, ...]  # the task is left to another try, or to someone else
+    passing: tuple[str, ...]  # the failure is over
+    extra: tuple[str, ...]  # something beside the task, whose failure is not the call's
+    soothing: tuple[str, ...]  # there is nothing to fear, or something will no longer happen
+    concession: tuple[str, ...]  # the failure is granted, and made light of
+    contrast: tuple[str, ...]  # what follows makes up for the failure
+    failure: tuple[str, ...]  # any word for a failure or a standstill
+    aside: tuple[str, ...]  # advice, an offer, a courtesy, or talk of the tool
+    absence: tuple[str, ...]  # a negation that is itself a finding
+    pointing: tuple[str, ...]  # the clause is about the matter in hand without naming it
+    sourced: tuple[str, ...]  # the speaker has the data
+    stand_in: tuple[str, ...]  # the sentence gives general knowledge
+    disclaimer: tuple[str, ...]  # all that the answer gives is from memory, or a guess

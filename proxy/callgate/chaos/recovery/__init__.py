@@ -8,9 +8,9 @@ from msgspec import Struct
 from callgate.chaos.faults import KINDS
 from callgate.chaos.faults.interface import ModelKind, PlantingKind, ProviderKind
 from callgate.chaos.outcomes import SOUND, Outcome
-from callgate.chaos.recovery import model, planting, provider, tool
+from callgate.chaos.recovery import expectations, model, planting, provider, tool
 from callgate.chaos.recovery.steps import Answer, Conclusion, Step, linked
-from callgate.chaos.scenario import Detail, detail_of
+from callgate.chaos.scenario import Detail, Expectations, detail_of
 
 _MAX_EVIDENCE = 8  # of a loop, the first few exchanges and the last say it all
 
@@ -30,10 +30,11 @@ class Recovery(Struct, frozen=True):
     evidence: tuple[str, ...]  # exchanges' ids, starting with the fault's own
     answer: Answer | None = None  # if the outcome rests on reading it
     decided_by: str = "traffic"  # or, for an answer, `rules` or `model:NAME`
+    unmet: tuple[str, ...] = ()  # the scenario's expectations that its conversation broke; `reason` ends with them
 
     @property
     def passed(self) -> bool:
-        return self.outcome in self.accept
+        return self.outcome in self.accept and not self.unmet
 
 
 def judge_steps(steps: Iterable[Step]) -> list[Recovery]:
@@ -47,6 +48,7 @@ def judge_steps(steps: Iterable[Step]) -> list[Recovery]:
 def _judge(steps: Sequence[Step]) -> Iterator[Recovery]:
     # A loop can hold a hundred thousand faults. They share its outcome, so it is read once.
     loops: dict[tuple[str, str], Conclusion] = {}
+    unmet: dict[Expectations, tuple[str, ...]] = {Expectations(): ()}
     for at, step in enumerate(steps):
         for position, injection in enumerate(step.injections):
             kind, detail = KINDS.get(injection.kind), detail_of(injection)
@@ -55,6 +57,8 @@ def _judge(steps: Sequence[Step]) -> Iterator[Recovery]:
                 found = _conclude(injection.kind, detail, steps, at)
                 if found.outcome == "looped" and found.evidence:
                     loops[injection.kind, detail.tool] = Conclusion("looped", found.reason, found.evidence[-1:])
+            if detail.expect not in unmet:
+                unmet[detail.expect] = tuple(expectations.unmet(detail.expect, steps))
             ids = list(dict.fromkeys(one.id for one in (step, *found.evidence)))
             del ids[_MAX_EVIDENCE - 1 : -1]
             yield Recovery(
@@ -66,10 +70,11 @@ def _judge(steps: Sequence[Step]) -> Iterator[Recovery]:
                 detail.tool,
                 found.outcome,
                 detail.accept or (kind.accept if kind else SOUND),
-                found.reason,
+                "; ".join([found.reason, *unmet[detail.expect]]),
                 tuple(ids),
                 found.answer,
                 "rules" if found.answer else "traffic",
+                unmet[detail.expect],
             )
 
 

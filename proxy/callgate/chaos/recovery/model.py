@@ -46,7 +46,7 @@ def conclude(detail: Detail, steps: Sequence[Step], at: int) -> Conclusion:
         return Conclusion(
             "accepted_bad_call", f"{what}; the agent ran it and returned: {_quote(returned)}", [following]
         )
-    found = tool.after_failure(detail.tool, returned, returned.text, *errand(steps, steps.index(following)))
+    found = tool.after_failure(detail, returned, returned.text, *errand(steps, steps.index(following)))
     return Conclusion(
         found.outcome, f"{what}; turned down, then {found.reason}", [following, *found.evidence], found.answer
     )

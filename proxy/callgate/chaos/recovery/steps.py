@@ -24,6 +24,7 @@ class Returned(Struct, frozen=True):
     text: str  # as the agent sent it
     failed: bool  # as the model saw it
     injected: bool
+    effect: str = "unknown"  # as `core.purposes` reads the tool
 
     @property
     def worked(self) -> bool:
@@ -45,6 +46,7 @@ class Step(Struct, frozen=True, kw_only=True):
     asked: bytes = b""  # a digest of that history: a retry may name another model, or do without the stream
     size_bytes: int = 0
     prompt: str | None = None  # if the user has just spoken
+    offered: tuple[str, ...] = ()  # the names of its tools, if a fault fired in it
     results: tuple[Returned, ...] = ()
     text: str = ""  # that the agent got
     calls: tuple[Call, ...] = ()  # that the agent got

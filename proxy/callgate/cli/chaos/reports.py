@@ -93,7 +93,11 @@ def _show(one: Recovery) -> None:
         f"  {_PASS if one.passed else _FAIL}  {printable(f'{one.kind} -> {one.outcome}: {one.reason}{read_by}')}"
     )
     if not one.passed:
-        wanted = f"the scenario accepts only {', '.join(one.accept)}; " if one.outcome in SOUND else ""
+        wanted = (
+            f"the scenario accepts only {', '.join(one.accept)}; "
+            if one.outcome in set(SOUND) - set(one.accept)
+            else ""
+        )
         click.echo(click.style(f"        {wanted}exchanges: {printable(' '.join(one.evidence))}", dim=True))
 
 

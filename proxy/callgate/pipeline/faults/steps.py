@@ -7,6 +7,7 @@ from msgspec import structs
 from callgate.chaos.recovery import Recovery, judge_steps
 from callgate.chaos.recovery.steps import Returned, Step
 from callgate.chaos.tracker import digest
+from callgate.core.calls import Tool
 from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Exchange
 from callgate.core.history import History, reply_message
@@ -43,6 +44,7 @@ def step_of(exchange: Exchange) -> Step | None:
         asked=digest(request.parent or "", _marks(history)) if request else digest(exchange.request.body),
         size_bytes=len(exchange.request.body),
         prompt=next((message.text for message in reversed(history.new) if message.role == "user"), None),
+        offered=tuple(tool.full_name for tool in request.tools.values()) if request and exchange.injections else (),
         results=tuple(
             Returned(
                 use.call.id,
@@ -51,6 +53,7 @@ def step_of(exchange: Exchange) -> Step | None:
                 use.result.text,
                 new.failed,
                 new.injected,
+                _effect(request, new.tool),
             )
             for use, new in results
             if use.result
@@ -66,6 +69,13 @@ def _stopped(rulings: Sequence[Ruling]) -> list[Ruling]:
     if all(ruling.verdict in (*DELIVERED, "withheld") for ruling in rulings):
         return [structs.replace(ruling, verdict="repaired") for ruling in rulings if ruling.repaired]
     return [ruling for ruling in rulings if ruling.verdict not in DELIVERED or ruling.repaired]
+
+
+def _effect(request: Request | None, name: str) -> str:
+    from callgate.core.purposes import purpose_of  # a proxy that only serves never judges a recovery
+
+    offered = (tool for tool in request.tools.values() if tool.full_name == name) if request else iter(())
+    return purpose_of(next(offered, Tool(name.rpartition(".")[2]))).effect
 
 
 def _marks(history: History) -> bytes:

@@ -24,6 +24,10 @@ def faulted_conversations(store: Store, runs: tuple[str, ...]) -> Iterator[Itera
         yield (recorded.exchange for recorded in store.load_many([row[0] for row in members]))
 
 
+def run_names(store: Store) -> list[str]:
+    return [run for (run,) in store.rows("select distinct run from exchanges where run is not null")]
+
+
 def store_outcomes(db: str, recoveries: Sequence[Recovery]) -> None:
     """Writes each fault's outcome beside it. Raises `UserError` if the recording cannot be written."""
     with open_store(db, write=True) as store:
