@@ -4,8 +4,10 @@ Every test is two-sided and takes its observations to be independent.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
 
 from msgspec import Struct
 
@@ -93,6 +95,37 @@ def adjusted(p_values: Sequence[float]) -> list[float]:
 def percentile(ordered: Sequence[float], share: float) -> float | None:
     """By nearest rank, so it is always a value that was seen."""
     return ordered[max(math.ceil(share * len(ordered)), 1) - 1] if ordered else None
+
+
+class SortedRuns:
+    """Values that come as many sorted lists. It finds their percentiles without merging the lists."""
+
+    _LANDMARKS = 1000
+
+    def __init__(self, runs: Iterable[Sequence[float]]) -> None:
+        self._runs = [run for run in runs if len(run)]
+        self._size = sum(map(len, self._runs))
+        self._landmarks = sorted(self.sample(self._LANDMARKS))
+
+    def sample(self, size: int) -> list[float]:
+        """About this many, spread evenly over the values; all of them if there are fewer than twice as many."""
+        stride, found, passed = max(self._size // size, 1), [], 0
+        for run in self._runs:
+            found.append(run[-passed % stride :: stride])
+            passed += len(run)
+        return list(chain.from_iterable(found))
+
+    def percentile(self, share: float) -> float | None:
+        """The same as `percentile` of them all. Only the values between two landmarks are sorted."""
+        if not self._size:
+            return None
+        rank, marks = max(math.ceil(share * self._size), 1), [-math.inf, *self._landmarks, math.inf]
+        place = bisect_left(marks, rank, key=lambda mark: sum(map(bisect_right, self._runs, repeat(mark))))
+        low, high = marks[place - 1 : place + 1]
+        starts = [bisect_right(run, low) for run in self._runs]
+        parts = (run[start : bisect_left(run, high)] for run, start in zip(self._runs, starts, strict=True))
+        between, rank = sorted(chain.from_iterable(parts)), rank - sum(starts)
+        return between[rank - 1] if rank <= len(between) else high
 
 
 def _log_choose(many: int, few: int) -> float:

@@ -12,7 +12,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from callgate.core.errors import UserError
-from callgate.recording import packing, schema, users
+from callgate.recording import packing, rollups, schema, users
 from callgate.recording.approvals import table as approvals
 from callgate.recording.columns import AnyOf, all_of, listed, name
 from callgate.recording.engines import connect
@@ -67,6 +67,7 @@ def prune(
                 time.sleep(_PAUSE_S)
         with engine.writing(wait_s=_WAIT_S):
             engine.rows("update recording set unswept = 0 where unswept = ?", [unswept])
+    rollups.make_all(engine, wait_s=_WAIT_S)
     return Pruned(exchanges, trials, tuple(engine.rewrite()) if listed(user) else ())
 
 
@@ -88,6 +89,7 @@ def _delete_exchanges(engine: Engine, where: str, params: tuple[object, ...]) ->
                 approvals.delete(engine, f"{column} in (select id from exchanges where seq in ({{}}))", seqs)
             for table in schema.EXCHANGE_TABLES:
                 rows_among(engine, f"delete from {table} where seq in ({{}})", seqs)
+            rollups.forget(engine, seqs)
             engine.rows("update recording set unswept = unswept + 1")
         deleted, after = deleted + len(seqs), seqs[-1]
         time.sleep(_PAUSE_S)

@@ -247,6 +247,18 @@ def _versions(db: Migrator) -> None:
     db.create_table("policies", "id text primary key", "content text not null")
 
 
+def _rollups(db: Migrator) -> None:
+    """A cache, which writers fill in their own time. It quotes invented values, so it goes with its exchanges."""
+    db.create_table(
+        "rollups",
+        "block bigint not null",
+        "part text not null",
+        "definition text not null",
+        f"data {db.types.bytes} not null",
+    )
+    db.run("create unique index rollups_by_block on rollups (block, part)")
+
+
 # A recording's format is the number of these that it has had.
 MIGRATIONS: list[Migration] = [
     _first_tables,
@@ -257,6 +269,7 @@ MIGRATIONS: list[Migration] = [
     _costs,
     _end_users,
     _versions,
+    _rollups,
 ]
 
 # The tables whose rows belong to one exchange and go with it.

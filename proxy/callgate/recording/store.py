@@ -8,11 +8,12 @@ from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange, Trial
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
-from callgate.recording import users, words
+from callgate.recording import rollups, users, words
 from callgate.recording.approvals import table as approvals
 from callgate.recording.columns import AnyOf, all_of, storable
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, Params, Row
+from callgate.recording.figures import Aggregate
 from callgate.recording.loading import Loader, Recorded
 from callgate.recording.pruning import Pruned, prune
 
@@ -56,6 +57,12 @@ class Store:
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
         """Like `rows`, in bounded memory."""
         return self._engine.stream(sql, _bound(params))
+
+    def rollup_heads(self) -> dict[int, rollups.Head]:
+        return rollups.heads(self._engine)
+
+    def rolled_up(self, aggregate: Aggregate, blocks: Sequence[int]) -> dict[int, list[Row]]:
+        return rollups.read(self._engine, aggregate, blocks)
 
     def load(self, exchange_id: str) -> Exchange:
         return self.recorded(exchange_id).exchange

@@ -55,7 +55,7 @@ def overview(request: PageRequest) -> web.Response:
         "overview.html",
         rows=address.number("rows") or _OVERVIEW_ROWS,
         names=queries.names(store),
-        summary=queries.summarise(store, where, reopen=request.reopen),
+        summary=queries.summarise(store, where),
         charts=_charts(queries.series(store, where, buckets=_BARS), queries.change_marks(store, where), address, where),
     )
 

@@ -9,7 +9,7 @@ from callgate.core.exchanges import Failure, NewResult, PolicyStamp
 from callgate.core.statistics import percentile
 from callgate.core.verdicts import Ruling
 from callgate.recording import queries
-from callgate.recording.queries import Filter, listing, scope, summary, traffic
+from callgate.recording.queries import Filter, listing
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all
 from tests.recording.queries.story import BAD, GOOD, START, URGENT, benchmark, story
@@ -140,7 +140,7 @@ def test_an_empty_recording_has_empty_answers(filled):
     assert not queries.compare(store, Filter(), store, Filter()).differences
 
 
-def test_steps_threads_and_sampling_leave_the_figures_true(filled, database, monkeypatch):
+def test_the_figures_are_those_of_the_exchanges_written(filled):
     made = list(synthetic.exchanges(900))
     store = filled(*made)
     whole = queries.summarise(store)
@@ -149,13 +149,6 @@ def test_steps_threads_and_sampling_leave_the_figures_true(filled, database, mon
     assert whole.traffic.input_tokens == sum(attempt.usage.input_tokens for one in made for attempt in one.attempts)
     assert {one.model: one.traffic.exchanges for one in whole.models} == Counter(one.model for one in made)
     assert whole.traffic.latency.p95_ms == percentile(sorted(one.duration_ms for one in made if not one.failure), 0.95)
-    monkeypatch.setattr(scope, "_STEP", 70)
-    monkeypatch.setattr(summary, "_WORTH_A_THREAD", 0)
-    assert queries.summarise(store, reopen=lambda: open_store(database)) == whole
-    monkeypatch.setattr(traffic, "SAMPLE", 150)
-    sampled = queries.summarise(store).traffic.latency
-    assert sampled != whole.traffic.latency
-    assert sampled.p50_ms == pytest.approx(whole.traffic.latency.p50_ms, rel=0.1)
 
 
 def test_a_timeline_shows_each_message_once(store):

@@ -26,7 +26,6 @@ from callgate.core.formats import NOTHING, compact, counted, dollars, elapsed, p
 from callgate.core.statistics import Rate
 from callgate.recording import queries
 from callgate.recording.queries import CHAIN_STEPS, CallStats, ModelStats, Summary, ToolStats
-from callgate.recording.store import open_store
 
 _MODEL = Column("MODEL", least=15)
 _TOOL = Column("TOOL", least=15)
@@ -47,7 +46,7 @@ _WIDE = 130
 def summary(limit: int, as_json: bool, **filters: Any) -> None:
     """Show validity, findings, cost and latency by model and tool."""
     with open_filtered(**filters) as (store, where):
-        found, out = queries.summarise(store, where, reopen=lambda: open_store(filters["db"])), console()
+        found, out = queries.summarise(store, where), console()
         if as_json:
             show_json(found)
         elif found.traffic.exchanges:
@@ -153,6 +152,11 @@ class _Tables:
     def _causes(self) -> Iterator[Text]:
         found = self._found
         yield from self._section(
+            "Failing tools",
+            (_TOOL, _RESULTS, Column("SINCE"), Column("RATE ROSE"), Column("LAST", spare=1)),
+            [_failing(one) for one in found.failing_tools],
+        )
+        yield from self._section(
             "Findings",
             (Column("CODE"), _TOOL, _MODEL, _COUNT, *_SEEN),
             [
@@ -221,6 +225,11 @@ def _mending(calls: CallStats) -> list[Cell]:
 
 def _pair(tool: ToolStats) -> list[Cell]:
     return [tool.tool, tool.model or NOTHING, *_validity(tool.calls)[:2], _share(tool.calls.failed_results)]
+
+
+def _failing(one: queries.FailingTool) -> list[Cell]:
+    rise = f"{percent(one.before.value)} > {percent(one.after.value)}" if one.before and one.after else NOTHING
+    return [one.tool, _share(one.failed), moment(one.since), rise, moment(one.last_at)]
 
 
 def _seen(count: queries.FindingCount | queries.ErrorCount) -> tuple[str, str]:

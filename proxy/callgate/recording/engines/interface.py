@@ -33,6 +33,9 @@ class Engine(Protocol):
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
         """The same in bounded memory."""
 
+    def blobs(self, sql: str, params: Params = ()) -> list[Row]:
+        """Like `rows`, for megabytes of bytes."""
+
     def run_many(self, sql: str, rows: Sequence[Params]) -> None: ...
 
     def insert(self, table: str, rows: Sequence[Params]) -> None:

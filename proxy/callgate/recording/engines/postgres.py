@@ -40,7 +40,16 @@ _DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "10000",
 }
-_PRUNED_TABLES = (*schema.EXCHANGE_TABLES, "approvals", "approval_holds", "trials", "pieces", "links", "search")
+_PRUNED_TABLES = (
+    *schema.EXCHANGE_TABLES,
+    "approvals",
+    "approval_holds",
+    "trials",
+    "pieces",
+    "links",
+    "search",
+    "rollups",
+)
 # A table is locked while it is rewritten, and a sensitive call waits two seconds for the recording.
 _MAX_REWRITTEN_BYTES = 64 << 20
 _MIGRATION_LOCK = int.from_bytes(b"callgate")
@@ -162,6 +171,10 @@ class Postgres:
         with self._blaming():
             cursor = self._db.execute(_numbered(self._adapt(sql)), params or None)
             return cursor.fetchall() if cursor.description else []
+
+    def blobs(self, sql: str, params: Params = ()) -> list[Row]:
+        with self._blaming():
+            return self._db.execute(_numbered(self._adapt(sql)), params or None, binary=True).fetchall()
 
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
         name = f"stream_{next(self._cursors)}"

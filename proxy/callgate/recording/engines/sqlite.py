@@ -68,6 +68,8 @@ class Sqlite:
         except sqlite3.Error as error:
             raise _blamed(error, self.label) from None
 
+    blobs = rows
+
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
         try:
             cursor = self._db.execute(self._adapt(sql), params)

@@ -5,16 +5,19 @@ listed and counted as faults, and never as a model's, a tool's or a provider's f
 """
 
 from callgate.recording.queries.approvals import count_pending, list_approvals
-from callgate.recording.queries.changes import Change, Mark, Shift, change_marks, list_changes
+from callgate.recording.queries.changes import Change, Mark, Shift, change_marks, list_changes, recent_change_marks
 from callgate.recording.queries.comparing import ChangedCase, Comparison, Difference, compare
 from callgate.recording.queries.costs import Cost, CostRow, Grouping, list_costs, total_cost, unpriced_models
-from callgate.recording.queries.filters import Filter
+from callgate.recording.queries.failing import FailingTool
+from callgate.recording.queries.filters import Filter, Selection
 from callgate.recording.queries.listing import (
     CallRow,
     ExchangeRow,
     FaultRow,
     FindingRow,
     Page,
+    Total,
+    count_listed,
     last_seq,
     list_exchanges,
     rows_of,
@@ -24,10 +27,10 @@ from callgate.recording.queries.names import Match, Names, find, names
 from callgate.recording.queries.runs import RunRow, list_runs
 from callgate.recording.queries.searching import Hit, Hits, Snippet, lacks_text, search
 from callgate.recording.queries.series import Point, Series, series
-from callgate.recording.queries.summary import FindingCount, ModelStats, Summary, summarise
+from callgate.recording.queries.summary import ErrorCount, FindingCount, ModelStats, Summary, overview, summarise
 from callgate.recording.queries.timeline import AttemptView, ExchangeView, Timeline, timeline
 from callgate.recording.queries.tools import CHAIN_STEPS, CallStats, ToolStats, worst_tools
-from callgate.recording.queries.traffic import ErrorCount, Latency, Traffic
+from callgate.recording.queries.traffic import Latency, Traffic
 from callgate.recording.queries.trials import TrialStats, list_trials
 
 __all__ = [
@@ -44,6 +47,7 @@ __all__ = [
     "ErrorCount",
     "ExchangeRow",
     "ExchangeView",
+    "FailingTool",
     "FaultRow",
     "Filter",
     "FindingCount",
@@ -59,16 +63,19 @@ __all__ = [
     "Page",
     "Point",
     "RunRow",
+    "Selection",
     "Series",
     "Shift",
     "Snippet",
     "Summary",
     "Timeline",
     "ToolStats",
+    "Total",
     "Traffic",
     "TrialStats",
     "change_marks",
     "compare",
+    "count_listed",
     "count_pending",
     "find",
     "lacks_text",
@@ -80,6 +87,8 @@ __all__ = [
     "list_runs",
     "list_trials",
     "names",
+    "overview",
+    "recent_change_marks",
     "rows_of",
     "search",
     "seqs_after",

@@ -3,7 +3,8 @@
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,8 +12,9 @@ from msgspec.structs import replace
 from callgate.core import statistics, versions
 from callgate.core.changes import FoldedChange, Kind, Track, Value
 from callgate.core.statistics import Rate, rate
+from callgate.recording.engines.interface import Row
 from callgate.recording.queries.diffs import diff_of
-from callgate.recording.queries.filters import EVERYTHING, Filter
+from callgate.recording.queries.filters import EVERYTHING, Filter, condition
 from callgate.recording.queries.scope import Scope
 from callgate.recording.queries.tools import call_stats, tally
 from callgate.recording.store import Store
@@ -21,11 +23,13 @@ _KINDS: tuple[Kind, ...] = ("prompt", "tools", "model", "policy")
 _WINDOW = 1000  # exchanges on each side of a change
 _SAME_RELEASE = 3  # changes within this many exchanges share their windows
 _LOOKBACK_S = 86400
+_RECENT_BLOCKS = 3
 # A request that no upstream saw tells nothing of the agent: it may be a stranger's.
 _VERSIONS = (
     "select e.agent, e.seq, e.started_at, coalesce(e.end_user, e.conversation_id), f.prompt, f.tools,"
     " nullif(a.served_model, ''), e.policy_id from exchanges e join attempt_rows a on a.seq = e.seq and a.number = 1"
-    " left join fingerprint_rows f on f.seq = e.seq where e.dialect is not null and {} order by e.seq"
+    " and a.seq between ? and ? left join fingerprint_rows f on f.seq = e.seq and f.seq between ? and ?"
+    " where e.dialect is not null and {} order by e.seq"
 )
 
 
@@ -71,10 +75,19 @@ class _Agent:
         return ((kind, change) for (kind, _), track in self.tracks.items() for change in track.changes())
 
 
-def _read(store: Store, where: Filter, since: float | None) -> dict[str, _Agent]:
+def _scope(store: Store, where: Filter, since: float | None) -> Scope:
+    return Scope(store, Filter(agent=where.agent, run=where.run, model=where.model, since=since))
+
+
+def _versions(scope: Scope, blocks: Iterable[int]) -> Iterator[Row]:
+    for window in filter(None, map(scope.window, blocks)):
+        test = condition(scope.store, scope.where, window)
+        yield from scope.store.rows(_VERSIONS.format(test.text), [*window, *window, *test.params])
+
+
+def _read(scope: Scope, blocks: Iterable[int]) -> dict[str, _Agent]:
     agents: defaultdict[str, _Agent] = defaultdict(_Agent)
-    scope = Scope(store, Filter(agent=where.agent, run=where.run, model=where.model, since=since))
-    for name, seq, at, conversation, *values in scope.in_steps(_VERSIONS):
+    for name, seq, at, conversation, *values in _versions(scope, blocks):
         agent = agents[name]
         agent.times.append(at)
         is_new = hash(conversation) not in agent.conversations
@@ -93,7 +106,24 @@ def _is_within(where: Filter, at: float) -> bool:
 
 def change_marks(store: Store, where: Filter = EVERYTHING) -> list[Mark]:
     """The changes alone, oldest first. It looks back a day before `since`, and no further."""
-    agents = _read(store, where, where.since and where.since - _LOOKBACK_S)
+    scope = _scope(store, where, where.since and where.since - _LOOKBACK_S)
+    return _marks(_read(scope, scope.blocks), where)
+
+
+def recent_change_marks(store: Store, where: Filter = EVERYTHING) -> tuple[list[Mark], float | None]:
+    """The same from a bounded number of exchanges, and the time before which it did not look, if there is one."""
+    scope = _scope(store, where, where.since and where.since - _LOOKBACK_S)
+    before_end = Scope(store, replace(scope.where, until=where.until))
+    blocks = list(islice(filter(before_end.window, reversed(before_end.blocks)), _RECENT_BLOCKS + 1))[::-1]
+    if len(blocks) <= _RECENT_BLOCKS:
+        later = [block for block in scope.blocks if blocks and block > blocks[-1]]
+        return _marks(_read(scope, blocks + later[:1]), where), None
+    agents = _read(scope, blocks[1:])
+    start = min((min(agent.times) for agent in agents.values()), default=None)
+    return _marks(agents, where), start if start and _is_within(where, start) else None
+
+
+def _marks(agents: dict[str, _Agent], where: Filter) -> list[Mark]:
     marks = [Mark(one.after.at, name, kind) for name, agent in agents.items() for kind, one in agent.changes()]
     return sorted((mark for mark in marks if _is_within(where, mark.at)), key=lambda mark: mark.at)
 
@@ -101,7 +131,8 @@ def change_marks(store: Store, where: Filter = EVERYTHING) -> list[Mark]:
 def list_changes(store: Store, where: Filter = EVERYTHING, *, limit: int = 20) -> list[Change]:
     """The latest changes, oldest first. Of a filter, the agent, run, model and times count."""
     found = []
-    for name, agent in _read(store, where, None).items():
+    scope = _scope(store, where, None)
+    for name, agent in _read(scope, scope.blocks).items():
         changes, times = list(agent.changes()), sorted(agent.times)
         places = [bisect_left(times, change.after.at) for _, change in changes]
         for (kind, change), place in zip(changes, places, strict=True):

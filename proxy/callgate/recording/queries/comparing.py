@@ -10,13 +10,14 @@ from callgate.core.statistics import Rate
 from callgate.recording.queries.filters import Filter
 from callgate.recording.queries.scope import Scope
 from callgate.recording.queries.tools import CallStats, call_stats, ranked, tally
-from callgate.recording.queries.traffic import Traffic, count_traffic, timings_of, traffic_of
+from callgate.recording.queries.traffic import Traffic, count_traffic, times_of, traffic_of
 from callgate.recording.queries.trials import TrialStats, list_trials, trial_stats
 from callgate.recording.store import Store
 
 Measure: TypeAlias = Literal[
     "trials_passed", "first_valid", "delivered_valid", "reasks", "failed_results", "blocked", "errors", "latency_p50_ms"
 ]
+_SAMPLE = 10_000  # about so many durations of each side are tested
 _LESS_IS_BETTER = ("failed_results", "blocked", "errors", "latency_p50_ms")
 
 
@@ -92,7 +93,7 @@ def _side(store: Store, where: Filter) -> _Side:
             cases[trial.suite, trial.case] = statistics.rate(so_far.hits + trial.passed, so_far.total + 1)
     return _Side(
         traffic_of(models),
-        [timing.duration_ms for timing in timings_of(models)],
+        times_of(models).sample(_SAMPLE),
         call_stats(tallies.values()),
         {one.tool: one.calls for one in ranked(tallies, by_model=False)},
         trial_stats(store, where),

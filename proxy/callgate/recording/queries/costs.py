@@ -1,33 +1,20 @@
 """What exchanges cost. Each was priced when it was recorded, so these are plain sums."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
+from functools import cache
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from callgate.recording.figures import CONVERSATIONS, RUNS, TRAFFIC, UNPRICED
 from callgate.recording.queries.filters import EVERYTHING, Filter
-from callgate.recording.queries.scope import Scope
-from callgate.recording.queries.traffic import SECOND
+from callgate.recording.queries.scope import Scope, Totals, added_up
 from callgate.recording.store import Store
 
 Grouping: TypeAlias = Literal["agent", "model", "run", "day", "conversation"]
-
-_QUARTER_S = 900  # every time zone's midnight falls on a quarter of an hour
-_KEYS: dict[Grouping, str] = {
-    "agent": "e.agent",
-    "model": "e.model",
-    "run": "e.run",
-    "day": f"{SECOND} / {_QUARTER_S}",
-    "conversation": "e.conversation_id",
-}
-_MONEY = "count(*), count(e.cost_usd), sum(e.cost_usd), sum(e.reask_cost_usd), sum(e.review_cost_usd)"
-_TOKENS = (
-    "sum(c.input_tokens), sum(c.cached_tokens), sum(c.cache_write_tokens), sum(c.output_tokens),"
-    " sum(c.compaction_input_tokens + c.compaction_output_tokens)"
-)
-_RECENT = 5000  # exchanges read for a hint
 
 
 class Cost(Struct, frozen=True):
@@ -60,18 +47,27 @@ class CostRow(Struct, frozen=True):
     tokens: Tokens
 
 
-def costs_by(scope: Scope, by: Grouping) -> dict[str | None, Cost]:
-    sql = f"select {_KEYS[by]}, {_MONEY} from exchanges e where e.dialect is not null and {{}} group by 1"
-    return {key: _cost(*sums) for key, sums in _added_up(scope, by, sql).items()}
+def cost_of(parts: Sequence[Totals]) -> Cost:
+    """Of totals that are apart by `asks_a_model`."""
+    names = ("exchanges", "priced", "cost_usd", "reask_cost_usd", "review_cost_usd")
+    return _cost(*(math.fsum(one[name] for one in parts if one.get("asks_a_model", True)) for name in names))
 
 
 def list_costs(store: Store, by: Grouping, where: Filter = EVERYTHING) -> list[CostRow]:
     """Days in order, and anything else with the dearest first."""
-    scope = Scope(store, where)
-    sql = f"select {_KEYS[by]}, {_TOKENS} {{from}} where e.dialect is not null and {{}} group by 1"
-    tokens = _added_up(scope, by, sql, "attempt_rows")
-    rows = [CostRow(key, cost, Tokens(*map(int, tokens.get(key, ())))) for key, cost in costs_by(scope, by).items()]
+    aggregate = CONVERSATIONS if by == "conversation" else RUNS if by == "run" else TRAFFIC
+    key, asks_a_model = map(aggregate.columns.index, ("slot" if by == "day" else by, "asks_a_model"))
+    day_of = cache(lambda slot: date.fromtimestamp(slot).isoformat())
+    groups = defaultdict(list)
+    for row in Scope(store, where).rows(aggregate):
+        if row[asks_a_model]:
+            groups[day_of(row[key]) if by == "day" else row[key]].append(row)
+    rows = [_row(name, added_up(aggregate, group)) for name, group in groups.items()]
     return sorted(rows, key=lambda row: (0 if by == "day" else -(row.cost.known_usd or 0), row.key or ""))
+
+
+def _row(key: str | None, totals: Totals) -> CostRow:
+    return CostRow(key, cost_of([totals]), Tokens(*(totals[name] for name in Tokens.__struct_fields__)))
 
 
 def total_cost(costs: Sequence[Cost]) -> Cost:
@@ -81,24 +77,9 @@ def total_cost(costs: Sequence[Cost]) -> Cost:
 
 
 def unpriced_models(store: Store, where: Filter = EVERYTHING) -> list[str]:
-    """The models that lately reported tokens and had no price."""
-    found: set[str] = set()
+    """The models that reported tokens and had no price."""
     scope = Scope(store, where)
-    for table, model in (("attempt_rows", "coalesce(nullif(c.served_model, ''), e.model)"), ("review_rows", "c.model")):
-        sql = (
-            f"select {model} {{from}} where c.cost_usd is null and c.input_tokens + c.output_tokens > 0"
-            f" and c.cached_tokens is not null and {{}} order by c.seq desc limit {_RECENT}"
-        )
-        found.update(name for (name,) in scope.rows(sql, of=table, few=True))
-    return sorted(found)
-
-
-def _added_up(scope: Scope, by: Grouping, sql: str, table: str = "") -> dict[str | None, list[float]]:
-    totals: defaultdict[str | None, list[float]] = defaultdict(lambda: [0] * 5)
-    for key, *sums in scope.in_steps(sql, of=table):
-        key = date.fromtimestamp(key * _QUARTER_S).isoformat() if by == "day" else key
-        totals[key] = [so_far + (more or 0) for so_far, more in zip(totals[key], sums, strict=True)]
-    return totals
+    return sorted({model for aggregate in UNPRICED for model in scope.totals(aggregate, "served")})
 
 
 def _cost(exchanges: float, priced: float, *sums_usd: float) -> Cost:

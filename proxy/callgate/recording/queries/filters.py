@@ -1,11 +1,13 @@
 """Which exchanges a question is about, and the SQL that says so."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from callgate.recording.columns import AnyOf, all_of, listed
+from callgate.recording.figures import FIGURES, KEYS, Figure, rows_from
 from callgate.recording.store import Store
 
 
@@ -37,6 +39,16 @@ class Filter(Struct, frozen=True, kw_only=True):
 
 
 EVERYTHING = Filter()
+
+
+class Selection(Struct, frozen=True):
+    """The rows behind one number: those of a figure that have these keys."""
+
+    figure: str = "exchanges"  # in `FIGURES`
+    keys: Mapping[str, str | None] = {}
+
+
+EVERY_EXCHANGE = Selection()
 
 
 class Sql(Struct, frozen=True):
@@ -106,6 +118,28 @@ def condition(store: Store, where: Filter, window: tuple[int, int] | None = None
     if where.failed_results:
         tests.append(_among("result_rows", [*near, Sql("failed = 1"), *given({"tool = ?": where.tool})]))
     return joined("and", tests + _of_calls(where, near))
+
+
+def source(store: Store, where: Filter, figure: Figure, window: tuple[int, int], join: str = "") -> Sql:
+    """The `from` and `where` clauses for a figure's rows under a filter. Both its count and its list use them.
+
+    A filter's tool chooses calls, results and findings, and its code findings, not all that their exchanges have.
+    """
+    tests = [Sql(f"{rows_from(figure.table, join, window)} and {figure.test}")]
+    if "tool" in KEYS[figure.table]:
+        tests += given({"c.tool = ?": where.tool, "c.code = ?": where.code if figure.table == "finding_rows" else None})
+        if not (where.verdict or where.code or where.failed_results):
+            where = replace(where, tool=None)
+    return joined("and", [*tests, condition(store, where, window, probing=figure.is_rare)])
+
+
+def selected(store: Store, where: Filter, selection: Selection, window: tuple[int, int]) -> Sql:
+    figure = FIGURES[selection.figure]
+    keys = [
+        Sql(f"{figure.key(name)} is null") if value is None else Sql(f"{figure.key(name)} = ?", (value,))
+        for name, value in selection.keys.items()
+    ]
+    return joined("and", [source(store, where, figure, window), *keys])
 
 
 def _among(table: str, tests: list[Sql]) -> Sql:

@@ -14,8 +14,9 @@ from callgate.core.errors import message_in
 from callgate.core.exchanges import Failure, Trial
 from callgate.core.strictjson import cut, loads
 from callgate.recording.engines.interface import Row
+from callgate.recording.figures import FIGURES
 from callgate.recording.loading import DamagedError
-from callgate.recording.queries.filters import EVERYTHING, Filter, condition
+from callgate.recording.queries.filters import EVERY_EXCHANGE, EVERYTHING, Filter, Selection, condition, selected
 from callgate.recording.queries.trials import trials_of
 from callgate.recording.store import Store
 
@@ -92,22 +93,43 @@ class Page(Struct, frozen=True):
     older: int | None  # `before` for the next page; None on the last
 
 
+class Total(Struct, frozen=True):
+    """Of a whole list. One exchange may have several of the rows that its figure counts."""
+
+    rows: int
+    exchanges: int
+
+
 def last_seq(store: Store) -> int:
     return int(store.value("select max(seq) from exchanges") or 0)
 
 
-def _first_seq(store: Store) -> int:
+def first_seq(store: Store) -> int:
     return int(store.value("select min(seq) from exchanges") or 1)
 
 
-def list_exchanges(store: Store, where: Filter = EVERYTHING, *, limit: int = 50, before: int | None = None) -> Page:
+def count_listed(store: Store, where: Filter = EVERYTHING, selection: Selection = EVERY_EXCHANGE) -> Total:
+    rows = selected(store, where, selection, (first_seq(store), last_seq(store)))
+    exchanges = "*" if FIGURES[selection.figure].table == "exchanges" else "distinct e.seq"
+    [counts] = store.rows(f"select count(*), count({exchanges}) {rows.text}", rows.params)
+    return Total(*counts)
+
+
+def list_exchanges(
+    store: Store,
+    where: Filter = EVERYTHING,
+    selection: Selection = EVERY_EXCHANGE,
+    *,
+    limit: int = 50,
+    before: int | None = None,
+) -> Page:
     seqs: list[int] = []
-    first, high, size = _first_seq(store), last_seq(store), _FIRST_WINDOW
+    first, high, size = first_seq(store), last_seq(store), _FIRST_WINDOW
     high = high if before is None else min(high, before - 1)
     while high >= first and len(seqs) <= limit:
-        test = condition(store, where, (high - size + 1, high))
-        sql = f"select e.seq from exchanges e where {test.text} order by e.seq desc limit ?"
-        seqs += [seq for (seq,) in store.rows(sql, [*test.params, limit + 1 - len(seqs)])]
+        rows = selected(store, where, selection, (high - size + 1, high))
+        sql = f"select distinct e.seq {rows.text} order by e.seq desc limit ?"
+        seqs += [seq for (seq,) in store.rows(sql, [*rows.params, limit + 1 - len(seqs)])]
         high, size = high - size, min(size * 8, _LAST_WINDOW)
     return Page(tuple(rows_of(store, seqs[:limit])), seqs[limit - 1] if len(seqs) > limit > 0 else None)
 
@@ -115,7 +137,7 @@ def list_exchanges(store: Store, where: Filter = EVERYTHING, *, limit: int = 50,
 def seqs_after(store: Store, where: Filter, after: int = 0, last: int | None = None) -> Iterator[list[int]]:
     """All that match, in batches, in the order recorded. No read stays open between batches to hold up the log."""
     last = last_seq(store) if last is None else last
-    for low in range(max(after + 1, _first_seq(store)), last + 1, _FIRST_WINDOW * 5):
+    for low in range(max(after + 1, first_seq(store)), last + 1, _FIRST_WINDOW * 5):
         test = condition(store, where, (low, min(low + _FIRST_WINDOW * 5 - 1, last)))
         if rows := store.rows(f"select e.seq from exchanges e where {test.text} order by e.seq", test.params):
             yield [seq for (seq,) in rows]

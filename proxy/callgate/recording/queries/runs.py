@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from callgate.core.statistics import Rate, rate
-from callgate.recording.queries.traffic import IS_BLOCKED, IS_ERROR, IS_FAULTED
+from callgate.recording.figures import IS_BLOCKED, IS_ERROR, IS_FAULTED
 from callgate.recording.store import Store
 
 

@@ -1,16 +1,30 @@
-"""The stretch of a recording that one answer is about."""
+"""The stretch of a recording that one answer is about, and its aggregates.
 
-from collections.abc import Iterator
-from copy import copy
+They are added up block by block: from its rollup where the filter allows, and else by counting its rows.
+"""
 
-from msgspec.structs import replace
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import Any, TypeAlias
 
-from callgate.recording.engines.interface import Params, Row
-from callgate.recording.queries.filters import Filter, Sql, condition, given, joined
+from msgspec.structs import asdict, replace
+
+from callgate.recording import rollups
+from callgate.recording.columns import listed, storable
+from callgate.recording.engines.interface import Row
+from callgate.recording.figures import ROLLED_UP, Aggregate
+from callgate.recording.queries.filters import EVERYTHING, Filter, condition, source
+from callgate.recording.queries.listing import first_seq, last_seq
 from callgate.recording.store import Store
 
-# SQLite groups by sorting. This many rows sort within the processor's cache, in two thirds of the time a row.
-_STEP = 3000
+# An aggregate's sums over some rows, with `first_at`, `last_at` and the keys that the rows share.
+Totals: TypeAlias = dict[str, Any]
+
+_LONGEST_SLOT_S = rollups.SLOTS_S[-1]
+_CHOOSING_ROWS = ("agent", "model", "run", "tool")  # fields of a filter that mean the same as an aggregate's key
 
 
 class Scope:
@@ -18,58 +32,91 @@ class Scope:
 
     def __init__(self, store: Store, where: Filter) -> None:
         self.store, self.where = store, where
-        plain = Filter(
-            agent=where.agent,
-            trace=where.trace,
-            user=where.user,
-            run=where.run,
-            model=where.model,
-            since=where.since,
-            until=where.until,
-            conversation_id=where.conversation_id,
-        )
-        test = condition(store, plain)
-        ends = f"select min(seq), max(seq) from exchanges e where {test.text}"
-        if not test.params:  # asked for one at a time, each end is a look-up
-            ends = "select (select min(seq) from exchanges), (select max(seq) from exchanges)"
-        [(first, last)] = store.rows(ends, test.params)
-        self._first, self._last = first or 1, last or 0
+        self._conditions = {name: value for name, value in asdict(where).items() if _is_set(name, value)}
+        first, last = first_seq(store), last_seq(store)
+        self._heads = store.rollup_heads()
+        self._uncut: set[int] = set()  # blocks with a rollup, all of whose exchanges are within the filter's times
+        self._windows: dict[int, tuple[int, int]] = {}
+        since, until = self._conditions.pop("since", -math.inf), self._conditions.pop("until", math.inf)
+        for block in range(first // rollups.BLOCK, last // rollups.BLOCK + 1):
+            head, (low, high) = self._heads.get(block), rollups.seqs_of(block)
+            if head is None or (head.last_at >= since and head.first_at < until):
+                self._windows[block] = low, min(high, last)
+            if head and since <= head.first_at and head.last_at < until and high <= last:
+                self._uncut.add(block)
+        self._narrowed: dict[int, tuple[int, int] | None] = {}
+        self._counted: dict[tuple[str, int], dict[int, list[Row]]] = {}
+
+    def by_block(self, aggregate: Aggregate, step_s: int = _LONGEST_SLOT_S) -> dict[int, list[Row]]:
+        """The aggregate's rows in each block, in order. No row's time slot lies across a multiple of `step_s`."""
+        slot_s = math.gcd(step_s, _LONGEST_SLOT_S)
+        if (aggregate.name, slot_s) not in self._counted:
+            stored = self._stored(aggregate, slot_s)
+            self._counted[aggregate.name, slot_s] = {
+                block: stored[block] if block in stored else self._count(aggregate, block, slot_s)
+                for block in self._windows
+            }
+        return self._counted[aggregate.name, slot_s]
+
+    def rows(self, aggregate: Aggregate, step_s: int = _LONGEST_SLOT_S) -> Iterator[Row]:
+        return chain.from_iterable(self.by_block(aggregate, step_s).values())
+
+    def totals(self, aggregate: Aggregate, *keys: str) -> dict[Any, Totals]:
+        """By the value of one key, or by the values of several."""
+        key_of, groups = itemgetter(*map(aggregate.columns.index, keys)), defaultdict(list)
+        for row in self.rows(aggregate):
+            groups[key_of(row)].append(row)
+        places = {name: aggregate.columns.index(name) for name in keys}
+        return {
+            key: added_up(aggregate, rows) | {name: rows[0][place] for name, place in places.items()}
+            for key, rows in groups.items()
+        }
 
     @property
-    def size(self) -> int:
-        """It has no more exchanges than this."""
-        return self._last - self._first + 1
+    def blocks(self) -> list[int]:
+        return list(self._windows)
 
-    def on(self, store: Store) -> "Scope":
-        """The same stretch, through another connection."""
-        other = copy(self)
-        other.store = store
-        return other
+    def window(self, block: int) -> tuple[int, int] | None:
+        """The first and last `seq` in a block that may match, if any may."""
+        if block not in self._narrowed:
+            plain = replace(self.where, tool=None, verdict=None, code=None, failed=False, failed_results=False)
+            test = condition(self.store, plain, self._windows[block])
+            [ends] = self.store.rows(f"select min(seq), max(seq) from exchanges e where {test.text}", test.params)
+            self._narrowed[block] = None if ends[0] is None else ends
+        return self._narrowed[block]
 
-    def rows(
-        self, sql: str, params: Params = (), *, of: str = "", by_tool: bool = False, few: bool = False
-    ) -> list[Row]:
-        """`{}` stands for the condition on `exchanges e`, and `params` come before it.
+    def _stored(self, aggregate: Aggregate, slot_s: int) -> dict[int, list[Row]]:
+        if aggregate not in ROLLED_UP or self._conditions.keys() - ({*aggregate.key_names} & {*_CHOOSING_ROWS}):
+            return {}
+        blocks = [one for one in self._uncut if "slot" not in aggregate.keys or slot_s % self._heads[one].slot_s == 0]
+        stored = self.store.rolled_up(aggregate, blocks)
+        for name, wanted in self._conditions.items():
+            place, values = aggregate.columns.index(name), {*map(storable, listed(wanted))}
+            stored = {block: [row for row in rows if row[place] in values] for block, rows in stored.items()}
+        return stored
 
-        With `of`, `{from}` stands for that table, as `c`, with its exchanges. With `by_tool`, a filter's tool
-        chooses that table's rows and not their whole exchanges. `few` says that the query itself leaves few rows.
-        """
-        whole = self._filled(sql, of, by_tool, few, (self._first, self._last))
-        return self.store.rows(whole.text, [*params, *whole.params])
+    def _count(self, aggregate: Aggregate, block: int, slot_s: int) -> list[Row]:
+        window = self._windows[block] if self.where == EVERYTHING else self.window(block)
+        if window is None:
+            return []
+        rows = source(self.store, self.where, aggregate.figure, window, aggregate.join)
+        return rollups.count(self.store.rows, aggregate, rows.text, rows.params, slot_s)
 
-    def in_steps(self, sql: str, *, of: str = "", by_tool: bool = False) -> Iterator[Row]:
-        """The same, for grouping most of a table. A group may come once in each step."""
-        for low in range(self._first, self._last + 1, _STEP):
-            step = self._filled(sql, of, by_tool, False, (low, min(low + _STEP - 1, self._last)))
-            yield from self.store.rows(step.text, step.params)
 
-    def _filled(self, sql: str, table: str, by_tool: bool, few: bool, window: tuple[int, int]) -> Sql:
-        where = self.where
-        tests = given({"c.tool = ?": where.tool}) if by_tool else []
-        if by_tool and not (where.verdict or where.code or where.failed_results):
-            where = replace(where, tool=None)
-        if table:
-            # To SQLite, a cross join says which table to start from. It has no statistics to find that out.
-            sql = sql.replace("{from}", f"from {table} c cross join exchanges e")
-            tests.append(Sql("e.seq = c.seq and c.seq between ? and ?", window))
-        return joined("and", [*tests, condition(self.store, where, window, probing=few)]).within(sql)
+def _is_set(name: str, value: object) -> bool:
+    return value != () and value is not getattr(EVERYTHING, name)
+
+
+def added_up(aggregate: Aggregate, rows: Iterable[Row]) -> Totals:
+    """Of no rows, the sums are 0 and the times None."""
+    columns = dict(zip(aggregate.columns, zip(*rows, strict=True), strict=False))
+    totals: Totals = {name: _sum(columns.get(name, ())) for name in aggregate.sums}
+    totals["first_at"] = min(columns.get("first_at", ()), default=None)
+    totals["last_at"] = max(columns.get("last_at", ()), default=None)
+    return totals
+
+
+def _sum(values: Sequence[float]) -> float:
+    """The order of the values leaves no trace."""
+    total = sum(values)
+    return math.fsum(values) if isinstance(total, float) else total

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from callgate.core.exchanges import Exchange
 from callgate.recording import words
-from callgate.recording.queries.filters import EVERYTHING, Filter
+from callgate.recording.queries.filters import EVERY_EXCHANGE, EVERYTHING, Filter, Selection
 from callgate.recording.queries.listing import ExchangeRow, list_exchanges
 from callgate.recording.queries.timeline import error_body, history_of
 from callgate.recording.store import Store
@@ -35,8 +35,16 @@ class Hits(Struct, frozen=True):
     older: int | None  # `before` for the next page; None on the last
 
 
-def search(store: Store, text: str, where: Filter = EVERYTHING, *, limit: int = 20, before: int | None = None) -> Hits:
-    page = list_exchanges(store, replace(where, text=text), limit=limit, before=before)
+def search(
+    store: Store,
+    text: str,
+    where: Filter = EVERYTHING,
+    selection: Selection = EVERY_EXCHANGE,
+    *,
+    limit: int = 20,
+    before: int | None = None,
+) -> Hits:
+    page = list_exchanges(store, replace(where, text=text), selection, limit=limit, before=before)
     rows = {row.seq: row for row in page.rows}
     patterns = _patterns(text)
     hits = (Hit(rows[one.seq], _snippet(one.exchange, patterns)) for one in store.load_many(list(rows)))

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from callgate.core.exchanges import Exchange, PolicyStamp, Trial
 from callgate.core.linking import Position
-from callgate.recording import packing, schema, words
+from callgate.recording import packing, rollups, schema, words
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, StoreError, rows_among
 from callgate.recording.wire import Record, read_record, write_record
@@ -36,6 +36,7 @@ class Batch:
     def __init__(self, credentials: Sequence[str] = ()) -> None:
         self.size_bytes = 0
         self.lost = 0
+        self.last_seq = 0  # of the recording, at the last write
         self.complaint = ""  # about the last record that could not be stored
         self._records: list[_Waiting] = []
         self._credentials = credentials
@@ -139,6 +140,7 @@ class Batch:
                     engine.rows("insert into policies (id, content) values (?, ?) on conflict do nothing", policy)
                 write_trials(engine, [one for one in prepared if isinstance(one, Trial)])
                 engine.rows("update recording set last_seq = ?, last_call = ?, last_piece = ?", last)
+                self.last_seq = last[0]
         except BaseException:
             if begun:  # the preparer holds ids that were rolled back
                 self._forget()
@@ -198,6 +200,7 @@ def _place(engine: Engine, exchanges: dict[str, PreparedExchange], places: dict[
         places[one.id] = Position(seq, one.id, one.conversation_id, one.links.turn, one.started_at, one.duration_ms)
         arrivals.append((places[one.id], one.links))
     conversations.place_all(engine, arrivals, replaced)
+    rollups.forget(engine, [place.seq for place, _ in replaced])
     for table in schema.EXCHANGE_TABLES:
         rows_among(engine, f"delete from {table} where seq in ({{}})", [place.seq for place, _ in replaced])
 
@@ -211,5 +214,6 @@ def write_all(target: str, entries: Iterable[Exchange | Trial]) -> None:
             if batch.size_bytes > _DIRECT_BATCH_BYTES:
                 batch.write(engine, wait_s=_DIRECT_WAIT_S)
         batch.write(engine, wait_s=_DIRECT_WAIT_S)
+        rollups.make_all(engine, wait_s=_DIRECT_WAIT_S)
     if batch.lost:
         raise ValueError(batch.complaint)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import math
 import os
 import select
 import signal
@@ -15,7 +16,7 @@ import msgspec
 
 from callgate.core.errors import UserError
 from callgate.core.exchanges import PastTurn
-from callgate.recording import wire
+from callgate.recording import rollups, wire
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import BusyError, Engine, StoreError
 from callgate.recording.loading import chain
@@ -33,6 +34,7 @@ _RETRY_S = 0.5
 _HOLD_S = 10.0
 _HOLD_BYTES = 12 << 20
 _LAST_WAIT_S = 5.0
+_ROLLUP_CHECK_S = 60.0  # for rollups that a late change has undone, or that another writer left
 _TICK_S = 0.1  # of processor time
 
 _SUBMISSION = msgspec.msgpack.Decoder(wire.Submission)
@@ -74,9 +76,14 @@ class Writer:
         self._due: float | None = None
         self._failing_since: float | None = None
         self._outage = ""
+        self._rolled_up = (0, -math.inf)  # the last block and the time, when none was missing
 
-    def run(self) -> None:
-        while self._gather():
+    def run(self, *, rolls_up: bool = False) -> None:
+        while True:
+            if rolls_up:
+                self._roll_up()
+            if not self._gather():
+                break
             self._write(_LOCK_WAIT_S)
         if len(self._batch):
             self._write(_LAST_WAIT_S)
@@ -84,6 +91,19 @@ class Writer:
             self._report([])
         if self._engine:
             self._engine.close()
+
+    def _roll_up(self) -> None:
+        """Makes one missing rollup, and more for as long as no record waits."""
+        # A block's last exchanges may yet be replaced by their final forms.
+        block, now = max(self._batch.last_seq - rollups.BLOCK // 8, 0) // rollups.BLOCK, time.monotonic()
+        is_due = block != self._rolled_up[0] or now - self._rolled_up[1] > _ROLLUP_CHECK_S
+        if not (is_due and self._engine) or self._failing_since is not None:
+            return
+        with suppress(Exception):  # readers can do without, and the next write reports a database in trouble
+            for _ in rollups.make(self._engine, wait_s=_LOCK_WAIT_S):
+                if self._next or select.select([self._channel], [], [], 0)[0]:
+                    return
+        self._rolled_up = block, now
 
     def _gather(self) -> bool:
         """Reads until a write is due and nothing more is at hand. False if the recorder is gone."""
@@ -203,4 +223,4 @@ def main(channel_fd: int, urgent_fd: int, ticks_fd: int) -> None:
     _tick_while_working(ticks_fd)
     sys.setswitchinterval(0.001)  # the urgent thread waits this long after each statement
     threading.Thread(target=Writer(urgent, settings, None, hold_s=0).run, daemon=True).start()
-    Writer(channel, settings, engine, _HOLD_S).run()
+    Writer(channel, settings, engine, _HOLD_S).run(rolls_up=True)

@@ -1,0 +1,140 @@
+"""Keeps the aggregates of each full block of exchanges, so that a summary need not count them again.
+
+A block is a range of `seq`. Its rollup is only a cache: a reader counts whatever has none, with the same SQL.
+Whoever changes an exchange's rows calls `forget` in the same transaction. A rollup is counted without the write lock,
+under a claim that `forget` deletes too, so one that a change has overtaken is never stored.
+"""
+
+import hashlib
+import secrets
+import sys
+import time
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from callgate.recording.engines.interface import Engine, Params, Row, rows_among
+from callgate.recording.figures import ROLLED_UP, Aggregate, rows_from
+
+# A reader counts the last block and those that its times cut, and merges the rest: this size balances the two.
+BLOCK = 8192
+# Each divides every longer step of a chart. Every time zone's midnight falls on a quarter of an hour.
+SLOTS_S = (1, 10, 60, 300, 900)
+_SLOTS_PER_BLOCK = 8  # at least, so that a chart of a few blocks can use them
+_CLAIM_S = 60.0  # after which its writer is taken for dead
+_HEAD, _CLAIM = "head", "claim"  # parts that are no aggregate
+
+_ROWS = msgspec.msgpack.Decoder(list[tuple])  # type: ignore[type-arg]
+
+Query: TypeAlias = Callable[[str, Params], list[Row]]
+
+
+class Head(Struct, frozen=True):
+    """When a block's exchanges started, and the length of the time slots in its rollup."""
+
+    first_at: float
+    last_at: float
+    slot_s: int
+
+
+def seqs_of(block: int) -> tuple[int, int]:
+    """Its first and last."""
+    return block * BLOCK, (block + 1) * BLOCK - 1
+
+
+def _definition() -> str:
+    """A rollup that was made by other SQL is ignored, and made again."""
+    return f"{BLOCK} {sys.byteorder} {_digest()}"
+
+
+@cache
+def _digest() -> str:
+    return hashlib.sha256(repr(ROLLED_UP).encode()).hexdigest()[:16]
+
+
+def count(query: Query, aggregate: Aggregate, source: str, params: Params, slot_s: int) -> list[Row]:
+    """An aggregate's rows, as a rollup holds them. Kept values are the bytes of an array of doubles."""
+    rows = query(aggregate.query(source, slot_s), params)
+    if not aggregate.keeps_values:
+        return rows
+    size, groups = len(aggregate.key_names), defaultdict(list)
+    for row in rows:
+        groups[row[:size]].append(row)
+    return [(*key, *map(_packed, list(zip(*group, strict=True))[size:])) for key, group in groups.items()]
+
+
+def _packed(values: Sequence[float | None]) -> bytes:
+    return array("d", sorted([value for value in values if value is not None])).tobytes()
+
+
+def heads(engine: Engine) -> dict[int, Head]:
+    """Of the blocks that have a rollup."""
+    rows = engine.rows("select block, data from rollups where part = ? and definition = ?", [_HEAD, _definition()])
+    return {block: msgspec.msgpack.decode(data, type=Head) for block, data in rows}
+
+
+def read(engine: Engine, aggregate: Aggregate, blocks: Sequence[int]) -> dict[int, list[Row]]:
+    """The aggregate's rows in those of these blocks that still have a rollup."""
+    if not blocks:
+        return {}
+    sql = "select block, data from rollups where part = ? and definition = ? and block between ? and ?"
+    wanted, found = set(blocks), engine.blobs(sql, [aggregate.name, _definition(), min(blocks), max(blocks)])
+    return {block: _ROWS.decode(data) for block, data in found if block in wanted}
+
+
+def forget(engine: Engine, seqs: Iterable[int]) -> None:
+    """Drops the rollups of these exchanges."""
+    rows_among(engine, "delete from rollups where block in ({})", {seq // BLOCK for seq in seqs})
+
+
+def make_all(engine: Engine, *, wait_s: float) -> None:
+    for _ in make(engine, wait_s=wait_s):
+        pass
+
+
+def make(engine: Engine, *, wait_s: float) -> Iterator[None]:
+    """Makes the rollups that are missing, the latest first, and pauses after each with no lock held."""
+    [(first, last)] = engine.rows("select (select min(seq) from exchanges), last_seq from recording")
+    if first is None or last + 1 < BLOCK:
+        return
+    for block in sorted({*range(first // BLOCK, (last + 1) // BLOCK)} - heads(engine).keys(), reverse=True):
+        if claim := _claim(engine, block, wait_s):
+            parts = _parts(engine, block)
+            with engine.writing(wait_s=wait_s):
+                sql = "delete from rollups where block = ? and part = ? and definition = ? returning 1"
+                if engine.rows(sql, [block, _CLAIM, claim]):
+                    engine.insert("rollups", [(block, part, _definition(), data) for part, data in parts.items()])
+            yield
+
+
+def _claim(engine: Engine, block: int, wait_s: float) -> str:
+    """Empty if another writer has made the block's rollup, or is making it."""
+    now, claim = time.time(), secrets.token_hex(8)
+    with engine.writing(wait_s=wait_s):
+        sql = "select part, definition, data from rollups where block = ? and part in (?, ?)"
+        for part, definition, data in engine.rows(sql, [block, _HEAD, _CLAIM]):
+            if definition == _definition() or (part == _CLAIM and abs(now - float(data)) < _CLAIM_S):
+                return ""
+        engine.rows("delete from rollups where block = ?", [block])
+        engine.insert("rollups", [(block, _CLAIM, claim, str(now).encode())])
+    return claim
+
+
+def _parts(engine: Engine, block: int) -> dict[str, bytes]:
+    window = seqs_of(block)
+    [(first_at, last_at)] = engine.rows(
+        "select coalesce(min(started_at), 0), coalesce(max(started_at), 0) from exchanges where seq between ? and ?",
+        window,
+    )
+    slot_s = max([1, *(one for one in SLOTS_S if one * _SLOTS_PER_BLOCK <= last_at - first_at)])
+    parts: dict[str, object] = {_HEAD: Head(first_at, last_at, slot_s)}
+    for aggregate in ROLLED_UP:
+        figure = aggregate.figure
+        source = f"{rows_from(figure.table, aggregate.join, window)} and {figure.test}"
+        parts[aggregate.name] = count(engine.rows, aggregate, source, (), slot_s)
+    return {part: msgspec.msgpack.encode(value) for part, value in parts.items()}
