@@ -157,12 +157,13 @@ def test_a_call_too_long_to_read_is_blocked(proxy, model, desk):
     assert "too long to show" in Client(proxy, fresh()).error["message"]
 
 
-def test_pruning_a_conversation_takes_its_approval_and_blocks_the_call(proxy, model, desk):
+@pytest.mark.parametrize("by", ["conversation_id", "user"])
+def test_pruning_a_conversation_takes_its_approval_and_blocks_the_call(proxy, model, desk, by):
     model.play(wire.reply("chat", LARGE))
-    client = Client(proxy, fresh(), headers={"x-callgate-conversation": "to-forget"})
+    client = Client(proxy, fresh(user="to-forget"), headers={"x-callgate-conversation": "to-forget"})
     approval = desk.waiting()
     with open_store(desk.db, write=True) as store:
-        store.prune(conversation_id="to-forget")
+        store.prune(**{by: "to-forget"})
     assert client.error["code"] == "approval_refused"
     for table in ("approvals", "approval_holds", "approval_waiters"):
         assert desk.rows(f"select 1 from {table} where id = ?", approval.id) == []

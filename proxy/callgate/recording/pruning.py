@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 class Pruned(Struct, frozen=True):
     exchanges: int
     trials: int
-    unrewritten: tuple[str, ...] = ()  # tables whose free space may still hold an end user's bytes
+    left_to_run: str = ""  # SQL without which free space may still hold an end user's bytes
 
 
 def prune(
@@ -68,7 +68,7 @@ def prune(
         with engine.writing(wait_s=_WAIT_S):
             engine.rows("update recording set unswept = 0 where unswept = ?", [unswept])
     rollups.make_all(engine, wait_s=_WAIT_S)
-    return Pruned(exchanges, trials, tuple(engine.rewrite()) if listed(user) else ())
+    return Pruned(exchanges, trials, engine.rewrite() if listed(user) else "")
 
 
 def _delete_users(engine: Engine, end_users: tuple[str, ...], where: str, params: tuple[object, ...]) -> int:

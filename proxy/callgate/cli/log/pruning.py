@@ -66,10 +66,10 @@ def prune(
             click.echo(f"{'Would delete' if dry_run else 'Deleted'} {counted(gone.exchanges, 'exchange')}{trials}.")
             if not gone.exchanges:
                 note(why_nothing(store, where))
-        if gone.unrewritten:
+        if gone.left_to_run:
             note(
                 "Free space in tables that are too large or too busy to lock may still hold deleted bytes."
-                f" At a quiet time, run: VACUUM FULL {', '.join(gone.unrewritten)};"
+                f" At a quiet time, run: {gone.left_to_run}"
             )
         if user and (warning := why_users_are_missed(store)):
             raise UserError(warning)

@@ -53,8 +53,11 @@ class Engine(Protocol):
     def purge(self) -> Iterator[None]:
         """Rids the index and the files of what was deleted, pausing between steps with no lock held."""
 
-    def rewrite(self) -> list[str]:
-        """Writes tables afresh, so that no page keeps a deleted row's bytes. Gives those that are too large for it."""
+    def rewrite(self) -> str:
+        """Writes tables afresh, so that no page keeps a deleted row's bytes.
+
+        What is too large or too busy to lock is left, and the SQL that would rewrite it is returned.
+        """
 
     def flush_deleted(self) -> None:
         """Makes one quick try at ridding the files of rows that were just changed. Not within `writing`."""

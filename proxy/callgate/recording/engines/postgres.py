@@ -218,7 +218,7 @@ class Postgres:
             yield
             self.rows(f"vacuum (skip_locked) {table}")
 
-    def rewrite(self) -> list[str]:
+    def rewrite(self) -> str:
         """A plain vacuum frees a row's space and leaves its bytes there."""
         left = []
         self.rows("set lock_timeout = 1000")
@@ -231,7 +231,7 @@ class Postgres:
                 pass
             left.append(table)
         self.rows("reset lock_timeout")
-        return left
+        return f"VACUUM FULL {', '.join(left)};" if left else ""
 
     def flush_deleted(self) -> None:
         """Old versions of rows are left to autovacuum."""
