@@ -47,6 +47,13 @@ def test_real_changes_are_listed_and_noise_is_folded(prompts, listed):
     assert [change.after.seq for change in track.changes()] == listed
 
 
+def test_later_changes_are_listed_when_the_same_few_customers_keep_returning(tmp_path, callgate_here):
+    bodies = [body_of([{"role": "system", "content": f"v{n // 10}"}, user("hi")], user=f"u{n % 3}") for n in range(30)]
+    write_all(tmp_path / "r.db", map(exchange, bodies))
+    found = json.loads(callgate_here("log", "changes", "--db", tmp_path / "r.db", "--json"))
+    assert [change["diff"] for change in found] == ["-v0\n+v1", "-v1\n+v2"]
+
+
 def asked(dialect, prompt, kind):
     schema = {"type": "object", "properties": {"id": {"type": kind}}}
     tools = [{"name": "refund", "input_schema" if dialect == "messages" else "parameters": schema}]

@@ -49,7 +49,7 @@ class _Streak(Struct, gc=False):
     first: Sighting
     last: Sighting  # the first with its latest dates
     exchanges: int = 0
-    conversations: int = 0  # that began in it
+    conversations: int = 0  # that began in it, or took over from another with the version unchanged
     redated: FoldedChange | None = None
 
 
@@ -60,7 +60,8 @@ class Track:
         self._kind = kind
         self._streaks: list[_Streak] = []
 
-    def add(self, value: Value, seq: int, at: float, starts_conversation: bool) -> None:
+    def add(self, value: Value, seq: int, at: float, is_first: bool, is_other: bool = True) -> None:
+        """`is_first`: the exchange begins a conversation. `is_other`: the one before it was in another."""
         streak = self._streaks[-1] if self._streaks else None
         if streak is None or value != streak.last.value:
             if streak and at < streak.last.at:
@@ -75,7 +76,7 @@ class Track:
                 streak.redated = streak.redated or FoldedChange(streak.last, seen)
                 streak.redated.last_at, streak.last = at, seen
         streak.exchanges += 1
-        streak.conversations += starts_conversation
+        streak.conversations += is_first or (is_other and streak.exchanges > 1)
 
     def changes(self) -> list[FoldedChange]:
         streaks = self._streaks

@@ -69,6 +69,7 @@ class _Agent:
     def __init__(self) -> None:
         self.times = array("d")
         self.conversations: set[int] = set()
+        self.conversation = ""  # the latest
         self.tracks: dict[tuple[Kind, bytes], Track] = {}
 
     def changes(self) -> Iterator[tuple[Kind, FoldedChange]]:
@@ -92,11 +93,12 @@ def _read(scope: Scope, blocks: Iterable[int]) -> dict[str, _Agent]:
         agent.times.append(at)
         is_new = hash(conversation) not in agent.conversations
         agent.conversations.add(hash(conversation))
+        is_other, agent.conversation = conversation != agent.conversation, conversation
         for kind, value in zip(_KINDS, values, strict=True):
             if value is not None:
                 key = kind, versions.key_mark_of(value) if isinstance(value, bytes) else b""
                 track = agent.tracks.get(key) or agent.tracks.setdefault(key, Track(kind))
-                track.add(value, seq, at, is_new)
+                track.add(value, seq, at, is_new, is_other)
     return agents
 
 
