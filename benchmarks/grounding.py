@@ -56,8 +56,8 @@ def _cpu_ms(policy: Policy, dialect: str, history: list[dict[str, Any]], values:
     body = json.dumps({"model": "m", "tools": tools, DIALECTS[dialect].history_key: history}).encode()
     reply = Reply(calls=(Call("call_new", "ship", json.dumps({"order_ids": values}), slot=0),))
     started_s = time.process_time()
-    strictjson.too_deep(body)
-    [ruling] = judge(policy, DIALECTS[dialect].read_request(body), reply, now=0.0, may_reask=True).rulings
+    request = DIALECTS[dialect].read_request(body, strictjson.MAX_DEPTH)
+    [ruling] = judge(policy, request, reply, now=0.0, may_reask=True).rulings
     spent_ms = (time.process_time() - started_s) * 1000
     if {finding.code for finding in ruling.findings} != ({"ungrounded_argument"} if ungrounded else set()):
         raise FailedError(f"{dialect}: wrong findings: {ruling.findings}")

@@ -8,12 +8,12 @@ from collections.abc import Callable, Hashable
 from random import Random
 from sys import getsizeof
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, structs
 
-# A text counts again for each value made from it, so a full cache takes less. It holds some 12 MB of histories.
-_LIMIT_BYTES = 64 * 2**20
+# A text counts again for each value made from it, so a full cache takes less. It holds some 9 MB of histories.
+_LIMIT_BYTES = 48 * 2**20
 _ENTRY_BYTES = 160  # its slot in a table, and its record here
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -72,6 +72,18 @@ class _Table(dict[_Key, _Value]):
 def remembered(compute: Callable[[_Key], _Value]) -> Callable[[_Key], _Value]:
     """Decorates a pure function of one text, result, call or message. `size_of` must be able to weigh its value."""
     return _Table(compute).__getitem__
+
+
+class lazy(Generic[_Value]):  # noqa: N801 - it stands where `property` would
+    """`functools.cached_property` without the lock that it takes in Python 3.11, which triples its cost."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: object, _: type | None = None) -> _Value:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 def size_of(*values: object) -> int:

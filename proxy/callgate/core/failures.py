@@ -5,6 +5,7 @@ start, in the lines that a shell tool adds round a command's output, or among th
 """
 
 import re
+from functools import lru_cache
 from json import JSONDecoder
 from typing import Any
 
@@ -113,7 +114,8 @@ _JSON_ESCAPES = {"\\'": "'", "\\x": "\\u00", '"': '\\"'}
 
 
 def looks_failed(result: Result) -> bool:
-    return result.is_error or _says_failed(result.text, _MAX_WRAPPINGS)
+    text = result.text
+    return result.is_error or (_lately_says_failed if len(text) <= _MAX_REPORT_CHARS else _says_failed)(text)
 
 
 def as_json(text: str) -> str:
@@ -130,17 +132,24 @@ def _json_token(found: re.Match[str]) -> str:
     return f'"{inner}"'
 
 
-def _says_failed(text: str, wrappings: int) -> bool:
+def _says_failed(text: str, wrappings: int = _MAX_WRAPPINGS) -> bool:
     text = without_bom(text)
-    if wrappings and _JSON_START.match(text) and _reports_failure(_report(text), wrappings - 1):
+    is_json = _JSON_START.match(text)
+    if wrappings and is_json and _reports_failure(_report(text), wrappings - 1):
         return True
+    if text[:1] == "{" and "\n" not in text[-_END_CHARS:]:  # the usual result, in which no pattern below can match
+        return text.endswith(_FAILED_ENDS)
     if exited := _EXIT_BEFORE.match(text) or _EXIT_AFTER.search(text, max(len(text) - _END_CHARS, 0)):
         return int(exited[1]) != 0
     if _FAILED_START.match(text) or text.endswith(_FAILED_ENDS):
         return True
-    if _JSON_START.match(text):
+    if is_json:
         return False
     return bool((line := _ONE_LINE.fullmatch(text)) and _FAILED_LINE.match(line[1].rstrip()))
+
+
+# One exchange asks about its new results several times.
+_lately_says_failed = lru_cache(64)(_says_failed)
 
 
 def _report(text: str) -> Any:

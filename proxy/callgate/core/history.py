@@ -5,22 +5,24 @@ A turn of the model's is a run of assistant messages. What follows the last one 
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, MutableSequence, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
 from hashlib import sha256
 from itertools import accumulate, pairwise
 from typing import Literal, TypeAlias, overload
 
 from msgspec import Raw, Struct
 
-from callgate.core.cache import CACHE
+from callgate.core.cache import CACHE, lazy
 from callgate.core.calls import Call, Result
 from callgate.core.replies import Reply
 
 Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
+Entry: TypeAlias = Raw | bytes  # one element of a request's history, as JSON
 
 # A longer entry is remembered by its digest, so that the cache holds no pictures.
 _MAX_KEY_BYTES = 512
+# The same for an entry that is `bytes`. Such a one is likely to be the very object next time, with its hash at hand.
+_MAX_RESENT_BYTES = 64 << 10
 # After this many single results, pairing them all costs less than pairing each.
 _MAX_LOOK_UPS = 50
 _NEARBY_MESSAGES = 50
@@ -74,20 +76,24 @@ class ToolUse(Struct, frozen=True, gc=False):
 class EntryReader:
     """Turns one dialect's history entries into messages."""
 
-    def __init__(self, read: Callable[[Raw], Message]) -> None:
+    def __init__(self, read: Callable[[Entry], Message]) -> None:
         self.read = read
         self._known: dict[bytes, Message] = {}
 
-    def read_all(self, entries: Iterable[Message | Raw]) -> list[Message]:
-        """Reads each entry that is no message yet, through the cache."""
+    def read_all(self, entries: Iterable[Message | Entry], decoded: Mapping[int, Message]) -> list[Message]:
+        """Reads each entry that is no message yet, through the cache. Those that are `decoded` go into it."""
         known = self._known
         return [
-            known.get(key := bytes(entry) if len(entry) <= _MAX_KEY_BYTES else sha256(entry).digest())
-            or CACHE.keep(known, key, self.read(entry))
-            if isinstance(entry, Raw)
-            else entry
-            for entry in entries
+            entry
+            if isinstance(entry, Message)
+            else known.get(key := entry if type(entry) is bytes and len(entry) <= _MAX_RESENT_BYTES else _key(entry))
+            or CACHE.keep(known, key, decoded.get(at) or self.read(entry))
+            for at, entry in enumerate(entries)
         ]
+
+
+def _key(entry: Entry) -> bytes:
+    return bytes(entry) if len(entry) <= _MAX_KEY_BYTES else sha256(entry).digest()
 
 
 class History(Sequence[Message]):
@@ -97,9 +103,10 @@ class History(Sequence[Message]):
     the whole history, through the cache.
     """
 
-    def __init__(self, entries: Iterable[Message | Raw] = (), reader: EntryReader | None = None) -> None:
+    def __init__(self, entries: Iterable[Message | Entry] = (), reader: EntryReader | None = None) -> None:
         self._entries = list(entries)
         self._reader = reader
+        self._decoded: dict[int, Message] = {}  # by place, until all are
         self._look_ups = 0
 
     def __len__(self) -> int:
@@ -113,10 +120,12 @@ class History(Sequence[Message]):
         if isinstance(index, slice):
             return [self[at] for at in range(*index.indices(len(self)))]
         entry = self._entries[index]
-        if isinstance(entry, Raw):
+        if isinstance(entry, Message):
+            return entry
+        if (message := self._decoded.get(at := index % len(self._entries))) is None:
             assert self._reader
-            entry = self._entries[index] = self._reader.read(entry)
-        return entry
+            message = self._decoded[at] = self._reader.read(entry)
+        return message
 
     def __iter__(self) -> Iterator[Message]:
         return iter(self.messages)
@@ -125,10 +134,10 @@ class History(Sequence[Message]):
         """This history as the end of a longer one."""
         return History([*earlier, *self._entries], self._reader)
 
-    @cached_property
+    @lazy
     def messages(self) -> list[Message]:
         if self._reader:
-            self._entries[:] = self._reader.read_all(self._entries)
+            self._entries[:] = self._reader.read_all(self._entries, self._decoded)
         return self._entries  # type: ignore[return-value]
 
     @property
@@ -152,7 +161,7 @@ class History(Sequence[Message]):
     def new(self) -> list[Message]:
         return self[self.new_at :]
 
-    @cached_property
+    @lazy
     def user_at(self) -> int:
         """The place of the user's last message, or -1."""
         messages = self.messages
@@ -179,7 +188,7 @@ class History(Sequence[Message]):
         """Each result that the client sent, in their order."""
         return self._by_result
 
-    @cached_property
+    @lazy
     def bare_results(self) -> list[Result]:
         """The same without their calls, which costs far less."""
         return [result for message in self.messages for result in message.results]
@@ -196,12 +205,12 @@ class History(Sequence[Message]):
                     return use
         return self._by_result[index]
 
-    @cached_property
+    @lazy
     def uses(self) -> list[ToolUse]:
         """Each call that was the client's to run, with its last result, newest first. Then results with no call."""
         return [use for use in self._paired if not use.superseded]
 
-    @cached_property
+    @lazy
     def hosted_uses(self) -> list[ToolUse]:
         """The same for the calls that the provider ran."""
         found = [
@@ -211,23 +220,23 @@ class History(Sequence[Message]):
         ]
         return [use for use in _pair(reversed(found)) if not use.superseded]
 
-    @cached_property
+    @lazy
     def _paired(self) -> list[ToolUse]:
         return list(_pair(zip(reversed(range(len(self))), reversed(self.messages), strict=True)))
 
-    @cached_property
+    @lazy
     def _by_result(self) -> list[ToolUse]:
         return sorted((use for use in self._paired if use.result), key=lambda use: use.result_at)
 
-    @cached_property
+    @lazy
     def _has_unique_ids(self) -> bool:
         return len({result.call_id for result in self.bare_results}) == len(self.bare_results)
 
-    @cached_property
+    @lazy
     def _results_so_far(self) -> list[int]:
         return list(accumulate([len(message.results) for message in self.messages]))
 
-    @cached_property
+    @lazy
     def _turn_starts(self) -> list[int]:
         roles = [(at, message.role) for at, message in enumerate(self.messages) if message.role != "system"]
         return [at for (_, before), (at, role) in pairwise([(-1, "user"), *roles]) if role == "assistant" != before]

@@ -1,15 +1,13 @@
-"""Reading a request without decoding its history, and editing one when a re-ask or a fault must."""
+"""Reading the parts of a request that the dialects share, and editing one when a re-ask or a fault must."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-import msgspec
 from msgspec import Raw
 
 from callgate.core import strictjson
 from callgate.core.calls import Tool
-from callgate.core.errors import client_error
 from callgate.core.history import EntryReader, Message, Role
 from callgate.dialects.documents import Object, content_text, obj, objects, text, write
 
@@ -27,28 +25,6 @@ _WORDED_FIELDS = {
     *("text", "title", "url", "snippet", "filename", "stdout", "stderr", "logs", "error", "error_code", "message"),
     *("content", "source", "sources", "action", "output", "outputs", "results"),
 }
-
-_Envelope = TypeVar("_Envelope")
-
-
-class EnvelopeReader(Generic[_Envelope]):
-    """Decodes the few top-level fields that matter and skips over the rest."""
-
-    def __init__(self, shape: type[_Envelope]) -> None:
-        self._decode = msgspec.json.Decoder(shape).decode
-
-    def __call__(self, body: bytes) -> _Envelope:
-        try:
-            try:
-                return self._decode(body)
-            except msgspec.ValidationError:
-                raise
-            except ValueError:  # a BOM, NaN or a lone surrogate, all of which providers accept
-                return self._decode(msgspec.json.encode(strictjson.well_formed_value(strictjson.loads_lenient(body))))
-        except RecursionError:
-            raise client_error("invalid_request", "the request body is nested too deeply") from None
-        except ValueError as error:
-            raise client_error("invalid_request", f"the request body cannot be read: {error}") from None
 
 
 def decode(raw: bytes | Raw) -> Any:

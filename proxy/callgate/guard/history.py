@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from callgate.core.cache import lazy
 from callgate.core.calls import Call, Result
 from callgate.core.exchanges import NewResult
 from callgate.core.history import ToolUse
@@ -50,16 +50,16 @@ class PolicyHistory:
     def names(self, call: Call) -> tuple[str, ...]:
         return names_of(call, self._request.tool_for(call))
 
-    @cached_property
+    @lazy
     def calls(self) -> list[EarlierCall]:
         """Those that were the client's to run, newest first."""
         return list(map(self.with_fate, self._history.uses))
 
-    @cached_property
+    @lazy
     def hosted_calls(self) -> list[EarlierCall]:
         return list(map(self.with_fate, self._history.hosted_uses))
 
-    @cached_property
+    @lazy
     def successes(self) -> list[EarlierCall]:
         return [each for each in self.calls if each.fate == "succeeded"]
 
@@ -82,7 +82,7 @@ class PolicyHistory:
         """Results whose calls the history lacks, as when a client sends a call back by reference. Any tool's may be."""
         return self._counts["",]
 
-    @cached_property
+    @lazy
     def user_messages(self) -> list[str]:
         """Newest first."""
         return self._said("user")
@@ -114,7 +114,7 @@ class PolicyHistory:
                     return
                 yield use.call
 
-    @cached_property
+    @lazy
     def halting_failures(self) -> list[Call]:
         """Failures since the user last spoke, of tools that some entry calls sensitive or that the history lacks."""
         user_at = self._history.user_at
@@ -139,20 +139,20 @@ class PolicyHistory:
     def _said(self, *roles: str) -> list[str]:
         return [message.text for message in reversed(self._history.messages) if message.role in roles]
 
-    @cached_property
+    @lazy
     def _counts(self) -> Counter[tuple[str, ...]]:
         return Counter([each.names for each in self.calls])
 
-    @cached_property
+    @lazy
     def prompts(self) -> Texts:
         return Texts(self._said("system", "user"))
 
-    @cached_property
+    @lazy
     def results(self) -> Texts:
         """Only a result that holds a value is paired with its call and tested for failure."""
         return Texts([result.text for result in reversed(self._history.bare_results)])
 
-    @cached_property
+    @lazy
     def beside_results(self) -> Texts:
         """Such text may be the user's or the agent's own, so it grounds a value but is not from the user."""
         return Texts(list(filter(None, self._said("tool"))))

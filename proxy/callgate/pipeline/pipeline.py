@@ -8,8 +8,7 @@ from typing import Protocol
 from msgspec import structs
 
 from callgate.chaos.injector import Injector
-from callgate.core import strictjson
-from callgate.core.errors import ErrorResponse, ExchangeError, client_error, unreadable
+from callgate.core.errors import ErrorResponse, ExchangeError, unreadable
 from callgate.core.exchanges import Exchange, Handover
 from callgate.core.http import HttpRequest, Upstream
 from callgate.core.requests import Request
@@ -188,9 +187,7 @@ class _Dispatcher:
         """The request in a body. In observe mode one that cannot be read is None, and is forwarded unchecked."""
         context = self.context
         try:
-            if strictjson.too_deep(body, depth := context.dependencies.limits.max_json_depth):
-                raise client_error("invalid_request", f"the request is nested more than {depth} levels deep")
-            return context.route.dialect.read_request(body)
+            return context.route.dialect.read_request(body, context.dependencies.limits.max_json_depth)
         except ExchangeError:
             if context.route.policy.mode == "enforce":
                 raise

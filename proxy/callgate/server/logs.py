@@ -16,7 +16,7 @@ from callgate.server import output
 
 LogFormat: TypeAlias = Literal["text", "json"]
 
-_FLUSH_S = 0.05  # too short to notice, and under load it saves a system call an exchange
+_FLUSH_S = 0.1  # too short to notice, and under load it saves a system call an exchange
 _MAX_CALLS = 12
 _MAX_NAME_CHARS = 500  # a longer one is not searched for what `redact` hides
 _COLOURS = {"allowed": 32, "repaired": 36, "approved": 32, "blocked": 31, "withheld": 2}
@@ -29,16 +29,16 @@ class ExchangeLog:
     def __init__(self, log_format: LogFormat, colour: bool = False) -> None:
         self._line = _json_line if log_format == "json" else self._text_line
         self._colour = colour
-        self._lines: list[str] = []
+        self._exchanges: list[Exchange] = []  # lines cost far less when they are made in a row
 
     def observe(self, exchange: Exchange) -> None:
-        if not self._lines:
+        if not self._exchanges:
             asyncio.get_running_loop().call_later(_FLUSH_S, self.flush)
-        self._lines.append(self._line(exchange))
+        self._exchanges.append(exchange)
 
     def flush(self) -> None:
-        output.stdout().write("".join(self._lines))
-        self._lines.clear()
+        exchanges, self._exchanges = self._exchanges, []
+        output.stdout().write("".join(map(self._line, exchanges)))
 
     def _text_line(self, exchange: Exchange) -> str:
         http, failure = exchange.request, exchange.failure

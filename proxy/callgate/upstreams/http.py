@@ -16,6 +16,7 @@ from callgate.upstreams import ConnectionSettings
 from callgate.upstreams.addresses import BaseUrl, proxy_for
 
 MAX_HEADER_BYTES = 64 * 1024  # identity providers' tokens outgrow the usual 8 KiB
+_BUFFERED_BYTES = 16 << 10  # a body up to this size is sent without waiting for the server
 _IDLE_S = 15.0  # well under the time after which a load balancer may forget a connection without a word
 # As in Anthropic's SDK. Without probes, a NAT forgets a connection on which a model thinks for minutes.
 _TCP_KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
@@ -74,11 +75,12 @@ class HttpClient:
         """The response, once its headers have come. Raises `ExchangeError`."""
         settings = self._settings
         try:
-            # aiohttp counts silence only once the body is sent, and a server may never read it.
-            async with asyncio.timeout(settings.connect_timeout_s + settings.silence_timeout_s):
-                response = await self._session.request(
-                    method, url, headers=headers, data=body or None, allow_redirects=False
-                )
+            sending = self._session.request(method, url, headers=headers, data=body or None, allow_redirects=False)
+            if len(body) <= _BUFFERED_BYTES:
+                response = await sending
+            else:  # aiohttp counts silence only once the body is sent, and a server may never read it
+                async with asyncio.timeout(settings.connect_timeout_s + settings.silence_timeout_s):
+                    response = await sending
         except aiohttp.ConnectionTimeoutError:
             reason = f"the upstream did not connect within {settings.connect_timeout_s:g} s"
             raise upstream_error("connect_timeout", reason, 504) from None

@@ -13,9 +13,9 @@ from callgate.core.requests import Request, ToolChoice
 from callgate.dialects.chat.calls import LEGACY, entries_of, read_call
 from callgate.dialects.chat.reply import revise
 from callgate.dialects.documents import Object, content_text, document_of, obj, objects, replayable, text, write
+from callgate.dialects.envelopes import EnvelopeReader
 from callgate.dialects.histories import (
     ABSENT,
-    EnvelopeReader,
     ToolReader,
     attachments_of,
     decode,
@@ -58,12 +58,12 @@ def _tool(entry: Object) -> Iterator[Tool]:
         yield function_tool(inner, inner.get("parameters", inner.get("input_schema")))
 
 
-_read_envelope = EnvelopeReader(_Envelope)
+_read_envelope = EnvelopeReader(_Envelope, "messages")
 _read_tools = ToolReader(_tool)
 
 
-def read_request(body: bytes) -> Request:
-    envelope = _read_envelope(body)
+def read_request(body: bytes, max_depth: int | None = None) -> Request:
+    envelope = _read_envelope(body, max_depth)
     tools = _read_tools(envelope.tools)
     if envelope.functions is not ABSENT:
         tools = {**_read_tools(envelope.functions), **tools}

@@ -10,9 +10,9 @@ from callgate.core.history import History, Message
 from callgate.core.replies import Reply
 from callgate.core.requests import Request, ToolChange, ToolChoice
 from callgate.dialects.documents import Object, content_text, document_of, obj, objects, replayable, text, write
+from callgate.dialects.envelopes import EnvelopeReader
 from callgate.dialects.histories import (
     ABSENT,
-    EnvelopeReader,
     ToolReader,
     attachments_of,
     decode,
@@ -52,12 +52,12 @@ def _tool(entry: Object) -> Iterator[Tool]:
         yield function_tool(entry, entry.get("input_schema"))
 
 
-_read_envelope = EnvelopeReader(_Envelope)
+_read_envelope = EnvelopeReader(_Envelope, "messages")
 _read_tools = ToolReader(_tool)
 
 
-def read_request(body: bytes) -> Request:
-    envelope = _read_envelope(body)
+def read_request(body: bytes, max_depth: int | None = None) -> Request:
+    envelope = _read_envelope(body, max_depth)
     entries = envelope.messages or []
     changes = _tool_changes(entries_with(("tool_addition", "tool_removal", '"compaction"'), entries, body))
     previous = text(obj(envelope.thread).get("previous_message_id"))

@@ -9,7 +9,8 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from callgate.dialects.documents import Object, new_id, obj, objects, text, without, write
-from callgate.dialects.histories import ABSENT, EnvelopeReader, editable
+from callgate.dialects.envelopes import EnvelopeReader
+from callgate.dialects.histories import ABSENT, editable
 from callgate.dialects.responses.calls import abandoned_programs
 
 _MESSAGE, _MARKER = "msg_callgate", "rs_callgate"
@@ -20,7 +21,7 @@ class _Items(Struct):
     items: Raw = ABSENT
 
 
-_read_items = EnvelopeReader(_Items)
+_read_items = EnvelopeReader(_Items, "input")
 
 
 def message_item(said: str, response_id: str = "") -> Object:

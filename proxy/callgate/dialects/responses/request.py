@@ -18,9 +18,9 @@ from callgate.dialects.documents import (
     without,
     write,
 )
+from callgate.dialects.envelopes import EnvelopeReader
 from callgate.dialects.histories import (
     ABSENT,
-    EnvelopeReader,
     attachments_of,
     decode,
     editable,
@@ -67,11 +67,11 @@ class _Envelope(Struct):
     text: Any = None
 
 
-_read_envelope = EnvelopeReader(_Envelope)
+_read_envelope = EnvelopeReader(_Envelope, "input")
 
 
-def read_request(body: bytes) -> Request:
-    envelope = _read_envelope(body)
+def read_request(body: bytes, max_depth: int | None = None) -> Request:
+    envelope = _read_envelope(body, max_depth)
     entries = envelope.input or envelope.items or []
     if isinstance(entries, str):
         entries = [Raw(write({"role": "user", "content": entries}))]

@@ -6,13 +6,12 @@ in a reply, whatever the cache holds.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from callgate.core import strictjson
-from callgate.core.cache import remembered
+from callgate.core.cache import lazy, remembered
 from callgate.core.history import History, ToolUse
 from callgate.core.schemas import Budget
 from callgate.core.verdicts import OriginKind
@@ -65,7 +64,7 @@ class Origins:
         self._kinds: dict[tuple[Target, Sources], OriginKind] = {}
         self._done: dict[tuple[object, str], Any] = {}
 
-    @cached_property
+    @lazy
     def has_results(self) -> bool:
         return bool(self._history.bare_results or self._history.hosted_uses)
 
@@ -195,7 +194,7 @@ class Origins:
         done: _T = self._done[work, text]
         return done
 
-    @cached_property
+    @lazy
     def _results(self) -> list[tuple[Texts, Callable[[int], ToolUse]]]:
         hosted = [use for use in self._history.hosted_uses if use.result]
         return [
@@ -203,7 +202,7 @@ class Origins:
             (Texts([use.result.text for use in hosted if use.result]), hosted.__getitem__),
         ]
 
-    @cached_property
+    @lazy
     def _calls(self) -> tuple[list[int], Texts]:
         """The place and the arguments of each call, newest first."""
         calls = [
