@@ -193,7 +193,7 @@ class _Recent:
 
 def _key(request: _Earlier) -> bytes:
     """Agents change the last few entries, as when they move a cache breakpoint."""
-    at = _power_of_two(max(request.ends[-1] * 7 // 8, 2 * _SAMPLE_BYTES))
+    at = _power_of_two(max(request.ends[-1] * 2 // 3, 2 * _SAMPLE_BYTES))
     return request.body[at - _SAMPLE_BYTES : at]
 
 

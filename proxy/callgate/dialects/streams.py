@@ -115,6 +115,9 @@ class Stream(ABC):
         return outbox.take() if outbox.visible or outbox.open else b""
 
     def _sniff(self, start: bytearray, data: bytes) -> bytes:
+        if not start and data.startswith((b"data:", b"event:")):
+            self._unsplit = None
+            return data
         start += data
         if self._is_plain or BOM.startswith(start):
             return b""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from json import JSONDecoder
+from json.decoder import scanstring  # type: ignore[attr-defined]
 
 from callgate.core.cache import remembered
 from callgate.core.schemas import Budget
@@ -25,8 +26,8 @@ _GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,6}(?:\.\d+)?"
 _CONTINENTAL = r"[1-9]\d{0,2}(?:(?: \d{3}){1,6}(?:[.,]\d+)?|(?:\.\d{3}){1,6},\d+)|\d+,\d\d?"
 _NUMBER = re.compile(rf"(?=[-\d])(?!{_WITHIN})(-?)(?:({_GROUPED})|({_CONTINENTAL})|(\d+(?:\.\d+)?))(?!{_WITHIN})")
 _ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
-# From an escape to the end of its string, so that a sentence is decoded in one go.
-_ESCAPES = re.compile(rf'(?:{_ESCAPE}[^"\\]*+)++')
+# From an escape to the end of its string, so that a sentence is decoded in one go. `re` skips to a leading `\`.
+_ESCAPES = re.compile(rf'{_ESCAPE}[^"\\]*+(?:{_ESCAPE}[^"\\]*+)*+')
 _URL = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]++(?:\.[\w-]++)++|localhost)(?::\d++)?)(?:/|([/?#]\S*+))?")
 # What stands before a host that is part of an address, or of another URL's path.
 _NO_URL_START = re.compile(r"(?<=@)|(?<=[^/]/)")
@@ -125,7 +126,7 @@ def unescaped(text: str) -> str:
     """Each way in which the text may be meant, with NUL between them."""
     forms = [text]
     while "\\" in forms[-1] and len(forms) <= _MAX_ESCAPINGS:
-        forms.append(_ESCAPES.sub(lambda found: _decode(f'"{found[0]}"'), forms[-1]))
+        forms.append(_ESCAPES.sub(lambda found: scanstring(found[0] + '"', 0, False)[0], forms[-1]))
     # In JSON an escape is no text of its own, whereas `C:\new` in prose means what it says.
     return "\0".join(dict.fromkeys(forms[1:] if len(forms) > 1 and _is_json(text) else forms))
 

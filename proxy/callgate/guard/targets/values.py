@@ -37,6 +37,7 @@ _IBAN = re.compile(r"[a-z]{2}\d\d(?:\d[a-z\d]{7,29}|[a-z]{4}\d[a-z\d]{5,25}|[a-z
 _IN_FOURS = re.compile(r"\w{4}(?: \w{4}){1,7}(?: \w{1,4})?")
 _GOES_UP = re.compile(r"(?:^|[/\\])\.\.(?:[/\\]|$)")
 _TRAILING_ZEROS = re.compile(r"-?(?:0|[1-9]\d*)\.\d*0")
+_PLAIN = re.compile(r"[A-Za-z0-9_-]++|[0-9]++\.[0-9]++")  # most scalars: words, ids and amounts
 _MAX_NAME_WORDS = 8
 # Only a whole result or a text that an agent saved is longer, and no address or host is.
 _MAX_PARSED_CHARS = 8000
@@ -126,7 +127,7 @@ def keys_of_field(scalar: str) -> Iterator[str]:
     if scalar.isascii() and scalar.isalnum():
         yield scalar.lower()
         return
-    yield target_of(scalar).key
+    yield scalar.lower() if _PLAIN.fullmatch(scalar) else target_of(scalar).key
     if scalar.endswith(">") and (mailbox := _MAILBOX.fullmatch(scalar.strip())) and _is_name(mailbox[2] or ""):
         yield _lower(mailbox[3])
     elif scalar.endswith("0") and _TRAILING_ZEROS.fullmatch(scalar):

@@ -8,7 +8,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -42,6 +42,7 @@ _TEXT_KEYS = ("text", "thinking", "arguments", "input")  # with which a block ma
 _Indexes: TypeAlias = tuple[str | None, ...]
 _Place: TypeAlias = tuple[str, _Indexes]  # a path of keys, and the indexes on the way where they are given
 _Position: TypeAlias = tuple[_Indexes, _Indexes, list[int]]  # the indexes as given and as meant, and their text
+_Matcher: TypeAlias = Callable[[bytes], re.Match[bytes] | None]
 _UNSEEN: _Position = ((), (), [])
 
 
@@ -72,7 +73,7 @@ def _stream(body: bytes, parts: list[bytes], censor: Censor) -> bytes:
     """Every second one of `parts` is an event."""
     events = parts[1::2]
     fragments = _Fragments()
-    unclean = [number for number, event in enumerate(events) if not fragments.add(number, event, censor)]
+    unclean = fragments.read(events, censor)
     for number, strings in fragments.censored(censor).items():
         events[number] = _with_strings(events[number], strings)
     for number in unclean:
@@ -107,19 +108,44 @@ class _Fragments:
 
     def __init__(self) -> None:
         self._templates: dict[tuple[bytes, ...], _Template] = {}
-        self._usual: tuple[Callable[[bytes], re.Match[bytes] | None], _Template] | None = None
+        self._usual: tuple[_Matcher, _Template] | None = None
         self._values: list[bytes] = []  # as JSON spells them, without their quotes
         self._sources: list[tuple[int, int]] = []  # of each value: its event and its slot
         self._texts: defaultdict[_Place, list[int]] = defaultdict(list)
         self._leading: list[int] = []  # each event's first fragment
         self._latest: dict[str, _Position] = {}  # by path
 
-    def add(self, number: int, event: bytes, censor: Censor) -> bool:
-        """Says whether the rest of the event is known to be clean."""
-        if self._usual and (found := self._usual[0](event)):
-            template, slots = self._usual[1], found.groups()
-        else:
-            template, slots = self._cut(event, censor)
+    def read(self, events: list[bytes], censor: Censor) -> list[int]:
+        """Takes in the events, and gives those of which the rest is not known to be clean."""
+        unclean, number = [], 0
+        while number < len(events):
+            if self._usual and (found := self._usual[0](events[number])):
+                template, slots = self._usual[1], found.groups()
+                if template.is_clean and len(template.fragments) == 1:
+                    number = self._add_run(events, number, *self._usual)
+                    continue
+            else:
+                template, slots = self._cut(events[number], censor)
+            self._add(number, template, slots)
+            if not template.is_clean:
+                unclean.append(number)
+            number += 1
+        return unclean
+
+    def _add_run(self, events: list[bytes], start: int, match: _Matcher, template: _Template) -> int:
+        """The same as `_add` for each event while they match, in far less time. Gives the first that does not."""
+        [(slot, (path, indexes))] = template.fragments
+        matches = takewhile(bool, map(match, map(events.__getitem__, range(start, len(events)))))
+        values = [(found[slot + 1] or b"")[1:-1] for found in matches if found]
+        if sources := [(number, slot) for number, value in enumerate(values, start) if value]:
+            added = list(range(len(self._values), len(self._values) + len(sources)))
+            self._move_to(path, indexes).extend(added)
+            self._leading += added
+            self._sources += sources
+            self._values += filter(None, values)
+        return start + len(values)
+
+    def _add(self, number: int, template: _Template, slots: tuple[bytes | None, ...]) -> None:
         values = self._values
         first = len(values)
         for slot, (path, indexes) in template.fragments:
@@ -132,7 +158,6 @@ class _Fragments:
                 values.append(value)
         if len(values) > first:
             self._leading.append(first)
-        return template.is_clean
 
     def _cut(self, event: bytes, censor: Censor) -> tuple[_Template, tuple[bytes | None, ...]]:
         """An event's template, and the string in each of its slots."""

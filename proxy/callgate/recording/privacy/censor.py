@@ -1,19 +1,23 @@
 """Rewrites text and JSON so that no credential and no match of a `redact` pattern is left in it."""
 
+import codecs
 import hmac
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from callgate.core.strictjson import dumps, well_formed
 from callgate.core.text import without_bom
 from callgate.recording.privacy.credentials import REMOVED, from_body, spellings
+from callgate.recording.privacy.searching import finder_of
 
 _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\]|\[removed\])")
 _SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\s{}\[\],:]++(?: ++[^"\s{}\[\],:]++)*+', re.DOTALL)
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrtbf/"\\])+')
+_RARE_ESCAPE = re.compile(r'\\[^nrtbf"\\]')
 _JSON_START = re.compile(r'\s*(?:[{"]|\[\s*[{\["\d-])')
 _PERCENT_ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
 # Anchors, lookarounds and possessive repeats: with these, a value may match by itself and not within its document.
@@ -36,8 +40,7 @@ class _Patterns:
     """A policy's compiled patterns, and short texts that are known to hold no match."""
 
     def __init__(self, sources: tuple[str, ...]) -> None:
-        # Without a leading `\b`, `re` skips to a match's possible first characters, several times as fast.
-        self.pairs = [(re.compile(source.removeprefix(r"\b")), re.compile(source)) for source in sources]
+        self.pairs = [(finder_of(source), re.compile(source)) for source in sources]
         self.clean: set[str] = set()
         self._needs_context = any(map(_NEEDS_CONTEXT.search, sources))
 
@@ -56,7 +59,7 @@ class _Patterns:
         return False
 
     def _finds(self, text: str) -> bool:
-        return any(finder.search(text) for finder, _ in self.pairs)
+        return any(find(text) for find, _ in self.pairs)
 
     def note_clean(self, text: str) -> None:
         if len(self.clean) >= _MAX_CLEAN:
@@ -183,8 +186,8 @@ class Censor:
         return _SCALAR.sub(lambda found: changes.get(found[0], found[0]), text) if changes else text
 
     def _replace(self, text: str, only_with: str = "") -> str:
-        for finder, pattern in self.patterns.pairs:
-            if finder.search(text):
+        for find, pattern in self.patterns.pairs:
+            if find(text):
                 parts = _MARK.split(text)
                 parts[::2] = [pattern.sub(lambda found: self._mark(found[0], only_with), part) for part in parts[::2]]
                 text = "".join(parts)
@@ -208,6 +211,9 @@ def unescaped(text: str) -> str:
     """The inside of a JSON string as it reads. What is no valid escape stays."""
     if "\\" not in text:
         return text
+    with suppress(UnicodeError):
+        if not (_RARE_ESCAPE.search(text) or text.endswith("\\")):  # Python's escapes are then JSON's, and faster read
+            return codecs.escape_decode(text.encode())[0].decode()  # type: ignore[attr-defined, no-any-return]
     try:
         inside = text.replace("\\\\", "\\u005c").replace('\\"', '"').replace('"', '\\"')
         return well_formed(_READ_STRING(f'"{inside}"'))
