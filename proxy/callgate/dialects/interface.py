@@ -44,8 +44,8 @@ class Dialect(ABC):
         return False
 
     @abstractmethod
-    def read_request(self, body: bytes) -> Request:
-        """Raises `ExchangeError` if the body is not a request."""
+    def read_request(self, body: bytes, max_depth: int | None = None) -> Request:
+        """Raises `ExchangeError` if the body is not a request. Give `max_depth` for one fresh from a client."""
 
     @abstractmethod
     def read_message(self, entry: bytes) -> Message:

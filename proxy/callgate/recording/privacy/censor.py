@@ -213,7 +213,7 @@ def unescaped(text: str) -> str:
         return text
     with suppress(UnicodeError):
         if not (_RARE_ESCAPE.search(text) or text.endswith("\\")):  # Python's escapes are then JSON's, and faster read
-            return codecs.escape_decode(text.encode())[0].decode()  # type: ignore[attr-defined, no-any-return]
+            return codecs.escape_decode(text.encode())[0].decode()
     try:
         inside = text.replace("\\\\", "\\u005c").replace('\\"', '"').replace('"', '\\"')
         return well_formed(_READ_STRING(f'"{inside}"'))

@@ -36,7 +36,7 @@ def _words(items: Any) -> list[str] | None:
     """Words of which every match holds one, if there are any: the best that one item or run of literals demands."""
     choices: list[list[str]] = []
     runs = [""]
-    for kind, value in [*items, (None, None)]:
+    for kind, value in items:
         members = [(kind, value)] if kind is _parser.LITERAL else value if kind is _parser.IN else []
         if members and all(one is _parser.LITERAL for one, _ in members) and len(runs) * len(members) <= _MAX_WORDS:
             runs = [run + chr(code) for run in runs for _, code in members]
@@ -47,5 +47,5 @@ def _words(items: Any) -> list[str] | None:
             choices.append(_words(value[3]) or [""])
         elif kind is _parser.BRANCH:
             choices.append([word for branch in value[1] for word in _words(branch) or [""]])
-    best = max(choices, key=lambda words: min(map(len, words)))
+    best = max([*choices, runs], key=lambda words: min(map(len, words)))
     return best if all(best) else None
