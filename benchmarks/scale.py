@@ -1,51 +1,50 @@
-"""How long `callgate log` takes on a large recording of synthetic exchanges, stored by the real writer.
+"""How long `callgate log` and the overview take on a large recording of synthetic exchanges.
 
-Prints the table of docs/monitoring.md. Each figure is of a whole command, Python's start included, and each
-command's output is checked. Exits 1 if a median misses its target.
+Prints the table of docs/monitoring.md. A command's figure includes Python's start, and the overview's is of one
+request to a running `callgate ui`. Each output is checked, and so is that a full count gives the same figures.
+Exits 1 if a median misses its target.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import median
+from urllib.request import urlopen
 
 import click
 from msgspec import Struct
 
-from benchmarks import synthetic
+from benchmarks import copying, synthetic
 from benchmarks.rig.running import print_table
-from callgate.recording.store import open_store
+from callgate.recording import queries
+from callgate.recording.engines import connect, describe
+from callgate.recording.rollups import Head
+from callgate.recording.store import Store, open_store
 from callgate.recording.writing.batch import write_all
 
-LOOK_UP_S, SUMMARY_S = 1.0, 5.0
-# The command reports its own peak memory, because the figure that a parent gets is never below the parent's.
-_LAUNCHER = """
-import atexit
-atexit.register(lambda: print(open("/proc/self/status").read()))
-from callgate.cli import main
-main()
-"""
+TARGET_S, UNROLLED_S = 1.0, 5.0  # the second is for a filter that rollups cannot serve
+_RECORDED = 50_000  # exchanges that go through the real writer; the rest are copies of their rows
+_CALLGATE = (sys.executable, "-c", "from callgate.cli import main; main()")
 
 
 class Question(Struct, frozen=True):
     name: str
     arguments: tuple[str, ...]
     expected: str  # in the output
-    target_s: float = LOOK_UP_S
+    target_s: float = TARGET_S
 
 
-class Cost(Struct, frozen=True):
-    wall_s: float
-    cpu_s: float
-    peak_mib: float
-
-
-def questions(db: Path, size: int) -> list[Question]:
-    with open_store(str(db)) as store:
-        middle = store.value("select id from exchanges where seq >= ? and turn = 5 order by seq limit 1", [size // 2])
+def questions(db: str, size: int) -> list[Question]:
+    with open_store(db) as store:
+        sql = "select id from exchanges where seq >= ? and turn = 5 order by seq limit 1"
+        middle = store.value(sql, [min(size, _RECORDED) // 2])
     model, tool = "synthetic-small", synthetic.RARE_TOOL
     return [
         Question("`ls`", ("ls",), "synthetic-"),
@@ -57,61 +56,103 @@ def questions(db: Path, size: int) -> list[Question]:
         Question("`inspect`", ("inspect", middle[:12]), "this one"),
         Question("`search`, common words", ("search", "check the order"), "check the order"),
         Question("`search`, words of the first conversation only", ("search", synthetic.RARE_WORDS), tool),
-        Question("`summary --since 1d`", ("summary", "--since", "1d"), "update_ticket", SUMMARY_S),
-        Question("`summary`, a common tool", ("summary", "--tool", "get_order"), "get_order", SUMMARY_S),
-        Question("`summary`", ("summary",), f"{size:,} exchanges", SUMMARY_S),
+        Question("`summary --since 7d`", ("summary", "--since", "7d"), "update_ticket"),
+        Question("`summary`, a common tool", ("summary", "--tool", "get_order"), "get_order", UNROLLED_S),
+        Question("`summary`", ("summary",), f"{size:,} exchanges"),
+        Question("`cost`", ("cost",), f"{size:,}"),
+        Question("`cost --by day`", ("cost", "--by", "day"), f"{size:,}"),
     ]
 
 
-def ask(db: Path, question: Question) -> Cost:
-    command = [sys.executable, "-c", _LAUNCHER, "log", *question.arguments, "--db", str(db)]
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8") as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    wall_s = time.perf_counter() - start
-    if process.returncode or question.expected not in output:
-        sys.exit(f"FAILED: {question.name} did not print {question.expected!r}:\n{output[:2000]}")
-    return Cost(wall_s, usage.ru_utime + usage.ru_stime, int(output.rpartition("VmHWM:")[2].split()[0]) / 1024)
+def ask(db: str, question: Question) -> None:
+    command = [*_CALLGATE, "log", *question.arguments, "--db", db]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
+    _expect(question.name, question.expected, "" if done.returncode else done.stdout)
 
 
-def build(db: Path, size: int) -> None:
-    print(f"writing {size:,} synthetic exchanges to {db}", file=sys.stderr, flush=True)
-    write_all(str(db), synthetic.exchanges(size))
+def _expect(name: str, expected: str, output: str) -> None:
+    if expected not in output:
+        sys.exit(f"FAILED: {name} did not give {expected!r}:\n{output[:2000]}")
 
 
-def measure(db: Path, size: int, rounds: int) -> dict[str, tuple[Cost, float]]:
+def _median_s(work: Callable[[], None], rounds: int) -> float:
     """The first round warms the page cache and is dropped."""
-    found = {}
-    for question in questions(db, size):
-        costs = [ask(db, question) for _ in range(rounds + 1)][1:]
-        times_s = median(one.wall_s for one in costs), median(one.cpu_s for one in costs)
-        found[question.name] = Cost(*times_s, max(one.peak_mib for one in costs)), question.target_s
+    times_s = []
+    for _ in range(rounds + 1):
+        start = time.perf_counter()
+        work()
+        times_s.append(time.perf_counter() - start)
+    return median(times_s[1:])
+
+
+def overview_s(db: str, size: int, rounds: int) -> float:
+    with subprocess.Popen([*_CALLGATE, "ui", "--db", db, "--port", "0"], stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            url = re.search(r"http://127.0.0.1:\d+", ui.stdout.readline())[0] + "/?last=all"
+            return _median_s(lambda: _expect("the overview", f"{size:,}", urlopen(url).read().decode()), rounds)
+        finally:
+            ui.terminate()
+
+
+class FullCount(Store):
+    """Reads a recording as if it had no rollups."""
+
+    def rollup_heads(self) -> dict[int, Head]:
+        return {}
+
+
+def check_figures(db: str) -> None:
+    def figures(store: Store) -> tuple[object, ...]:
+        return queries.overview(store, queries.Filter(), buckets=48), queries.list_costs(store, "day")
+
+    with open_store(db) as store, FullCount(connect(db, "read")) as uncached:
+        if figures(store) != figures(uncached):
+            sys.exit(f"FAILED: in {describe(db)}, a full count gives other figures")
+
+
+def build(db: str, size: int) -> int:
+    """Fills a recording, unless it has exchanges already. Gives their number."""
+    with closing(connect(db, "create")) as engine:
+        if found := engine.rows("select count(*) from exchanges")[0][0]:
+            return found
+        print(f"writing {size:,} synthetic exchanges to {describe(db)}", file=sys.stderr, flush=True)
+        recorded = min(size, _RECORDED)
+        period_s = synthetic.SPAN_S * recorded / size
+        write_all(db, synthetic.exchanges(recorded, span_s=period_s))
+        [(rare,)] = engine.rows("select max(seq) from exchanges where run = ?", [synthetic.RARE_RUN])
+        copying.extend(engine, rare + 1, size, period_s)
+    return size
+
+
+def measure(db: str, size: int, rounds: int, *, prunes: bool) -> dict[str, tuple[float, float]]:
+    """Each median with its target."""
+    size = build(db, size)
+    found = {one.name: (_median_s(partial(ask, db, one), rounds), one.target_s) for one in questions(db, size)}
+    found["the overview of all time"] = overview_s(db, size, rounds), TARGET_S
+    if prunes:
+        with open_store(db, write=True) as store:
+            every_few = "select conversation_id from exchanges where seq % 30011 = 1000"
+            size -= store.prune(conversation_id=tuple(one for (one,) in store.rows(every_few))).exchanges
+        question = Question("`summary`, after a prune", ("summary",), f"{size:,} exchanges")
+        found[question.name] = _median_s(partial(ask, db, question), rounds), TARGET_S
+    check_figures(db)
     return found
 
 
 @click.command(help=__doc__)
-@click.option("-s", "--size", "sizes", multiple=True, default=(100_000, 1_000_000), type=click.IntRange(2000))
+@click.option("-s", "--size", default=1_000_000, show_default=True, type=click.IntRange(2000))
 @click.option("-r", "--rounds", default=3, show_default=True, type=click.IntRange(1, 99))
-@click.option("--keep", type=click.Path(file_okay=False, exists=True), help="Keep the recordings here, and reuse them.")
-def main(sizes: tuple[int, ...], rounds: int, keep: str | None) -> None:
-    columns = []
+@click.option("--db", "dbs", multiple=True, help="A file or postgresql:// URL to fill, or to use again. Repeatable.")
+@click.option("--prune/--no-prune", "prunes", default=True, help="End by deleting conversations all over it.")
+def main(size: int, rounds: int, dbs: tuple[str, ...], prunes: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="callgate-benchmark-") as scratch:
-        for size in sizes:
-            if not (db := Path(keep or scratch) / f"synthetic-{size}.db").exists():
-                build(db, size)
-            columns.append(measure(db, size, rounds))
-            facts = f"{db.stat().st_size / 2**20:,.0f} MiB, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
-            print(f"{size:,} synthetic exchanges: {facts}")
-    head = ["command", *(title for size in sizes for title in (f"{size:,}: wall", "CPU", "memory"))]
-    print_table(head, [[name, *(cell for one in columns for cell in _cells(one[name][0]))] for name in columns[0]])
-    if missed := {name for one in columns for name, (cost, target_s) in one.items() if cost.wall_s > target_s}:
+        dbs = dbs or (str(Path(scratch) / "synthetic.db"),)
+        columns = [measure(db, size, rounds, prunes=prunes) for db in dbs]
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+    head = ["command", *("PostgreSQL" if "://" in db else "SQLite" for db in dbs)]
+    print_table(head, [[name, *(f"{one[name][0]:.2f} s" for one in columns)] for name in columns[0]])
+    if missed := {name for one in columns for name, (wall_s, target_s) in one.items() if wall_s > target_s}:
         sys.exit(f"Over the target: {'; '.join(sorted(missed))}")
-
-
-def _cells(cost: Cost) -> tuple[str, str, str]:
-    return f"{cost.wall_s:.2f} s", f"{cost.cpu_s:.2f} s", f"{cost.peak_mib:.0f} MiB"
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ import random
 import time
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from callgate.core.calls import Call
 from callgate.core.exchanges import Attempt, Exchange, Failure, Injection, NewResult, PolicyStamp
 from callgate.core.http import HttpRequest
@@ -18,6 +20,7 @@ _POLICY = PolicyStamp("synthetic", "default")
 # Each with its share of the traffic and how often its calls are wrong.
 _MODELS = {"synthetic-large": (50, 0.02), "synthetic-medium": (30, 0.05), "synthetic-small": (19, 0.14)}
 _MODELS["synthetic-tiny"] = (1, 0.3)
+_AGENTS = ("support", "billing", "research")
 _TOOLS = [
     f"{verb}_{noun}"
     for verb in ("get", "update", "search", "create")
@@ -31,11 +34,14 @@ _WORDS = ["".join(_LETTERS.choices("eeetttaaoinshrdlcumwfgypb", k=_LETTERS.randi
 _PHRASES = ("please check the order", "нужно вернуть деньги", "请查询订单状态", "the invoice is wrong")
 
 
-def exchanges(count: int, seed: int = 0) -> Iterator[Exchange]:
-    """The first conversation alone has the rare tool, run and words, so finding them takes a full scan."""
+def exchanges(count: int, seed: int = 0, span_s: float = SPAN_S) -> Iterator[Exchange]:
+    """The first conversation alone has the rare tool, run and words, so finding them takes a full scan.
+
+    The traffic starts a month ago, and lasts for `span_s`.
+    """
     chance, start, made = random.Random(seed), time.time() - SPAN_S, 0
     while made < count:
-        for exchange in _Conversation(chance, start + SPAN_S * made / count, is_rare=not made).play():
+        for exchange in _Conversation(chance, start + span_s * made / count, is_rare=not made).play():
             if made < count:
                 made += 1
                 yield exchange
@@ -46,6 +52,7 @@ class _Conversation:
         self._chance, self._now, self._is_rare = chance, now, is_rare
         [self._model] = chance.choices(list(_MODELS), [share for share, _ in _MODELS.values()])
         self._run = RARE_RUN if is_rare else f"synthetic-{chance.randrange(20)}" if chance.random() < 0.5 else None
+        self._agent, self._is_streamed = chance.choice(_AGENTS), chance.random() < 0.5
         asked = f"{RARE_WORDS if is_rare else chance.choice(_PHRASES)} {self._prose(25)}"
         self._history = [_SYSTEM, json.dumps({"role": "user", "content": asked})]
         self._outcomes: tuple[NewResult, ...] = ()
@@ -95,7 +102,7 @@ class _Conversation:
 
     def _refused(self, *, injected: bool) -> Exchange:
         failure = Failure("fault", "rate_limit") if injected else Failure("upstream", "http_429")
-        attempt = Attempt(1, None, 429, (), b'{"error": {"message": "slow down"}}', 40.0, failure=failure)
+        attempt = Attempt(1, None, 429, (), b'{"error": {"message": "slow down"}}', 40.0, failure=failure, cost_usd=0.0)
         return self._exchange([] if injected else [attempt], 429, failure)
 
     def _attempt(self, number: int, ruling: Ruling | None = None, text: str = "") -> Attempt:
@@ -105,7 +112,9 @@ class _Conversation:
         reply = json.dumps({"id": "synthetic", "model": self._model, "choices": [choice]}).encode()
         duration_ms = self._chance.lognormvariate(6.7, 0.5)
         rulings = (ruling,) if ruling else ()
-        return Attempt(number, None, 200, (), reply, duration_ms, None, usage, text, rulings)
+        first_token_ms = duration_ms / 3 if self._is_streamed else None
+        attempt = Attempt(number, None, 200, (), reply, duration_ms, first_token_ms, usage, text, rulings)
+        return replace(attempt, model=self._model, cost_usd=(usage.input_tokens + 4 * usage.output_tokens) / 1e6)
 
     def _exchange(self, attempts: list[Attempt], status: int = 200, failure: Failure | None = None) -> Exchange:
         body = f'{{"model": "{self._model}", "tools": {_OFFERED}, "messages": [{", ".join(self._history)}]}}'
@@ -122,6 +131,7 @@ class _Conversation:
             duration_ms,
             self._run,
             model=self._model,
+            agent=self._agent,
             attempts=tuple(attempts),
             reply=attempts[-1].reply if attempts else b"",
             overhead_ms=overhead_ms,
