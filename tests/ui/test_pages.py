@@ -62,7 +62,7 @@ def test_every_bar_lists_what_it_counts_on_the_night_that_repeats_an_hour(start_
     midnight = datetime.fromisoformat("2026-11-01T00:00-04:00").timestamp()
     write_all(db := tmp_path / "night.db", [samples.exchange(started_at=midnight + 60 * n) for n in range(240)])
     ui = start_ui(db, env={"TZ": "EST5EDT,M3.2.0,M11.1.0"})
-    bars = re.findall(r'<a href="([^"]*)" tabindex="-1">\s*<title>[^<]*answered: (\d+)', ui.text(f"/?{query}"))
+    bars = re.findall(r'<a href="([^"]*)">\s*<title>[^<]*answered: (\d+)', ui.text(f"/?{query}"))
     lists = [listed(ui.text(html.unescape(href))) for href, _ in bars]
     assert [len(ids) for ids in lists] == [int(count) for _, count in bars]
     assert len(set().union(*lists)) == (211 if query else 240)

@@ -51,6 +51,8 @@ def token_holders(token: str, sign_in_page: Callable[[bool], web.Response]) -> M
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.match_info.route.name == "static":
             return await handler(request)
+        if (request.method, request.path) == ("POST", "/sign-out"):
+            return _signed_out(request, cookie)
         offered = await _offered(request)
         if offered is None:
             known = _same(request.cookies.get(cookie, ""), ticket) or _is_bearer(request, token)
@@ -66,6 +68,13 @@ def token_holders(token: str, sign_in_page: Callable[[bool], web.Response]) -> M
     return check
 
 
+def _signed_out(request: web.Request, cookie: str) -> web.Response:
+    response = web.Response(status=303, headers={"location": "/"})
+    if not _is_from_elsewhere(request):
+        response.del_cookie(cookie)
+    return response
+
+
 def form_key(token: str) -> str:
     """What a form must carry beside the cookie, which a browser would also send for another site's form."""
     return hmac.new(_bytes(token), b"callgate ui form", hashlib.sha256).hexdigest()
@@ -73,7 +82,7 @@ def form_key(token: str) -> str:
 
 async def is_own_form(request: web.Request, token: str) -> bool:
     """Whether a signed-in POST comes from one of these pages, or from a program that holds the token."""
-    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):  # another port is the same site
+    if _is_from_elsewhere(request):
         return False
     return _is_bearer(request, token) or _same((await form_of(request)).get("key", ""), form_key(token))
 
@@ -84,6 +93,10 @@ async def form_of(request: web.Request) -> dict[str, str]:
 
 async def _offered(request: web.Request) -> str | None:
     return (await form_of(request) if request.method == "POST" else request.query).get("token")
+
+
+def _is_from_elsewhere(request: web.Request) -> bool:
+    return request.headers.get("sec-fetch-site") in ("cross-site", "same-site")  # another port is the same site
 
 
 def _is_bearer(request: web.Request, token: str) -> bool:

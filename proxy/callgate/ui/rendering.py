@@ -1,10 +1,13 @@
 """Templates to responses. Whatever a template prints is made printable and then escaped."""
 
+import itertools
+import re
 import shlex
+from collections.abc import Sequence
 
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from callgate import __version__
 from callgate.chaos.outcomes import SOUND
@@ -21,6 +24,12 @@ def _shown(value: object) -> object:
     return value
 
 
+def _labelled(rows: Markup, headings: Sequence[str]) -> Markup:
+    """Gives each cell its column's heading, which a phone shows in place of the table's head."""
+    labels = itertools.cycle(escape(heading.lstrip("#")) for heading in headings)
+    return Markup(re.sub(r"<td\b[^>]*", lambda cell: f'{cell[0]} data-label="{next(labels)}"', str(rows)))
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("callgate.ui"),
     autoescape=True,
@@ -31,6 +40,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(
     cut=cut,
+    labelled=_labelled,
     shell_word=shlex.quote,
     number="{:,}".format,
     counted=formats.counted,

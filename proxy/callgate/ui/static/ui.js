@@ -1,4 +1,4 @@
-// The theme switch and the keys. Every page works without this file.
+// The theme switch, the keys, and conveniences for rows and filters. Every page works without this file.
 const root = document.documentElement;
 root.classList.add("scripted");
 if (localStorage.getItem("theme")) root.dataset.theme = localStorage.getItem("theme");
@@ -15,6 +15,35 @@ function step(by) {
   stops[Math.max(0, Math.min(stops.length - 1, here + by))]?.focus();
 }
 
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
+}
+
+// A chart is one stop of the Tab key, and the arrows move within it.
+const BARS = "a, .change";
+
+function chooseBar(bar) {
+  for (const each of bar.closest(".plot").querySelectorAll(BARS)) each.tabIndex = each === bar ? 0 : -1;
+}
+
+function moveInChart(event) {
+  const bars = [...(event.target.closest(".plot")?.querySelectorAll(BARS) ?? [])];
+  const here = bars.indexOf(event.target);
+  const next = bars[{ ArrowLeft: here - 1, ArrowRight: here + 1, Home: 0, End: bars.length - 1 }[event.key]];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+}
+
+// What the filter menus show, even if Filter has not been pressed yet.
+function addChoices(query) {
+  for (const { name, value } of document.querySelectorAll(".filters label > [name]")) query.set(name, value);
+}
+
+function dropEmpty(query) {
+  for (const [name, value] of [...query]) if (!value) query.delete(name);
+}
+
 const keys = {
   "/": () => document.querySelector("#search")?.select(),
   j: () => step(1),
@@ -24,20 +53,59 @@ const keys = {
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches("input, select")) {
-    if (event.key === "Escape") event.target.blur();
-  } else if (Object.hasOwn(keys, event.key)) {
+  const isTyping = event.target.matches("input:not([type=radio]), select");
+  if (event.key === "Escape") {
+    const summary = document.querySelector(".menu[open] > summary");
+    closeMenus(null);
+    if (summary) summary.focus();
+    else if (isTyping) event.target.blur();
+  } else if (!isTyping && Object.hasOwn(keys, event.key)) {
     event.preventDefault();
     keys[event.key]();
+  } else {
+    moveInChart(event);
   }
+});
+
+addEventListener("focusin", ({ target }) => {
+  closeMenus(target);
+  const readout = target.closest?.(".plot")?.querySelector(".readout");
+  if (!readout || !target.matches(BARS)) return;
+  chooseBar(target);
+  readout.textContent = target.querySelector("title").textContent.replaceAll("\n", " · ");
+});
+
+addEventListener("DOMContentLoaded", () => {
+  for (const plot of document.querySelectorAll(".plot:has(a)")) chooseBar(plot.querySelector("a"));
 });
 
 addEventListener("click", (event) => {
   if (event.target.closest("#theme")) switchTheme();
-  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
+  closeMenus(event.target);
+  // A whole row or tile opens its link. A link stretched over it would cover its tooltips and keep its text from being copied.
+  if (event.target.closest("a, input, button, .choice") || !getSelection().isCollapsed) return;
+  event.target.closest("tr, .figures > div")?.querySelector("a[data-stop], dt a")?.dispatchEvent(new MouseEvent("click", event));
 });
 
-// Keeps empty fields out of the address.
-addEventListener("formdata", ({ formData }) => {
-  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+addEventListener("change", () => {
+  for (const link of document.querySelectorAll(".segments > a")) {
+    const address = new URL(link.href);
+    addChoices(address.searchParams);
+    dropEmpty(address.searchParams);
+    link.dataset.applied ??= link.href;
+    link.href = address;
+  }
+});
+
+addEventListener("formdata", ({ target, formData }) => {
+  if (target.matches("[data-filters]")) addChoices(formData);
+  dropEmpty(formData);
 }, true);
+
+// After Back, a browser shows the page as it was left, with choices that its address does not hold.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  for (const form of document.querySelectorAll("[data-filters]")) form.reset();
+  for (const link of document.querySelectorAll("[data-applied]")) link.href = link.dataset.applied;
+  closeMenus(null);
+});
