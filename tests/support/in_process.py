@@ -28,6 +28,9 @@ class _Surroundings:
             provider.note(request.path, request.body, b"".join(pieces))
         return WholeResponse(200, (), *pieces)
 
+    async def recall(self, key, agent):
+        return []
+
     async def _ignore(self, *arguments):
         return True
 

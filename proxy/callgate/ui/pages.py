@@ -148,10 +148,11 @@ def _exchange(request: PageRequest) -> Exchange:
 
 
 def _timeline(request: PageRequest, conversation_id: str, run: str | None, around: str | None = None) -> web.Response:
-    timeline = queries.timeline(request.store, conversation_id, run=run, around=around, limit=_STEPS)
+    start = request.address.number("skip")
+    timeline = queries.timeline(request.store, conversation_id, run=run, around=around, start=start, limit=_STEPS)
     if not timeline.steps:
         raise PageError(404, f"No conversation has the id {quote(conversation_id)}. It may have been pruned.")
-    return request.page("conversation.html", timeline=timeline)
+    return request.page("conversation.html", timeline=timeline, run=run, size=_STEPS)
 
 
 class CaseTrials(Struct, frozen=True):

@@ -13,7 +13,8 @@ from callgate import __version__
 from callgate.chaos.outcomes import SOUND
 from callgate.core import formats
 from callgate.core.strictjson import cut
-from callgate.core.text import printable
+from callgate.core.text import printable, readable
+from callgate.recording.queries.timeline.arguments import read_by
 from callgate.ui import address, marking, times
 
 
@@ -40,6 +41,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(
     cut=cut,
+    readable=readable,
     labelled=_labelled,
     shell_word=shlex.quote,
     number="{:,}".format,
@@ -60,7 +62,10 @@ _TEMPLATES.globals.update(
     KINDS=address.KINDS,
     zone=times.zone,
     argument_lines=marking.lines,
-    origins_in=marking.origins,
+    proposed_lines=marking.proposed_lines,
+    repaired_lines=marking.repaired_lines,
+    read_by=read_by,
+    usd=formats.dollars,
     passages=marking.passages,
 )
 

@@ -28,10 +28,11 @@ _OF_CALLS = ("--tool", "--verdict", "--code", "--conversation", "--trace", "--fa
 @db_option
 @filter_options(without=(*_OF_CALLS, "--user"))
 @click.option("--limit", "-n", default=50, type=COUNT, metavar="N", show_default=True, help="Exchanges to show.")
+@click.option("--skip", type=int, metavar="N", help="Start after N exchanges, or with -N that many before the end.")
 @click.option("--full", is_flag=True, help="Do not cut long texts.")
 @click.option("--raw", is_flag=True, help="Show the bodies as they travelled.")
 @json_option
-def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **filters: Any) -> None:
+def inspect(name: str, limit: int, skip: int | None, full: bool, raw: bool, as_json: bool, **filters: Any) -> None:
     """Show a conversation, with each attempt and finding.
 
     ID is the start of an exchange's or a conversation's id, a trace's id, or else a benchmark case, among whose
@@ -49,7 +50,8 @@ def inspect(name: str, limit: int, full: bool, raw: bool, as_json: bool, **filte
             conversation_id, run, asked = trials[0].conversation_id, trials[0].run, None
         else:
             conversation_id, run, asked = _by_id(store, name, where)
-        found, out = queries.timeline(store, conversation_id, run=run, around=asked, limit=limit), console()
+        found = queries.timeline(store, conversation_id, run=run, around=asked, start=skip, limit=limit)
+        out = console()
         if not found.steps:
             raise UserError(f"{store.label}: {printable(name)} has no exchanges" + " in that run" * bool(where.run))
         if where.agent and found.steps[0].exchange.agent not in listed(where.agent):
