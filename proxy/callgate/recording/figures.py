@@ -5,7 +5,9 @@ exchanges that have them. An `Aggregate` counts several figures in one pass, and
 In the SQL, `e` is an exchange and `c` one of its rows in the figure's table.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -107,6 +109,14 @@ class Aggregate(Struct, frozen=True):
     def columns(self) -> tuple[str, ...]:
         return (*self.key_names, *self.sums, *(() if self.keeps_values else ("first_at", "last_at")))
 
+    def added_up(self, rows: Iterable[Sequence[Any]]) -> dict[str, Any]:
+        """The sums of some of its rows, with `first_at` and `last_at`. Of no rows they are 0, and the times None."""
+        columns = dict(zip(self.columns, zip(*rows, strict=True), strict=False))
+        totals: dict[str, Any] = {name: _sum(columns.get(name, ())) for name in self.sums}
+        totals["first_at"] = min(columns.get("first_at", ()), default=None)
+        totals["last_at"] = max(columns.get("last_at", ()), default=None)
+        return totals
+
     def query(self, source: str, slot_s: int) -> str:
         """`source` is the `from` and `where` clauses."""
         keys = ["e.agent", "e.model", *(key.replace("{slot_s}", str(slot_s)) for key in self.keys.values())]
@@ -114,6 +124,12 @@ class Aggregate(Struct, frozen=True):
             return f"select {', '.join([*keys, *self.sums.values()])} {source}"
         sums = [*(f"coalesce({one}, 0)" for one in self.sums.values()), "min(e.started_at)", "max(e.started_at)"]
         return f"select {', '.join(keys + sums)} {source} group by {', '.join(map(str, range(1, len(keys) + 1)))}"
+
+
+def _sum(values: Sequence[float]) -> float:
+    """The order of the values leaves no trace."""
+    total = sum(values)
+    return math.fsum(values) if isinstance(total, float) else total
 
 
 def rows_from(table: str, join: str, window: tuple[int, int]) -> str:

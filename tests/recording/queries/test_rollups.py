@@ -8,7 +8,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from benchmarks.scale import FullCount
 from callgate.core.exchanges import NewResult
@@ -26,11 +26,13 @@ from tests.recording.samples import exchange, files_of
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(rollups, "BLOCK", 32)
+    monkeypatch.setattr(rollups, "SPAN", 2)
 
 
 def figures(store, where):
     costs = [queries.list_costs(store, by, where) for by in ("agent", "run", "day")]
-    return queries.overview(store, where, buckets=12), costs, queries.unpriced_models(store, where)
+    zones = [queries.overview(store, where, buckets=12, zone=ZoneInfo(name)) for name in ("UTC", "Asia/Kathmandu")]
+    return zones, costs, queries.unpriced_models(store, where), [set(each) for each in astuple(queries.names(store))]
 
 
 def assert_as_a_full_count(database, *filters):
@@ -48,10 +50,13 @@ def rolled_up(database):
 def test_filters_and_times_that_cut_blocks(database, pause_s):
     made = mixed.traffic(130, pause_s=pause_s)
     write_all(database, made)
-    assert rolled_up(database) == [0, 1, 2, 3]
+    assert rolled_up(database) == [-2, -1, 0, 1, 2, 3]
     chance, starts = random.Random(pause_s), sorted(one.started_at for one in made)
     others = [{}, {"agent": "support"}, {"model": ("large", "")}, {"tool": "pay"}, {"run": "a"}, {"code": "wrong_type"}]
-    cut = [Filter(since=chance.choice(starts[:40]), until=chance.choice(starts[90:]), **other) for other in others]
+    cut = [
+        Filter(since=chance.choice(starts[:40]), until=chance.choice([None, *starts[90::20]]), **other)
+        for other in others
+    ]
     assert_as_a_full_count(database, Filter(), *cut)
 
 
@@ -64,7 +69,7 @@ def test_a_summary_reads_the_rollups_and_a_changed_definition_reads_none(databas
         monkeypatch.setattr(rollups, "_digest", lambda: "other")
         assert queries.summarise(store).calls.calls < before.calls / 2
     write_all(database, [])
-    assert rolled_up(database) == [0, 1]
+    assert rolled_up(database) == [-1, 0, 1]
 
 
 def test_late_changes_and_prunes(database):
@@ -80,7 +85,7 @@ def test_late_changes_and_prunes(database):
         for which in ({"conversation_id": "talk-3"}, {"before": START + 40 * 60}, {"agent": "support"}):
             assert store.prune(**which).exchanges
             assert_as_a_full_count(database)
-    assert rolled_up(database) == [1, 2]
+    assert rolled_up(database) == [-1, 1, 2]
 
 
 def test_a_prune_leaves_no_invented_value_in_a_rollup(tmp_path):
@@ -121,7 +126,7 @@ def test_replicas_share_the_work(database):
         list(pool.map(replica, range(3)))
     assert_as_a_full_count(database)
     write_all(database, [])
-    assert rolled_up(database) == [0, 1, 2]
+    assert rolled_up(database) == [-1, 0, 1, 2]
 
 
 def test_percentiles_of_sorted_runs_are_exact():

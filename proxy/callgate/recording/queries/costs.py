@@ -1,6 +1,7 @@
 """What exchanges cost. Each was priced when it was recorded, so these are plain sums."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
@@ -11,7 +12,7 @@ from msgspec import Struct
 
 from callgate.recording.figures import CONVERSATIONS, RUNS, TRAFFIC, UNPRICED
 from callgate.recording.queries.filters import EVERYTHING, Filter
-from callgate.recording.queries.scope import Scope, Totals, added_up
+from callgate.recording.queries.scope import Scope, Totals
 from callgate.recording.store import Store
 
 Grouping: TypeAlias = Literal["agent", "model", "run", "day", "conversation"]
@@ -59,10 +60,10 @@ def list_costs(store: Store, by: Grouping, where: Filter = EVERYTHING) -> list[C
     key, asks_a_model = map(aggregate.columns.index, ("slot" if by == "day" else by, "asks_a_model"))
     day_of = cache(lambda slot: date.fromtimestamp(slot).isoformat())
     groups = defaultdict(list)
-    for row in Scope(store, where).rows(aggregate):
+    for row in Scope(store, where).rows(aggregate, math.gcd(time.timezone, time.altzone) if by == "day" else 0):
         if row[asks_a_model]:
             groups[day_of(row[key]) if by == "day" else row[key]].append(row)
-    rows = [_row(name, added_up(aggregate, group)) for name, group in groups.items()]
+    rows = [_row(name, aggregate.added_up(group)) for name, group in groups.items()]
     return sorted(rows, key=lambda row: (0 if by == "day" else -(row.cost.known_usd or 0), row.key or ""))
 
 

@@ -1,9 +1,14 @@
 """Ids by prefix, and the names that a filter can take."""
 
+from collections.abc import Iterator
+from itertools import chain, count, takewhile
+from operator import itemgetter
 from typing import Literal
 
 from msgspec import Struct
 
+from callgate.recording import rollups
+from callgate.recording.figures import CALLS, RUNS, Aggregate
 from callgate.recording.store import Store
 
 _AFTER_ALL = "\U0010ffff"
@@ -56,14 +61,25 @@ def _by_other_name(store: Store, name: str, limit: int) -> list[Match]:
 def names(store: Store, *, limit: int = 200, among_last: int = 100_000) -> Names:
     """For offering choices, so it looks only at the latest exchanges."""
 
-    def seen(table: str, column: str) -> tuple[str, ...]:
+    first = (store.value("select max(seq) from exchanges") or 0) - among_last
+    blocks = [*takewhile(store.rollup_heads().__contains__, count(max(first, 0) // rollups.BLOCK))]
+
+    def seen(table: str, column: str, after: int = first) -> tuple[str, ...]:
         rows = store.rows(
-            f"select {column} from {table} where {column} != '' and seq > (select max(seq) from exchanges) - ?"
+            f"select {column} from {table} where {column} != '' and seq > ?"
             " group by 1 order by max(seq) desc, 1 limit ?",
-            [among_last, limit],
+            [after, limit],
         )
         return tuple(name for (name,) in rows)
 
+    def common(aggregate: Aggregate, *columns: str) -> Iterator[tuple[str, ...]]:
+        """Nearly every row has these, so rollups save most of the work."""
+        rows = sorted(chain.from_iterable(store.rolled_up(aggregate, blocks).values()), key=lambda row: -row[-1])
+        for column in columns:
+            latest = seen(aggregate.figure.table, column, rollups.seqs_of(blocks[-1])[1] if blocks else first)
+            older = filter(None, map(itemgetter(aggregate.columns.index(column)), rows))
+            yield tuple(dict.fromkeys([*latest, *older]))[:limit]
+
     codes = tuple(dict.fromkeys(seen("finding_rows", "code") + seen("exchanges", "error_code")))
-    runs, models, agents = (seen("exchanges", column) for column in ("run", "model", "agent"))
-    return Names(runs, models, seen("call_rows", "tool"), codes, agents)
+    runs, models, agents, tools = *common(RUNS, "run", "model", "agent"), *common(CALLS, "tool")
+    return Names(runs, models, tools, codes, agents)

@@ -1,11 +1,11 @@
 """The stretch of a recording that one answer is about, and its aggregates.
 
-They are added up block by block: from its rollup where the filter allows, and else by counting its rows.
+They are added up from rollups where the filter allows, and else by counting a block's rows.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -23,7 +23,6 @@ from callgate.recording.store import Store
 # An aggregate's sums over some rows, with `first_at`, `last_at` and the keys that the rows share.
 Totals: TypeAlias = dict[str, Any]
 
-_LONGEST_SLOT_S = rollups.SLOTS_S[-1]
 _CHOOSING_ROWS = ("agent", "model", "run", "tool")  # fields of a filter that mean the same as an aggregate's key
 
 
@@ -35,7 +34,7 @@ class Scope:
         self._conditions = {name: value for name, value in asdict(where).items() if _is_set(name, value)}
         first, last = first_seq(store), last_seq(store)
         self._heads = store.rollup_heads()
-        self._uncut: set[int] = set()  # blocks with a rollup, all of whose exchanges are within the filter's times
+        self._uncut: set[int] = set()  # rollups that are wholly within the filter's times
         self._windows: dict[int, tuple[int, int]] = {}
         since, until = self._conditions.pop("since", -math.inf), self._conditions.pop("until", math.inf)
         for block in range(first // rollups.BLOCK, last // rollups.BLOCK + 1):
@@ -44,22 +43,26 @@ class Scope:
                 self._windows[block] = low, min(high, last)
             if head and since <= head.first_at and head.last_at < until and high <= last:
                 self._uncut.add(block)
+        for span in (one for one in self._heads if one < 0):
+            if all(block in self._uncut or block < first // rollups.BLOCK for block in rollups.blocks_of(span)):
+                self._uncut.add(span)
         self._narrowed: dict[int, tuple[int, int] | None] = {}
-        self._counted: dict[tuple[str, int], dict[int, list[Row]]] = {}
+        self._counted: dict[tuple[str, int], list[list[Row]]] = {}
 
-    def by_block(self, aggregate: Aggregate, step_s: int = _LONGEST_SLOT_S) -> dict[int, list[Row]]:
-        """The aggregate's rows in each block, in order. No row's time slot lies across a multiple of `step_s`."""
-        slot_s = math.gcd(step_s, _LONGEST_SLOT_S)
+    def by_block(self, aggregate: Aggregate) -> dict[int, list[Row]]:
+        """The aggregate's rows in each block, in order."""
+        parts = self._parts(aggregate, rollups.LONGEST_SLOT_S, self.blocks)
+        self._counted[aggregate.name, rollups.LONGEST_SLOT_S] = list(parts.values())
+        return parts
+
+    def rows(self, aggregate: Aggregate, cuts_s: int = 0) -> Iterator[Row]:
+        """No row's time slot lies across a multiple of `cuts_s`."""
+        slot_s = math.gcd(cuts_s, rollups.LONGEST_SLOT_S)
         if (aggregate.name, slot_s) not in self._counted:
-            stored = self._stored(aggregate, slot_s)
-            self._counted[aggregate.name, slot_s] = {
-                block: stored[block] if block in stored else self._count(aggregate, block, slot_s)
-                for block in self._windows
-            }
-        return self._counted[aggregate.name, slot_s]
-
-    def rows(self, aggregate: Aggregate, step_s: int = _LONGEST_SLOT_S) -> Iterator[Row]:
-        return chain.from_iterable(self.by_block(aggregate, step_s).values())
+            spans = self._stored(aggregate, slot_s, {*map(rollups.span_of, self.blocks)})
+            rest = self._parts(aggregate, slot_s, [one for one in self.blocks if rollups.span_of(one) not in spans])
+            self._counted[aggregate.name, slot_s] = [*spans.values(), *rest.values()]
+        return chain.from_iterable(self._counted[aggregate.name, slot_s])
 
     def totals(self, aggregate: Aggregate, *keys: str) -> dict[Any, Totals]:
         """By the value of one key, or by the values of several."""
@@ -68,7 +71,7 @@ class Scope:
             groups[key_of(row)].append(row)
         places = {name: aggregate.columns.index(name) for name in keys}
         return {
-            key: added_up(aggregate, rows) | {name: rows[0][place] for name, place in places.items()}
+            key: aggregate.added_up(rows) | {name: rows[0][place] for name, place in places.items()}
             for key, rows in groups.items()
         }
 
@@ -85,13 +88,19 @@ class Scope:
             self._narrowed[block] = None if ends[0] is None else ends
         return self._narrowed[block]
 
-    def _stored(self, aggregate: Aggregate, slot_s: int) -> dict[int, list[Row]]:
+    def _parts(self, aggregate: Aggregate, slot_s: int, blocks: list[int]) -> dict[int, list[Row]]:
+        stored = self._stored(aggregate, slot_s, {*blocks})
+        return {block: stored[block] if block in stored else self._count(aggregate, block, slot_s) for block in blocks}
+
+    def _stored(self, aggregate: Aggregate, slot_s: int, wanted: set[int]) -> dict[int, list[Row]]:
         if aggregate not in ROLLED_UP or self._conditions.keys() - ({*aggregate.key_names} & {*_CHOOSING_ROWS}):
             return {}
-        blocks = [one for one in self._uncut if "slot" not in aggregate.keys or slot_s % self._heads[one].slot_s == 0]
+        blocks = [
+            one for one in self._uncut & wanted if "slot" not in aggregate.keys or slot_s % self._heads[one].slot_s == 0
+        ]
         stored = self.store.rolled_up(aggregate, blocks)
-        for name, wanted in self._conditions.items():
-            place, values = aggregate.columns.index(name), {*map(storable, listed(wanted))}
+        for name, choice in self._conditions.items():
+            place, values = aggregate.columns.index(name), {*map(storable, listed(choice))}
             stored = {block: [row for row in rows if row[place] in values] for block, rows in stored.items()}
         return stored
 
@@ -105,18 +114,3 @@ class Scope:
 
 def _is_set(name: str, value: object) -> bool:
     return value != () and value is not getattr(EVERYTHING, name)
-
-
-def added_up(aggregate: Aggregate, rows: Iterable[Row]) -> Totals:
-    """Of no rows, the sums are 0 and the times None."""
-    columns = dict(zip(aggregate.columns, zip(*rows, strict=True), strict=False))
-    totals: Totals = {name: _sum(columns.get(name, ())) for name in aggregate.sums}
-    totals["first_at"] = min(columns.get("first_at", ()), default=None)
-    totals["last_at"] = max(columns.get("last_at", ()), default=None)
-    return totals
-
-
-def _sum(values: Sequence[float]) -> float:
-    """The order of the values leaves no trace."""
-    total = sum(values)
-    return math.fsum(values) if isinstance(total, float) else total

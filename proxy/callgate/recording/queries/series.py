@@ -14,7 +14,7 @@ from callgate.core.statistics import Rate, rate
 from callgate.recording.engines.interface import Row
 from callgate.recording.figures import CALLS_OVER_TIME, FAILED_RESULTS, TRAFFIC, Aggregate
 from callgate.recording.queries.filters import EVERYTHING, Filter
-from callgate.recording.queries.scope import Scope, added_up
+from callgate.recording.queries.scope import Scope
 from callgate.recording.store import Store
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
@@ -54,7 +54,7 @@ def series_of(scope: Scope, buckets: int, zone: tzinfo | None) -> Series:
     least_s = (last - first) / buckets
     step_s = next((step for step in _STEPS_S if step >= least_s), math.ceil(least_s / _DAY) * _DAY)
     edges = _edges(first, last, step_s, zone)
-    parts = (_in_buckets(scope, one, step_s, edges) for one in (TRAFFIC, CALLS_OVER_TIME, FAILED_RESULTS))
+    parts = (_in_buckets(scope, one, edges) for one in (TRAFFIC, CALLS_OVER_TIME, FAILED_RESULTS))
     return Series(step_s, tuple(map(_point, pairwise(edges), *parts)))
 
 
@@ -79,17 +79,17 @@ def _round_times(first: float, step_s: int, zone: tzinfo | None) -> Iterator[flo
     return ((midnight + timedelta(seconds=number * step_s)).timestamp() for number in count())
 
 
-def _in_buckets(scope: Scope, aggregate: Aggregate, step_s: int, edges: list[float]) -> list[list[Row]]:
+def _in_buckets(scope: Scope, aggregate: Aggregate, edges: list[float]) -> list[list[Row]]:
     buckets: list[list[Row]] = [[] for _ in edges[1:]]
     place = aggregate.columns.index("slot")
     number_of = cache(lambda slot: bisect_right(edges, slot, 1, len(buckets)) - 1)
-    for row in scope.rows(aggregate, step_s):
+    for row in scope.rows(aggregate, math.gcd(*map(int, edges))):
         buckets[number_of(row[place])].append(row)
     return buckets
 
 
 def _point(ends: tuple[float, float], exchanges: list[Row], calls: list[Row], results: list[Row]) -> Point:
-    traffic, validity = added_up(TRAFFIC, exchanges), added_up(CALLS_OVER_TIME, calls)
+    traffic, validity = TRAFFIC.added_up(exchanges), CALLS_OVER_TIME.added_up(calls)
     failed: Counter[str] = Counter()
     for _, _, _, tool, number, _, _ in results:
         failed[tool] += number

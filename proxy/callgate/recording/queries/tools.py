@@ -40,7 +40,7 @@ class ToolStats(Struct, frozen=True):
 def tally(scope: Scope) -> Tallies:
     tallies: Tallies = defaultdict(Counter)
     for (model, tool, verdict), totals in scope.totals(CALLS, "model", "tool", "verdict").items():
-        totals |= {f"verdict:{verdict}": totals["count"], "reask_tokens": round(totals["reask_tokens"])}
+        totals |= {f"verdict:{verdict}": totals["count"], "reask_tokens": round(round(totals["reask_tokens"], 6))}
         tallies[model, tool].update({name: totals[name] for name in (*CALLS.sums, f"verdict:{verdict}")})
     for key, totals in scope.totals(RESULTS, "model", "tool").items():
         tallies[key].update({name: totals[name] for name in RESULTS.sums})
