@@ -83,6 +83,7 @@ FIGURES = {
     "faulty": _own("faulty call", "call_rows", f"c.attempt = 1 and {_IS_INVALID}", is_rare=True),
     "delivered": _own("valid call", "call_rows", "c.verdict in ('allowed', 'repaired', 'approved')"),
     "unmended": _own("unmended call", "call_rows", _IS_LOST, is_rare=True),
+    "reasked": _own("re-asked call", "call_rows", _WAS_REASKED, is_rare=True),
     "results": _own("result", "result_rows"),
     "failed_results": _own("failed result", "result_rows", "c.failed = 1", is_rare=True),
     "findings": _own("finding", "finding_rows", is_rare=True),
@@ -210,7 +211,7 @@ CALLS = Aggregate(
         "count": "count(*)",
         **_VALIDITY,
         "invalid": f"count(*) filter (where {_IS_INVALID})",
-        "reasks": f"count(*) filter (where {_WAS_REASKED})",
+        "reasks": _counts("reasked")["reasked"],
         "reasks_mended": f"count(*) filter (where {_IS_REJECTED.format('c')}"
         f" and exists ({_LATER} and d.verdict in {(*sorted(DELIVERED), 'asked')}))",
         "reask_tokens": f"sum(case when {_IS_REJECTED.format('c')} then {_REASK_TOKENS} end)",

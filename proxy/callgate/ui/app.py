@@ -6,6 +6,7 @@ import socket
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -14,12 +15,13 @@ from aiohttp.typedefs import Handler
 
 from callgate.core.errors import UserError
 from callgate.recording.store import open_store
-from callgate.ui import access, approvals, pages
-from callgate.ui.address import Address, PageError
+from callgate.ui import access, approvals, overview, pages, times
+from callgate.ui.address import Address, PageError, link
 from callgate.ui.pages import PageRequest
 from callgate.ui.rendering import render
 
 _READERS = 4  # pages made at once; each holds a connection to the database
+_ZONE_COOKIE = "callgate_zone"  # set by ui.js
 
 # An address may hold the token. So there is no access log, and no note of a malformed request, which would quote it.
 _LOG = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ _LOG.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_inf
 
 PageHandler = Callable[[PageRequest], web.Response]
 PAGES: dict[str, PageHandler] = {
-    "/": pages.overview,
+    "/": overview.overview,
     "/exchanges": pages.exchanges,
     "/exchanges/{id}": pages.conversation_of_exchange,
     "/exchanges/{id}/{part:request|reply}": pages.raw,
@@ -62,7 +64,8 @@ def _app(db: str, token: str | None, readers: Executor, answering: bool) -> web.
         async def handle(request: web.Request) -> web.Response:
             given = {**request.query, **request.match_info}
             address = Address(request.path, {name: value for name, value in given.items() if value})
-            return await asyncio.get_running_loop().run_in_executor(readers, _answer, db, page, address, form_key)
+            answer = partial(_answer, db, page, address, form_key, request.cookies.get(_ZONE_COOKIE, ""))
+            return await asyncio.get_running_loop().run_in_executor(readers, answer)
 
         return handle
 
@@ -86,11 +89,14 @@ def _app(db: str, token: str | None, readers: Executor, answering: bool) -> web.
     return app
 
 
-def _answer(db: str, page: PageHandler, address: Address, form_key: str) -> web.Response:
+def _answer(db: str, page: PageHandler, address: Address, form_key: str, zone: str) -> web.Response:
     """Makes a page, on a connection of its own: none lingers to hold up the proxy's writes, or goes stale."""
+    times.ZONE.set(times.zone_named(zone))
     try:
+        if times.ZONE.get() and address.path in ("/", "/exchanges") and (shared := address.with_offsets()) != address:
+            return web.Response(status=303, headers={"location": link(shared.path, **shared.values)})
         with open_store(db) as store:
-            return page(PageRequest(store, address, lambda: open_store(db), form_key))
+            return page(PageRequest(store, address, form_key))
     except PageError as error:
         return _error_page(error.status, error)
     except UserError as error:

@@ -18,6 +18,7 @@ class Bucket(Struct, frozen=True):
     start: float
     amounts: Mapping[str, float]
     href: str
+    opens: str = ""  # what the link lists, in words
 
 
 class Segment(Struct, frozen=True):
@@ -80,7 +81,8 @@ def _bar(bucket: Bucket, x: float, top: float, label: Label) -> Bar:
         height = max(100 * amount / top, 1)  # one block among thousands of calls must still show
         y -= height
         segments.append(Segment(name, y, height))
-    title = "\n".join([times.moment(bucket.start), *(f"{name}: {label(amount)}" for name, amount in amounts.items())])
+    parts = (f"{name}: {label(amount)}" for name, amount in amounts.items())
+    title = "\n".join(filter(None, [times.moment(bucket.start), bucket.opens, *parts]))
     return Bar(x, title, bucket.href, segments)
 
 

@@ -1,29 +1,19 @@
 """The pages. Each is a function from a request to a response, runs in a thread, and asks only `recording.queries`."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable
 from typing import get_args
 
 from aiohttp import web
 from msgspec import Struct
-from msgspec.structs import replace
 
-from callgate.core import formats
 from callgate.core.exchanges import Exchange, Trial
 from callgate.core.strictjson import quote
 from callgate.core.verdicts import Verdict
 from callgate.recording import queries
+from callgate.recording.figures import FIGURES
 from callgate.recording.store import Store
-from callgate.ui import charts
-from callgate.ui.address import Address, PageError, link, local
+from callgate.ui.address import Address, PageError, link
 from callgate.ui.rendering import render
-
-# Past this many exchanges, summing them all takes seconds, so the page opens on the recording's last day.
-_LARGE = 100_000
-_DAY_S = 86400
-_BARS = 48
-_OVERVIEW_ROWS = 8
 
 _LIST_ROWS = 50
 _SHORTEST_ID = 8  # a shorter search is more likely a word or a number
@@ -36,77 +26,33 @@ class PageRequest(Struct, frozen=True):
 
     store: Store
     address: Address
-    reopen: Callable[[], Store]
     form_key: str = ""  # that an answer to an approval must carry; empty if the view is read-only
 
     def page(self, template: str, /, **values: object) -> web.Response:
         return render(template, here=self.address, recording=self.store.label, form_key=self.form_key, **values)
 
 
-def overview(request: PageRequest) -> web.Response:
-    """Which tool is failing, on which model, and since when."""
-    store, address = request.store, request.address
-    if not (latest := queries.list_exchanges(store, limit=1).rows):
-        return request.page("empty.html")
-    if latest[0].seq > _LARGE and not address.filters.keys() & {"last", "since", "until", "run"}:
-        address = Address(address.path, {**address.values, "since": local(latest[0].started_at - _DAY_S)})
-    where = address.where()
-    return replace(request, address=address).page(
-        "overview.html",
-        rows=address.number("rows") or _OVERVIEW_ROWS,
-        names=queries.names(store),
-        summary=queries.summarise(store, where),
-        charts=_charts(queries.series(store, where, buckets=_BARS), queries.change_marks(store, where), address, where),
-    )
-
-
-def _charts(
-    series: queries.Series, changes: list[queries.Mark], address: Address, where: queries.Filter
-) -> dict[str, charts.Chart]:
-    marks = [(one.at, f"{one.agent} {one.kind} changed".strip()) for one in changes]
-
-    def chart(amounts: Callable[[queries.Point], dict[str, float]], label: charts.Label, **only: str) -> charts.Chart:
-        def listed(at: float) -> str:
-            since, until = max(at, where.since or at), min(at + series.step_s, where.until or math.inf)
-            return address.to("/exchanges", last=None, since=local(since), until=local(until), **only)
-
-        buckets = [charts.Bucket(point.at, amounts(point), listed(point.at)) for point in series.points]
-        return charts.stacked(buckets, series.step_s, label, marks)
-
-    return {
-        "exchanges": chart(_counts, formats.compact),
-        "faulty": chart(_faulty_percent, lambda amount: f"{amount:.3g}%", only="failures"),
-        "time": chart(lambda point: {"mean": point.mean_ms or 0}, formats.elapsed),
-    }
-
-
-def _counts(point: queries.Point) -> dict[str, float]:
-    answered = point.exchanges - point.errors - point.blocked
-    return {"answered": answered, "errors": point.errors, "blocked": point.blocked}
-
-
-def _faulty_percent(point: queries.Point) -> dict[str, float]:
-    return {"faulty": 100 * point.first_valid.misses / (point.first_valid.total or 1)}
-
-
 def exchanges(request: PageRequest) -> web.Response:
     """The list, filtered or searched."""
     store, where, before = request.store, request.address.where(), request.address.number("before")
-    text = (where.text or "").strip()
+    text, selection = (where.text or "").strip(), request.address.selection()
     if len(text) >= _SHORTEST_ID and len(found := queries.find(store, text)) == 1:
         return web.Response(status=303, headers={"location": _link_to(found[0])})
     if text:
-        hits = queries.search(store, text, where, limit=_LIST_ROWS, before=before)
+        hits = queries.search(store, text, where, selection, limit=_LIST_ROWS, before=before)
         page = queries.Page(tuple(hit.exchange for hit in hits.hits), hits.older)
         snippets = {hit.exchange.id: hit.snippet for hit in hits.hits}
     else:
-        page, snippets = queries.list_exchanges(store, where, limit=_LIST_ROWS, before=before), {}
+        page, snippets = queries.list_exchanges(store, where, selection, limit=_LIST_ROWS, before=before), {}
     if not (page.rows or queries.last_seq(store)):
         return request.page("empty.html")
     return request.page(
         "exchanges.html",
         page=page,
         snippets=snippets,
+        selection=selection,
+        figure=FIGURES[selection.figure],
+        total=queries.count_listed(store, where, selection),
         names=queries.names(store),
         verdicts=get_args(Verdict),
         textless=bool(text) and not page.rows and queries.lacks_text(store, where),

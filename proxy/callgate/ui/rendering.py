@@ -61,6 +61,7 @@ _TEMPLATES.globals.update(
     SOUND=SOUND,
     KINDS=address.KINDS,
     zone=times.zone,
+    utc_offset_minutes=times.utc_offset_minutes,
     argument_lines=marking.lines,
     proposed_lines=marking.proposed_lines,
     repaired_lines=marking.repaired_lines,

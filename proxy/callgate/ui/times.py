@@ -1,17 +1,49 @@
-"""Times as the pages write them, in the zone of the machine that serves them."""
+"""Times as the pages write them: in the viewer's zone if the browser has named it, and else in this machine's."""
 
-import time
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
 _DAY_S = 86400
 
+ZONE: ContextVar[tzinfo | None] = ContextVar("zone", default=None)  # of the page that is being made
+
+
+def zone_named(name: str) -> tzinfo | None:
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name)
+    return None
+
+
+def _then(at: float) -> datetime:
+    return datetime.fromtimestamp(at, ZONE.get())
+
+
+def _now() -> datetime:
+    return datetime.now().astimezone(ZONE.get())
+
+
+def parsed(text: str) -> float:
+    """Raises `ValueError`, `OverflowError` or `OSError` if it is no time."""
+    then = datetime.fromisoformat(text)
+    at = (then if then.tzinfo else then.replace(tzinfo=ZONE.get())).timestamp()
+    local(at)  # it must be possible to write it
+    return at
+
+
+def local(at: float) -> str:
+    """For an address. With its offset, it means the same to a colleague elsewhere, and in an hour that repeats."""
+    return _then(at).astimezone(ZONE.get()).isoformat()
+
 
 def moment(at: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
+    return _then(at).isoformat(" ", "seconds")[:19]
 
 
 def brief(at: float) -> str:
-    then = time.localtime(at)
-    return time.strftime("%b %d %H:%M" if then.tm_year == time.localtime().tm_year else "%Y-%m-%d", then)
+    then = _then(at)
+    return then.strftime("%b %d %H:%M" if then.year == _now().year else "%Y-%m-%d")
 
 
 def tick(at: float, step_s: float, span_s: float) -> str:
@@ -21,8 +53,12 @@ def tick(at: float, step_s: float, span_s: float) -> str:
         shape = "%b %d %H:%M"
     else:
         shape = "%H:%M" if step_s >= 60 else "%H:%M:%S"
-    return time.strftime(shape, time.localtime(at))
+    return _then(at).strftime(shape)
+
+
+def utc_offset_minutes() -> int:
+    return (_now().utcoffset() or timedelta()) // timedelta(minutes=1)
 
 
 def zone() -> str:
-    return time.strftime("%Z")
+    return str(ZONE.get() or _now().tzname())

@@ -3,6 +3,14 @@ const root = document.documentElement;
 root.classList.add("scripted");
 if (localStorage.getItem("theme")) root.dataset.theme = localStorage.getItem("theme");
 
+// Pages are written in the viewer's time zone. A first one that came in another is asked for again.
+const zoneCookie = `callgate_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}`;
+const knowsZone = () => document.cookie.split("; ").includes(zoneCookie);
+if ("utcOffset" in root.dataset && !knowsZone()) {
+  document.cookie = `${zoneCookie}; path=/; max-age=31536000; samesite=lax`;
+  if (knowsZone() && Number(root.dataset.utcOffset) !== -new Date().getTimezoneOffset()) location.reload();
+}
+
 function switchTheme() {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = dark ? "light" : "dark";
