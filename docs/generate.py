@@ -1,5 +1,8 @@
 """Writes reference.md from the code: make docs"""
 
+import inspect
+import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,15 +13,45 @@ from callgate.server.metrics import FAMILIES
 
 TARGET = Path(__file__).with_name("reference.md")
 _WIDTH = 116
+_SHARED_BY = 4
 
 
-def _commands(command: click.Command, name: str, parent: click.Context | None = None) -> Iterator[str]:
-    settings = {**command.context_settings, "terminal_width": _WIDTH, "max_content_width": _WIDTH}
-    context = click.Context(command, parent, name, **settings)
-    yield f"### {context.command_path}\n\n```\n{command.get_help(context)}\n```\n"
-    if isinstance(command, click.Group):
-        for child in command.list_commands(context):
-            yield from _commands(command.get_command(context, child), child, context)
+def _commands(context: click.Context) -> Iterator[click.Context]:
+    """The commands that can be run, at or below this one."""
+    group = context.command
+    if not isinstance(group, click.Group):
+        yield context
+        return
+    for name in group.list_commands(context):
+        yield from _commands(click.Context(group.get_command(context, name), context, name))
+
+
+def _options(context: click.Context) -> list[tuple[str, str]]:
+    options = [param for param in context.command.params if isinstance(param, click.Option)]
+    return [record for option in options if (record := option.get_help_record(context))]
+
+
+def _table(options: list[tuple[str, str]]) -> str:
+    formatter = click.HelpFormatter(width=_WIDTH)
+    if options:
+        formatter.write_dl(options)
+    return formatter.getvalue()
+
+
+def _help() -> Iterator[str]:
+    """Each command's help, with the options that many of them take written out only once."""
+    contexts = list(_commands(click.Context(main, info_name="callgate")))
+    uses = Counter(option for context in contexts for option in _options(context))
+    shared = [option for option, count in uses.items() if count >= _SHARED_BY]
+    yield f"### Shared options\n\n```\n{_table(shared)}```\n"
+    for context in contexts:
+        options = _options(context)
+        usage = " ".join([context.command_path, *context.command.collect_usage_pieces(context)])
+        about = click.wrap_text(inspect.cleandoc(context.command.help), _WIDTH, preserve_paragraphs=True)
+        also = " ".join(flags.split()[0].rstrip(",") for flags, words in options if (flags, words) in shared)
+        parts = [usage, about, _table([one for one in options if one not in shared]).rstrip()]
+        parts += [textwrap.fill(f"Shared: {also}", _WIDTH, break_on_hyphens=False)] if also else []
+        yield f"### {context.command_path}\n\n```\n" + "\n\n".join(filter(None, parts)) + "\n```\n"
 
 
 def _metrics() -> Iterator[str]:
@@ -38,7 +71,7 @@ def reference() -> str:
         "\nPast 50 models or 300 tools an agent, new names count as `(other)`. So does a tool that the model made up,",
         "and a model that no upstream has accepted.\n",
         "## Commands\n",
-        *_commands(main, "callgate"),
+        *_help(),
     ]
     return "\n".join(parts)
 

@@ -2,12 +2,18 @@
 
 The vocabulary, used alike in code, tables, flags, metrics and docs:
 
+agent         the program that calls the model and runs the tools; `serve --config` names several
+upstream      the endpoint behind the proxy: a provider, the mock or a replay
 dialect       `chat` (Chat Completions), `responses` (OpenAI Responses) or `messages` (Anthropic)
 exchange      one client request and the reply that it got
 attempt       one upstream request within an exchange; each re-ask adds one
 call          one tool call that the model proposed
 finding       one thing wrong with a call or reply: a code, a JSON Pointer path and a message
 verdict       a call's fate
+target        an argument that says whom or what a call acts on; its origin is where the value came from
+user, operator, reviewer, approver
+              who can be asked about a call: the person in the conversation, one outside it, a model, a service
+fault         an injected failure; its outcome is how the agent recovered
 conversation  exchanges that continue one history
 turn          a request's place in its conversation
 run           a labelled group of exchanges; repetitions are trials

@@ -35,7 +35,7 @@ def test_alerts_fire_when_they_should_and_only_then():
 
 
 def test_every_alert_has_a_case_an_action_and_a_line_in_the_docs():
-    docs = (DEPLOY.parent / "docs/metrics.md").read_text()
+    docs = (DEPLOY.parent / "docs/monitoring.md").read_text()
     for rule in (rule for rule in RULES if "alert" in rule):
         assert rule["annotations"]["action"]
         assert rule["alert"] in CASES.read_text()
