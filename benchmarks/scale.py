@@ -1,6 +1,6 @@
 """How long `callgate log` and the overview take on a large recording of synthetic exchanges.
 
-Prints the table of docs/monitoring.md. A command's figure includes Python's start, and the overview's is of one
+Prints the table of docs/performance.md. A command's figure includes Python's start, and the overview's is of one
 request to a running `callgate ui`. Each output is checked, and so is that a full count gives the same figures.
 Exits 1 if a median misses its target.
 """

@@ -105,7 +105,7 @@ def test_the_docs_list_the_columns_that_there_are(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "recording.md").read_text(encoding="utf-8")
     tables = page.partition("## Tables")[2].partition("\n## ")[0]
     listed = {name: set(re.findall(r"`(\w+)`", rest)) for name, rest in re.findall(r"^\| `(\w+)` \|(.*)", tables, re.M)}
-    assert len(listed) == 7
+    assert len(listed) == 9
     write_all(tmp_path / "x.db", [])
     with open_store(tmp_path / "x.db") as store:
         for table, columns in listed.items():
