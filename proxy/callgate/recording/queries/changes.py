@@ -23,7 +23,7 @@ _KINDS: tuple[Kind, ...] = ("prompt", "tools", "model", "policy")
 _WINDOW = 1000  # exchanges on each side of a change
 _SAME_RELEASE = 3  # changes within this many exchanges share their windows
 _LOOKBACK_S = 86400
-_RECENT_BLOCKS = 3
+_RECENT_BLOCKS = 2
 # A request that no upstream saw tells nothing of the agent: it may be a stranger's.
 _VERSIONS = (
     "select e.agent, e.seq, e.started_at, coalesce(e.end_user, e.conversation_id), f.prompt, f.tools,"

@@ -6,7 +6,9 @@ a lower rate before and a higher one after explain them best: first between bloc
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -18,6 +20,8 @@ from callgate.recording.queries.scope import Scope
 # Of the log-likelihood. The best of a million splits of a steady rate gains this much less than once in a hundred.
 _CLEAR_RISE = 9.0
 _EXAMINED = 20  # tools; of the others, the first failure is given
+
+_Results: TypeAlias = defaultdict[str, list[tuple[float, int]]]  # by tool: when each came, and whether it failed
 
 
 class FailingTool(Struct, frozen=True):
@@ -42,17 +46,20 @@ def failing_tools(scope: Scope) -> tuple[FailingTool, ...]:
         for tool, totals in failures.items()
     ]
     tools.sort(key=lambda one: (-(one.failed.low or 0), one.tool))
-    tools[:_EXAMINED] = [_with_rise(scope, one, blocks[one.tool]) for one in tools[:_EXAMINED]]
+    results_in = cache(partial(_results, scope))
+    tools[:_EXAMINED] = [_with_rise(results_in, one, blocks[one.tool]) for one in tools[:_EXAMINED]]
     return tuple(sorted(tools, key=lambda one: (-((one.after or one.failed).low or 0), one.tool)))
 
 
-def _with_rise(scope: Scope, tool: FailingTool, blocks: dict[int, tuple[int, int]]) -> FailingTool:
+def _with_rise(
+    results_in: Callable[[int], _Results], tool: FailingTool, blocks: dict[int, tuple[int, int]]
+) -> FailingTool:
     numbers, counts = list(blocks), list(blocks.values())
     gain, place = _best_split(counts)
     if gain < _CLEAR_RISE:  # it may have begun too lately to show in a whole block
         place = len(counts) - 1
     low, high = max(place - 1, 0), place + 1
-    results = _results(scope, tool.tool, numbers[low:high])
+    results = sorted(result for block in numbers[low:high] for result in results_in(block)[tool.tool])
     parts = [_sum(counts[:low]), *((failed, 1) for _, failed in results), _sum(counts[high:])]
     gain, place = _best_split(parts)
     if gain < _CLEAR_RISE or place > len(results):
@@ -61,13 +68,13 @@ def _with_rise(scope: Scope, tool: FailingTool, blocks: dict[int, tuple[int, int
     return FailingTool(tool.tool, tool.failed, results[place - 1][0], tool.last_at, before, after)
 
 
-def _results(scope: Scope, tool: str, blocks: Sequence[int]) -> list[tuple[float, int]]:
-    """When each came, and whether it failed."""
-    found = []
-    for window in filter(None, map(scope.window, blocks)):
-        rows = selected(scope.store, scope.where, Selection("results", {"tool": tool}), window)
-        found += scope.store.rows(f"select e.started_at, c.failed {rows.text}", rows.params)
-    return sorted(found)
+def _results(scope: Scope, block: int) -> _Results:
+    found: _Results = defaultdict(list)
+    if window := scope.window(block):
+        rows = selected(scope.store, scope.where, Selection("results"), window)
+        for tool, at, failed in scope.store.rows(f"select c.tool, e.started_at, c.failed {rows.text}", rows.params):
+            found[tool].append((at, failed))
+    return found
 
 
 def _sum(parts: Sequence[tuple[int, int]]) -> tuple[int, int]:

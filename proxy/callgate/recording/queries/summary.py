@@ -94,7 +94,7 @@ def overview(store: Store, where: Filter, *, buckets: int, zone: tzinfo | None =
 
 
 def _summary_of(scope: Scope) -> Summary:
-    models, tallies = count_traffic(scope), tally(scope)
+    failing, models, tallies = failing_tools(scope), count_traffic(scope), tally(scope)
     calls_of = defaultdict(list)
     for (model, _), counts in tallies.items():
         calls_of[model].append(counts)
@@ -122,7 +122,7 @@ def _summary_of(scope: Scope) -> Summary:
         _commonest(scope, FAULTS, FaultCount, "kind", "outcome"),
         trial_stats(scope.store, scope.where),
         cost_of(totals),
-        failing_tools(scope),
+        failing,
     )
 
 
