@@ -13,18 +13,25 @@ from msgspec import Struct
 
 from callgate.core.verdicts import DELIVERED, MISTAKES
 
+
+def _has(rows: str) -> str:
+    """A look-up that few rows need. Without the offset, PostgreSQL may first read the whole table into a hash."""
+    return f"exists (select 1 from {rows} limit 1 offset 0)"
+
+
 # A client that hangs up on an injected stall has made no error of its own.
 IS_FAULTED = "exists (select 1 from fault_rows x where x.seq = e.seq)"
 IS_ERROR = f"(e.blame = 'upstream' or e.blame in ('client', 'proxy') and not {IS_FAULTED})"
-IS_BLOCKED = "(e.blame = 'model' and not exists (select 1 from attempt_rows x where x.seq = e.seq and x.injected = 1))"
+IS_BLOCKED = f"(e.blame = 'model' and not {_has('attempt_rows x where x.seq = e.seq and x.injected = 1')})"
 
 # A withheld call is valid unless it had been repaired or flagged before another call stopped it.
 # One that a person was asked about is valid unless the model had made a mistake in it.
-_HAS_FINDING = "select 1 from finding_rows f where f.seq = c.seq and f.call_id = c.id"
+_FINDINGS = "finding_rows f where f.seq = c.seq and f.call_id = c.id"
+_MISTAKES = f"{_FINDINGS} and f.code in {tuple(sorted(MISTAKES))}"
 _IS_INVALID = (
     "case when c.verdict in ('allowed', 'unchecked') then false"
-    f" when c.verdict = 'withheld' then exists ({_HAS_FINDING})"
-    f" when c.verdict in ('asked', 'approved') then exists ({_HAS_FINDING} and f.code in {tuple(sorted(MISTAKES))})"
+    f" when c.verdict = 'withheld' then {_has(_FINDINGS)}"
+    f" when c.verdict in ('asked', 'approved') then {_has(_MISTAKES)}"
     " else true end"
 )
 _LATER = "select 1 from call_rows d where d.seq = c.seq and d.attempt > c.attempt"
@@ -32,7 +39,7 @@ _IS_REJECTED = "{0}.attempt = 1 and {0}.verdict in ('reasked', 'blocked')"
 # A call stays `blocked` if its re-ask failed upstream.
 _WAS_REASKED = (
     f"{_IS_REJECTED.format('c')} and (c.verdict = 'reasked'"
-    " or exists (select 1 from attempt_rows a where a.seq = c.seq and a.number = 2))"
+    f" or {_has('attempt_rows a where a.seq = c.seq and a.number = 2')})"
 )
 # A call is lost too if its re-ask was answered in prose.
 _IS_LOST = f"(c.verdict in ('flagged', 'blocked') or c.verdict = 'reasked' and not exists ({_LATER}))"
