@@ -19,10 +19,11 @@ def _has(rows: str) -> str:
     return f"exists (select 1 from {rows} limit 1 offset 0)"
 
 
+_BLAME = "coalesce(e.blame, '')"  # after a null, PostgreSQL would go on to the look-ups
 # A client that hangs up on an injected stall has made no error of its own.
 IS_FAULTED = "exists (select 1 from fault_rows x where x.seq = e.seq)"
-IS_ERROR = f"(e.blame = 'upstream' or e.blame in ('client', 'proxy') and not {IS_FAULTED})"
-IS_BLOCKED = f"(e.blame = 'model' and not {_has('attempt_rows x where x.seq = e.seq and x.injected = 1')})"
+IS_ERROR = f"({_BLAME} = 'upstream' or {_BLAME} in ('client', 'proxy') and not {IS_FAULTED})"
+IS_BLOCKED = f"({_BLAME} = 'model' and not {_has('attempt_rows x where x.seq = e.seq and x.injected = 1')})"
 
 # A withheld call is valid unless it had been repaired or flagged before another call stopped it.
 # One that a person was asked about is valid unless the model had made a mistake in it.

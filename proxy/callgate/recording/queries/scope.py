@@ -58,6 +58,9 @@ class Scope:
     def rows(self, aggregate: Aggregate, cuts_s: int = 0) -> Iterator[Row]:
         """No row's time slot lies across a multiple of `cuts_s`."""
         slot_s = math.gcd(cuts_s, rollups.LONGEST_SLOT_S)
+        if aggregate.figure.is_rare and aggregate not in ROLLED_UP:  # one query is quicker than one for each block
+            ends = [end for window in self._windows.values() for end in window]
+            return iter(self._count(aggregate, (min(ends), max(ends)) if ends else None, slot_s))
         if (aggregate.name, slot_s) not in self._counted:
             spans = self._stored(aggregate, slot_s, {*map(rollups.span_of, self.blocks)})
             rest = self._parts(aggregate, slot_s, [one for one in self.blocks if rollups.span_of(one) not in spans])
@@ -81,6 +84,8 @@ class Scope:
 
     def window(self, block: int) -> tuple[int, int] | None:
         """The first and last `seq` in a block that may match, if any may."""
+        if self.where == EVERYTHING:
+            return self._windows[block]
         if block not in self._narrowed:
             plain = replace(self.where, tool=None, verdict=None, code=None, failed=False, failed_results=False)
             test = condition(self.store, plain, self._windows[block])
@@ -90,7 +95,9 @@ class Scope:
 
     def _parts(self, aggregate: Aggregate, slot_s: int, blocks: list[int]) -> dict[int, list[Row]]:
         stored = self._stored(aggregate, slot_s, {*blocks})
-        return {block: stored[block] if block in stored else self._count(aggregate, block, slot_s) for block in blocks}
+        return {
+            one: stored[one] if one in stored else self._count(aggregate, self.window(one), slot_s) for one in blocks
+        }
 
     def _stored(self, aggregate: Aggregate, slot_s: int, wanted: set[int]) -> dict[int, list[Row]]:
         if aggregate not in ROLLED_UP or self._conditions.keys() - ({*aggregate.key_names} & {*_CHOOSING_ROWS}):
@@ -104,8 +111,7 @@ class Scope:
             stored = {block: [row for row in rows if row[place] in values] for block, rows in stored.items()}
         return stored
 
-    def _count(self, aggregate: Aggregate, block: int, slot_s: int) -> list[Row]:
-        window = self._windows[block] if self.where == EVERYTHING else self.window(block)
+    def _count(self, aggregate: Aggregate, window: tuple[int, int] | None, slot_s: int) -> list[Row]:
         if window is None:
             return []
         rows = source(self.store, self.where, aggregate.figure, window, aggregate.join)
