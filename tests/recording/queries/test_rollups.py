@@ -1,10 +1,12 @@
 """Whatever happens to a recording, its figures are those of a full count."""
 
 import random
+import shutil
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -21,6 +23,8 @@ from callgate.recording.writing.batch import write_all
 from tests.recording.queries import mixed
 from tests.recording.queries.mixed import START
 from tests.recording.samples import exchange, files_of
+from tests.support import wire
+from tests.support.proxy import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -127,6 +131,35 @@ def test_replicas_share_the_work(database):
     assert_as_a_full_count(database)
     write_all(database, [])
     assert rolled_up(database) == [-1, 0, 1, 2]
+
+
+def test_an_older_recording_has_the_same_figures_before_and_after_its_upgrade(tmp_path, monkeypatch):
+    monkeypatch.setattr(rollups, "BLOCK", 3)
+    db = str(shutil.copy(Path(__file__).parents[1] / "released_demo.db", tmp_path))
+    with open_store(db) as store:
+        before = figures(store, Filter())
+        assert (queries.summarise(store).traffic.exchanges, store.rollup_heads()) == (7, {})
+    write_all(db, [])
+    assert rolled_up(db) == [-1, 0, 1]
+    with open_store(db) as store:
+        assert figures(store, Filter()) == before
+
+
+def test_a_running_proxy_makes_rollups_at_its_start_and_as_blocks_fill(serve, upstream, database, monkeypatch):
+    def skip_to(seq):
+        with open_store(database, write=True) as store:
+            store.rows("update recording set last_seq = ?", [seq])
+
+    monkeypatch.undo()
+    write_all(database, mixed.traffic(5))
+    skip_to(rollups.BLOCK)
+    proxy = serve(upstream.url, db=database)
+    eventually(lambda: rolled_up(database) == [0])
+    skip_to(rollups.BLOCK * 5 // 2)
+    upstream.play(wire.reply("chat", text="Hello."))
+    proxy.send(wire.PATHS["chat"], wire.request("chat"))
+    eventually(lambda: rolled_up(database) == [0, 1])
+    assert_as_a_full_count(database)
 
 
 def test_percentiles_of_sorted_runs_are_exact():
