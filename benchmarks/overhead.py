@@ -52,7 +52,7 @@ async def measure(folder: Path, workloads: list[str], peer_names: list[str], rou
         print(f"callgate's processes: {servers[1].pids()}", file=sys.stderr)
         async with open_session() as session:
             cannot_stream = {peer.name for peer in servers[2:] if not await can_stream(session, peer)}
-            found = {}
+            found, peaks = {}, {}
             for name in workloads:
                 workload = WORKLOADS[name]
                 able = [server for server in servers if not (workload.stream and server.name in cannot_stream)]
@@ -62,8 +62,9 @@ async def measure(folder: Path, workloads: list[str], peer_names: list[str], rou
                 warm_ups = _WARM_UPS_WITH_PEERS if peer_names and not found else 1
                 crowds = [Clients(session, server, workload) for server in able]
                 found[name] = await interleave(crowds, rounds, share, warm_ups)
-            head = ["workload", "forwarder", "callgate", "proxy", "writer", "ratio", "range of rounds"]
-            print_table(head, [ratio_row(name, found[name]) for name in workloads])
+                peaks[name] = f"{able[1].resident_mb(peak=True):.0f} MB"
+            head = ["workload", "forwarder", "callgate", "proxy", "writer", "ratio", "range of rounds", "peak memory"]
+            print_table(head, [[*ratio_row(name, found[name]), peaks[name]] for name in workloads])
             if peer_names:
                 comparison.print_costs(servers, found)
                 await comparison.print_latencies(session, upstream, servers, cannot_stream, rounds)

@@ -12,8 +12,8 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, structs
 
-# A text counts again for each value made from it, so a full cache takes less. It holds some 9 MB of histories.
-_LIMIT_BYTES = 48 * 2**20
+# A text counts again for each value made from it, so a full cache takes less. It holds some 4 MB of histories.
+_LIMIT_BYTES = 28 * 2**20
 _ENTRY_BYTES = 160  # its slot in a table, and its record here
 
 _Key = TypeVar("_Key", bound=Hashable)

@@ -18,7 +18,7 @@ from callgate.core import strictjson
 from callgate.core.errors import client_error
 
 _MIN_BYTES = 16 << 10  # a shorter body costs less to parse than to keep
-_LIMIT_BYTES = 20 << 20  # for one dialect; a body counts twice, since its entries are copies
+_LIMIT_BYTES = 16 << 20  # for one dialect; a body counts twice, since its entries are copies
 _ENTRY_BYTES = 100
 _SAMPLE_BYTES = 128
 _SHORT_BYTES = 256

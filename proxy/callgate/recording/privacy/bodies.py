@@ -8,7 +8,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import takewhile, zip_longest
+from itertools import compress, count, takewhile, zip_longest
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -110,7 +110,8 @@ class _Fragments:
         self._templates: dict[tuple[bytes, ...], _Template] = {}
         self._usual: tuple[_Matcher, _Template] | None = None
         self._values: list[bytes] = []  # as JSON spells them, without their quotes
-        self._sources: list[tuple[int, int]] = []  # of each value: its event and its slot
+        self._events: list[int] = []  # of each value
+        self._slots: list[int] = []
         self._texts: defaultdict[_Place, list[int]] = defaultdict(list)
         self._leading: list[int] = []  # each event's first fragment
         self._latest: dict[str, _Position] = {}  # by path
@@ -137,11 +138,12 @@ class _Fragments:
         [(slot, (path, indexes))] = template.fragments
         matches = takewhile(bool, map(match, map(events.__getitem__, range(start, len(events)))))
         values = [(found[slot + 1] or b"")[1:-1] for found in matches if found]
-        if sources := [(number, slot) for number, value in enumerate(values, start) if value]:
-            added = list(range(len(self._values), len(self._values) + len(sources)))
+        if numbers := list(compress(count(start), values)):
+            added = list(range(len(self._values), len(self._values) + len(numbers)))
             self._move_to(path, indexes).extend(added)
             self._leading += added
-            self._sources += sources
+            self._events += numbers
+            self._slots += [slot] * len(numbers)
             self._values += filter(None, values)
         return start + len(values)
 
@@ -154,7 +156,8 @@ class _Fragments:
                 if given is not indexes:
                     text = self._move_to(path, indexes)
                 text.append(len(values))
-                self._sources.append((number, slot))
+                self._events.append(number)
+                self._slots.append(slot)
                 values.append(value)
         if len(values) > first:
             self._leading.append(first)
@@ -191,7 +194,7 @@ class _Fragments:
             self._censor(self._leading, censor)
         changes: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
         if before != self._values:
-            for (number, slot), old, new in zip(self._sources, before, self._values, strict=True):
+            for number, slot, old, new in zip(self._events, self._slots, before, self._values, strict=True):
                 if old != new:
                     changes[number][slot] = b'"%b"' % new
         return changes

@@ -17,7 +17,7 @@ from callgate.recording.writing import conversations
 from callgate.recording.writing.rows import ExchangePreparer, PreparedExchange, Tables, new_text, write_trials
 from callgate.recording.writing.segments import SegmentWriter
 
-_CACHE_BYTES = 12 << 20
+_CACHE_BYTES = 8 << 20
 _CACHED_PER_BYTE = 3  # of a request: its bytes, its text, and the segments that hold them
 _DIRECT_BATCH_BYTES = 4 << 20
 _DIRECT_WAIT_S = 30.0

@@ -5,6 +5,7 @@ hashing, which are left for the stretch in between.
 """
 
 from hashlib import sha256
+from sys import getsizeof
 
 from callgate.dialects.layout import Layout, PartKind
 from callgate.recording.privacy.censor import Censor
@@ -102,7 +103,7 @@ class SegmentCache:
             return segment
         segment.raw = raw
         self._holding.append(segment)
-        self._grow(len(raw) + len(segment.text))
+        self._grow(len(raw) + getsizeof(segment.text))
         return segment
 
 

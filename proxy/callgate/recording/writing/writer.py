@@ -25,7 +25,7 @@ from callgate.recording.writing.batch import Batch
 
 # With the recorder's own delay, this is what a kill can cost.
 _BATCH_S = 0.3
-_BATCH_BYTES = 7 << 20  # larger transactions cost a little less, but both processes hold a batch in memory
+_BATCH_BYTES = 4 << 20  # larger transactions cost a little less, but both processes hold a batch in memory
 _LOCK_WAIT_S = 0.5
 # A lock that is held for less than this is no outage.
 _PATIENCE_S = 2.0
