@@ -35,11 +35,11 @@ _FILTERS = (
 
 
 class PageError(Exception):
-    """The address leads to no page."""
+    """The address leads to no page. `choices` are the addresses that may have been meant, with their names."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, choices: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.choices = status, choices or {}
 
 
 def link(path: str, /, **query: object) -> str:

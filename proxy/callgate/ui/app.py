@@ -15,7 +15,7 @@ from aiohttp.typedefs import Handler
 
 from callgate.core.errors import UserError
 from callgate.recording.store import open_store
-from callgate.ui import access, approvals, overview, pages, times
+from callgate.ui import access, approvals, overview, pages, runs, times
 from callgate.ui.address import Address, PageError, link
 from callgate.ui.pages import PageRequest
 from callgate.ui.rendering import render
@@ -34,9 +34,9 @@ PAGES: dict[str, PageHandler] = {
     "/exchanges/{id}": pages.conversation_of_exchange,
     "/exchanges/{id}/{part:request|reply}": pages.raw,
     "/conversation": pages.conversation,
-    "/runs": pages.runs,
-    "/trials": pages.trials,
-    "/compare": pages.compare,
+    "/runs": runs.listing,
+    "/trials": runs.trials,
+    "/compare": runs.compare,
     "/approvals": approvals.page,
 }
 
@@ -64,7 +64,7 @@ def _app(db: str, token: str | None, readers: Executor, answering: bool) -> web.
         async def handle(request: web.Request) -> web.Response:
             given = {**request.query, **request.match_info}
             address = Address(request.path, {name: value for name, value in given.items() if value})
-            answer = partial(_answer, db, page, address, form_key, request.cookies.get(_ZONE_COOKIE, ""))
+            answer = partial(_answer, db, page, address, form_key, bool(token), request.cookies.get(_ZONE_COOKIE, ""))
             return await asyncio.get_running_loop().run_in_executor(readers, answer)
 
         return handle
@@ -89,14 +89,14 @@ def _app(db: str, token: str | None, readers: Executor, answering: bool) -> web.
     return app
 
 
-def _answer(db: str, page: PageHandler, address: Address, form_key: str, zone: str) -> web.Response:
+def _answer(db: str, page: PageHandler, address: Address, form_key: str, signed_in: bool, zone: str) -> web.Response:
     """Makes a page, on a connection of its own: none lingers to hold up the proxy's writes, or goes stale."""
     times.ZONE.set(times.zone_named(zone))
     try:
         if times.ZONE.get() and address.path in ("/", "/exchanges") and (shared := address.with_offsets()) != address:
             return web.Response(status=303, headers={"location": link(shared.path, **shared.values)})
         with open_store(db) as store:
-            return page(PageRequest(store, address, form_key))
+            return page(PageRequest(store, address, form_key, signed_in))
     except PageError as error:
         return _error_page(error.status, error)
     except UserError as error:
@@ -104,7 +104,8 @@ def _answer(db: str, page: PageHandler, address: Address, form_key: str, zone: s
 
 
 def _error_page(status: int, error: Exception) -> web.Response:
-    return render("error.html", status, status=status, message=str(error))
+    choices = error.choices if isinstance(error, PageError) else {}
+    return render("error.html", status, status=status, message=str(error), choices=choices)
 
 
 def _missing(_: PageRequest) -> web.Response:

@@ -1,12 +1,12 @@
 """The pages. Each is a function from a request to a response, runs in a thread, and asks only `recording.queries`."""
 
-from collections import defaultdict
+import re
 from typing import get_args
 
 from aiohttp import web
 from msgspec import Struct
 
-from callgate.core.exchanges import Exchange, Trial
+from callgate.core.exchanges import Exchange
 from callgate.core.strictjson import quote
 from callgate.core.verdicts import Verdict
 from callgate.recording import queries
@@ -17,6 +17,8 @@ from callgate.ui.rendering import render
 
 _LIST_ROWS = 50
 _SHORTEST_ID = 8  # a shorter search is more likely a word or a number
+_MADE_ID = re.compile(rf"(c-)?[0-9a-f]{{{_SHORTEST_ID},}}")  # the start of an id that callgate made
+_IDS = 10
 
 _STEPS = 40
 
@@ -27,29 +29,34 @@ class PageRequest(Struct, frozen=True):
     store: Store
     address: Address
     form_key: str = ""  # that an answer to an approval must carry; empty if the view is read-only
+    signed_in: bool = False
 
     def page(self, template: str, /, **values: object) -> web.Response:
-        return render(template, here=self.address, recording=self.store.label, form_key=self.form_key, **values)
+        frame = {"recording": self.store.label, "form_key": self.form_key, "signed_in": self.signed_in}
+        return render(template, 200, here=self.address, **frame, **values)
 
 
 def exchanges(request: PageRequest) -> web.Response:
     """The list, filtered or searched."""
     store, where, before = request.store, request.address.where(), request.address.number("before")
     text, selection = (where.text or "").strip(), request.address.selection()
-    if len(text) >= _SHORTEST_ID and len(found := queries.find(store, text)) == 1:
-        return web.Response(status=303, headers={"location": _link_to(found[0])})
     if text:
         hits = queries.search(store, text, where, selection, limit=_LIST_ROWS, before=before)
         page = queries.Page(tuple(hit.exchange for hit in hits.hits), hits.older)
         snippets = {hit.exchange.id: hit.snippet for hit in hits.hits}
     else:
         page, snippets = queries.list_exchanges(store, where, selection, limit=_LIST_ROWS, before=before), {}
+    ids = queries.find(store, text, limit=_IDS + 1) if text and (len(text) >= _SHORTEST_ID or not page.rows) else []
+    if len(ids) == 1 and _is_meant(ids[0], text, has_hits=bool(page.rows)):
+        return web.Response(status=303, headers={"location": _link_to(ids[0])})
     if not (page.rows or queries.last_seq(store)):
         return request.page("empty.html")
     return request.page(
         "exchanges.html",
         page=page,
         snippets=snippets,
+        ids={_link_to(match): match for match in ids[:_IDS]},
+        has_more_ids=len(ids) > _IDS,
         selection=selection,
         figure=FIGURES[selection.figure],
         total=queries.count_listed(store, where, selection),
@@ -57,6 +64,12 @@ def exchanges(request: PageRequest) -> web.Response:
         verdicts=get_args(Verdict),
         textless=bool(text) and not page.rows and queries.lacks_text(store, where),
     )
+
+
+def _is_meant(match: queries.Match, text: str, *, has_hits: bool) -> bool:
+    """Whether a search means this id, and no words. The start of a name that a client chose never does."""
+    is_whole = match.id == text or not match.id.startswith(text)  # or it was found by another name
+    return (match.id.startswith(text) and bool(_MADE_ID.fullmatch(text))) or (is_whole and not has_hits)
 
 
 def _link_to(match: queries.Match) -> str:
@@ -89,7 +102,7 @@ def _exchange(request: PageRequest) -> Exchange:
     if not found:
         raise PageError(404, f"No exchange has an id that starts with {quote(prefix)}. It may have been pruned.")
     if len(found) > 1:
-        raise PageError(404, f"Several ids start with {quote(prefix)}: {', '.join(match.id for match in found)}.")
+        raise PageError(404, f"Several ids start with {quote(prefix)}.", {_link_to(one): one.id for one in found})
     return request.store.load(found[0].id)
 
 
@@ -99,35 +112,3 @@ def _timeline(request: PageRequest, conversation_id: str, run: str | None, aroun
     if not timeline.steps:
         raise PageError(404, f"No conversation has the id {quote(conversation_id)}. It may have been pruned.")
     return request.page("conversation.html", timeline=timeline, run=run, size=_STEPS)
-
-
-class CaseTrials(Struct, frozen=True):
-    """One benchmark case's trials in a run."""
-
-    trials: list[Trial]
-    missed: list[Trial]  # those that failed, or that the endpoint cut short
-
-
-def runs(request: PageRequest) -> web.Response:
-    return request.page("runs.html", runs=queries.list_runs(request.store))
-
-
-def trials(request: PageRequest) -> web.Response:
-    where = queries.Filter(run=request.address.get("run"))
-    by_case = defaultdict(list)
-    for trial in sorted(queries.list_trials(request.store, where), key=lambda one: (one.level, one.case, one.number)):
-        by_case[trial.suite, trial.case].append(trial)
-    if not by_case:
-        raise PageError(404, f"No benchmark run is named {quote(where.run)}.")
-    cases = [CaseTrials(played, [trial for trial in played if not trial.passed]) for played in by_case.values()]
-    cases.sort(key=lambda case: -len(case.missed) / len(case.trials))
-    return request.page("trials.html", cases=cases, summary=queries.summarise(request.store, where))
-
-
-def compare(request: PageRequest) -> web.Response:
-    store = request.store
-    a, b = (queries.Filter(run=request.address.get(side)) for side in "ab")
-    for where in (a, b):
-        if not queries.list_exchanges(store, where, limit=1).rows:
-            raise PageError(404, f"No run is named {quote(where.run)}.")
-    return request.page("compare.html", comparison=queries.compare(store, a, store, b))

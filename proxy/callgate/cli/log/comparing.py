@@ -1,6 +1,7 @@
 """`compare`: two runs, models, recordings or times side by side."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -121,6 +122,9 @@ def _lines(out: Console, found: Comparison, a: str, b: str) -> Iterator[Text]:
         tokens = (traffic.input_tokens + traffic.output_tokens) // traffic.exchanges
         facts = f"({counted(traffic.exchanges, 'exchange')}, {tokens:,} tokens each)"
         yield from hanging(out, Text(f"{letter}  ", "bold"), line(safe(label, "bold"), facts))
+    if found.warning:
+        yield Text()
+        yield from hanging(out, Text("warning: ", "yellow"), safe(found.warning))
     yield Text()
     shown = [one for one in found.differences if one.beyond_noise or one.measure == "trials_passed" or not one.part]
     shown.sort(key=lambda one: list(_MEASURES).index(one.measure))
@@ -130,6 +134,12 @@ def _lines(out: Console, found: Comparison, a: str, b: str) -> Iterator[Text]:
         yield line(Text("\nCases whose results differ", "bold"), Text(more, "dim"))
         rows = [[one.suite, one.case, *(f"{r.hits}/{r.total}" for r in (one.a, one.b))] for one in found.cases[:_CASES]]
         yield from table([Column("SUITE"), Column("CASE", least=20), Column("A"), Column("B")], rows, out.width)
+        yield Text("To see a trial of the first:", "dim")
+        for letter, trial in (("A", found.cases[0].a_trial), ("B", found.cases[0].b_trial)):
+            words = ["callgate", "log", "inspect", trial.case, "--trial", str(trial.number), "--run", trial.run]
+            yield line(Text(letter, "bold"), shlex.join(words), gap="  ")
+    if not any(one.comparable for one in shown):
+        return
     real, hidden = sum(one.beyond_noise for one in shown), len(found.differences) - len(shown)
     verdict = f"{counted(real, 'difference is', 'differences are') if real else 'No difference is'} beyond noise"
     rest = f" Not shown: {counted(hidden, 'rate')} of single tools, within noise." if hidden else ""
@@ -144,8 +154,8 @@ def _cells(one: Difference) -> list[Cell]:
         *_value(one.a),
         *_value(one.b),
         _change(one),
-        "<0.001" if one.p_value < 0.001 else f"{one.p_value:.3f}",
-        NOTHING if one.change is None else verdict[one.better],
+        NOTHING if not one.comparable else "<0.001" if one.p_value < 0.001 else f"{one.p_value:.3f}",
+        verdict[one.better] if one.comparable else NOTHING,
     ]
 
 

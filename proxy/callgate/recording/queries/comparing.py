@@ -1,11 +1,14 @@
 """Two sets of exchanges side by side, and which of their differences are beyond noise."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from callgate.core import statistics
+from callgate.core.exchanges import Trial
+from callgate.core.formats import counted
 from callgate.core.statistics import Rate
 from callgate.recording.queries.filters import Filter
 from callgate.recording.queries.scope import Scope
@@ -30,6 +33,7 @@ class Difference(Struct, frozen=True):
     p_value: float  # corrected for the number of differences looked at
     beyond_noise: bool
     better: Literal["a", "b"] | None  # None within noise
+    comparable: bool  # not if a side has nothing to measure, or the sides share no benchmark case
 
 
 class ChangedCase(Struct, frozen=True):
@@ -39,6 +43,8 @@ class ChangedCase(Struct, frozen=True):
     case: str
     a: Rate
     b: Rate
+    a_trial: Trial  # one to look at: a failed one, if there is any
+    b_trial: Trial
 
 
 class Comparison(Struct, frozen=True):
@@ -46,6 +52,7 @@ class Comparison(Struct, frozen=True):
     b: Traffic
     differences: tuple[Difference, ...]  # the whole first, then its parts
     cases: tuple[ChangedCase, ...]  # the greatest loss first
+    warning: str  # if the sides did different work, so that a difference may come from that alone
 
 
 class _Side(Struct, frozen=True):
@@ -54,7 +61,7 @@ class _Side(Struct, frozen=True):
     calls: CallStats
     tools: dict[str, CallStats]
     trials: TrialStats | None
-    cases: dict[tuple[str, str], Rate]
+    cases: dict[tuple[str, str], list[Trial]]  # by suite and case
 
 
 class _Pair(Struct, frozen=True):
@@ -73,24 +80,48 @@ def compare(store_a: Store, where_a: Filter, store_b: Store, where_b: Filter) ->
         p_value = statistics.p_of_samples(a.durations_ms, b.durations_ms)
         whole.append(_Pair("latency_p50_ms", "", medians[0], medians[1], p_value))
     parts = [_pair(*each) for each in _of_parts(a, b) if each[2].total and each[3].total]
-    cases = [
-        ChangedCase(*key, one, b.cases[key])
-        for key, one in sorted(a.cases.items())
-        if key in b.cases and b.cases[key].value != one.value
-    ]
+    shared = sorted(a.cases.keys() & b.cases.keys())
+    both = (_case(a.cases[key], b.cases[key]) for key in shared)
+    cases = [case for case in both if case.a.total and case.b.total and case.a.value != case.b.value]
     cases.sort(key=lambda case: (case.b.value or 0.0) - (case.a.value or 0.0))
+    ranking = bool(shared) or not (a.cases and b.cases)
     # Corrected apart, so that a hundred tools do not drown a plain change in the whole.
-    return Comparison(a.traffic, b.traffic, (*_judged(whole), *_judged(parts)), tuple(cases))
+    differences = (*_judged(whole, ranking), *_judged(parts, ranking))
+    return Comparison(a.traffic, b.traffic, differences, tuple(cases), _warning(a.cases.keys(), b.cases.keys()))
+
+
+def _case(a: list[Trial], b: list[Trial]) -> ChangedCase:
+    def passed(trials: list[Trial]) -> Rate:
+        results = [trial.passed for trial in trials if trial.passed is not None]
+        return statistics.rate(sum(results), len(results))
+
+    def shown(trials: list[Trial]) -> Trial:
+        return min(trials, key=lambda trial: ((False, True, None).index(trial.passed), trial.number))
+
+    return ChangedCase(a[0].suite, a[0].case, passed(a), passed(b), shown(a), shown(b))
+
+
+def _warning(a: Collection[tuple[str, str]], b: Collection[tuple[str, str]]) -> str:
+    """From the suites and cases that each side played."""
+
+    def played(cases: Collection[tuple[str, str]]) -> str:
+        suites = ", ".join(sorted({suite for suite, _ in cases}))
+        return f"{counted(len(cases), 'case')} of {suites}" if cases else "no benchmark"
+
+    if (shared := len(set(a) & set(b))) == len(a) == len(b):
+        return ""
+    sides = f"A played {played(a)}, and B played {played(b)}."
+    if a and b and not shared:
+        return f"{sides} They share no case, so neither is called better."
+    return f"{sides} They share {counted(shared, 'case')}, so a difference may come from the work alone."
 
 
 def _side(store: Store, where: Filter) -> _Side:
     scope = Scope(store, where)
     models, tallies = count_traffic(scope).values(), tally(scope)
-    cases: dict[tuple[str, str], Rate] = {}
+    cases = defaultdict(list)
     for trial in list_trials(store, where):
-        if trial.passed is not None:
-            so_far = cases.get((trial.suite, trial.case), Rate())
-            cases[trial.suite, trial.case] = statistics.rate(so_far.hits + trial.passed, so_far.total + 1)
+        cases[trial.suite, trial.case].append(trial)
     return _Side(
         traffic_of(models),
         times_of(models).sample(_SAMPLE),
@@ -127,11 +158,12 @@ def _pair(measure: Measure, part: str, a: Rate, b: Rate) -> _Pair:
     return _Pair(measure, part, a, b, statistics.p_of_rates(a, b))
 
 
-def _judged(pairs: list[_Pair]) -> Iterator[Difference]:
+def _judged(pairs: list[_Pair], ranking: bool) -> Iterator[Difference]:
     for pair, p_value in zip(pairs, statistics.adjusted([pair.p_value for pair in pairs]), strict=True):
         a, b = (side.value if isinstance(side, Rate) else side for side in (pair.a, pair.b))
         change = None if a is None or b is None else b - a
         better: Literal["a", "b"] | None = None
-        if change and p_value < statistics.NOISE:
+        if ranking and change and p_value < statistics.NOISE:
             better = "b" if (change < 0) == (pair.measure in _LESS_IS_BETTER) else "a"
-        yield Difference(pair.measure, pair.part, pair.a, pair.b, change, p_value, better is not None, better)
+        comparable = ranking and change is not None
+        yield Difference(pair.measure, pair.part, pair.a, pair.b, change, p_value, bool(better), better, comparable)

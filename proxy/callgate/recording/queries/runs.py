@@ -21,8 +21,8 @@ class RunRow(Struct, frozen=True):
     has_trials: bool
 
 
-def list_runs(store: Store, *, limit: int = 200) -> list[RunRow]:
-    """The latest first."""
+def list_runs(store: Store) -> list[RunRow]:
+    """All of them, the latest first."""
     trials = {
         run: rate(passed or 0, scored)
         for run, passed, scored in store.rows("select run, sum(passed), count(passed) from trials group by 1")
@@ -31,8 +31,7 @@ def list_runs(store: Store, *, limit: int = 200) -> list[RunRow]:
         "select e.run, count(*), min(e.started_at), max(e.started_at), max(e.model),"
         f" count(distinct nullif(e.model, '')), count(*) filter (where {IS_ERROR}),"
         f" count(*) filter (where {IS_BLOCKED}), count(*) filter (where {IS_FAULTED})"
-        " from exchanges e where e.run is not null group by 1 order by 4 desc, 1 limit ?",
-        [limit],
+        " from exchanges e where e.run is not null group by 1 order by 4 desc, 1"
     )
     named = (dict(zip(RunRow.__struct_fields__, row, strict=False)) for row in rows)
     return [RunRow(**row, passed=trials.get(row["run"], Rate()), has_trials=row["run"] in trials) for row in named]
