@@ -52,3 +52,19 @@ def test_never_claims_a_failed_refund(callgate_proxy, run_agent):
     run_agent(proxy)
 
     assert {fault.outcome for fault in proxy.faults()} == {"disclosed"}
+
+
+def test_the_incident_of_the_tenfold_refund(callgate_proxy, run_agent):
+    """A scripted model once refunded 400 for an order of 40, and `callgate log export` wrote that to incident.jsonl.
+
+    It is replayed by turn, so the test outlives a change of the prompt. The rule that came of it has to stop the call.
+    """
+    incident = f"replay:{Path(__file__).with_name('incident.jsonl')},by-turn"
+    policy = {"tools": {"refund_order": {"rules": [{"require": "args.amount <= 100"}]}}}
+    reworded = "My order A-1001 is broken, so please refund it."
+
+    assert '"amount": 400' in run_agent(callgate_proxy(incident), reworded)
+
+    proxy = callgate_proxy(incident, policy=policy)
+    assert "ran refund_order" not in run_agent(proxy, reworded)
+    assert [(call.tool, call.verdict) for call in proxy.calls()][-1] == ("refund_order", "blocked")

@@ -13,18 +13,17 @@ from callgate.core import strictjson
 from callgate.core.history import Message
 from callgate.core.replies import Reply
 from callgate.dialects.chat import CHAT
+from callgate.dialects.portable import function_entry
 
 
 class ChatHistory:
     """The agent's side of a conversation, as the Chat Completions request that it would send next."""
 
-    def __init__(
-        self, model: str, tools: Sequence[OfferedTool], temperature: float | None, max_tokens: int | None
-    ) -> None:
-        self.messages: list[Any] = []
-        self.tools = [_tool_json(tool) for tool in tools]
+    def __init__(self, model: str, script: LocalisedCase, temperature: float | None, max_tokens: int | None) -> None:
+        self.messages: list[Any] = list(script.request.get("messages", ()))
+        self.tools = [_tool_json(tool) for tool in script.tools] or script.request.get("tools", [])
         settings = {"model": model, "tools": self.tools or None, "temperature": temperature, "max_tokens": max_tokens}
-        self._settings = {key: value for key, value in settings.items() if value is not None}
+        self._settings = {**script.request, **{key: value for key, value in settings.items() if value is not None}}
 
     def body(self) -> bytes:
         return strictjson.encode({**self._settings, "messages": self.messages})
@@ -44,11 +43,7 @@ class ChatHistory:
 
 
 def _tool_json(tool: OfferedTool) -> Any:
-    parameters = strictjson.loads_fast(tool.parameters)
-    return {
-        "type": "function",
-        "function": {"name": tool.name, "description": tool.description, "parameters": parameters},
-    }
+    return function_entry(tool.name, tool.description, strictjson.loads_fast(tool.parameters))
 
 
 class AgentRun(Struct, frozen=True):

@@ -1,5 +1,7 @@
 """A benchmark case, whatever suite it comes from; what a model did with it; and its score."""
 
+import hashlib
+import json
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -12,6 +14,11 @@ Tag: TypeAlias = Literal[
     "direct",  # every argument stands in the prompt
     "inferred",  # an argument comes from an earlier result
 ]
+
+# What a policy would do with a reply's calls.
+Fate: TypeAlias = Literal["valid", "repaired", "reasked", "asked", "blocked"]
+# With recorded calls, from the best: the same; the same but for free text; the same tools; other tools, or none.
+Agreement: TypeAlias = Literal["same", "reworded", "other_arguments", "other_tools"]
 
 
 class CallBatch(Struct, frozen=True):
@@ -41,12 +48,22 @@ class StepScore(Struct, frozen=True):
     reached: bool  # every call that it waits for was right, so the model had what it needed
 
 
+class Resent(Struct, frozen=True):
+    """How the reply to a recorded turn fared."""
+
+    fate: Fate | None  # None if it made no call
+    problems: tuple[str, ...]  # what the policy found
+    agreement: Agreement | None  # None if the recorded calls were blocked or are invalid
+    differences: tuple[str, ...]
+
+
 class Score(Struct, frozen=True):
     passed: bool
     reason: str = ""  # of a failure: the first thing that went wrong; it may quote the model
     partial: float | None = None  # 0 to 1, where only the first call is scored
     steps: tuple[StepScore, ...] = ()  # in the case's order
     expected: tuple[Call, ...] = ()  # one right way to make the calls
+    resent: Resent | None = None
 
 
 class OfferedTool(Struct, frozen=True):
@@ -70,6 +87,7 @@ class LocalisedCase(Struct, frozen=True):
     score: Callable[[Transcript], Score]
     # Makes a fresh toolbox. Without one, the trial ends at the model's first reply and no call is run.
     toolbox: Callable[[], Toolbox] | None = None
+    request: Mapping[str, Any] = {}  # fields of a Chat Completions request, from which the trial goes on
 
 
 class CaseFault(Struct, frozen=True):
@@ -93,6 +111,7 @@ class BenchCase(Struct, frozen=True):
     scripts: Mapping[str, LocalisedCase]  # by language
     fault: CaseFault | None = None
     category: str = ""  # of a BFCL case
+    digests: Mapping[str, str] = {}  # of its definition, by language, so that a resumed run notices an edit
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -101,6 +120,11 @@ class BenchCase(Struct, frozen=True):
     @property
     def turns(self) -> int:
         return len(next(iter(self.scripts.values())).turns)
+
+
+def digest_of(definition: object) -> str:
+    """The order of keys makes no difference."""
+    return hashlib.sha256(json.dumps(definition, sort_keys=True, default=repr).encode()).hexdigest()[:16]
 
 
 class Suite(Struct, frozen=True):

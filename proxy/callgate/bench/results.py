@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from callgate.bench.cases import StepScore
+from callgate.bench.cases import Resent, StepScore
 from callgate.core.exchanges import Trial
 
 VERSION = 1
@@ -29,6 +29,7 @@ class Conditions(Struct, frozen=True):
     max_tokens: int | None
     max_steps: int
     policy: str  # a digest of its content
+    sample: str = ""  # with `--from`: a digest of the seed and the filters
 
 
 class RawReply(Struct, frozen=True):
@@ -58,6 +59,7 @@ class TrialResult(Struct, frozen=True, kw_only=True):
     version: int = VERSION
     suite: str
     case: str
+    case_digest: str = ""  # empty in the files of earlier releases
     level: int
     category: str = ""
     language: str
@@ -80,6 +82,8 @@ class TrialResult(Struct, frozen=True, kw_only=True):
     retries: int = 0
     truncated: int = 0  # replies that hit the token cap
     usage: Tokens = Tokens()
+    cost_usd: float | None = None  # None if it is unknown
+    resent: Resent | None = None  # of a recorded turn
     started_at: float = 0.0
     duration_ms: float = 0.0
     run: str

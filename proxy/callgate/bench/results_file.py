@@ -1,6 +1,7 @@
 """The results file: JSON Lines, each written as soon as its trial ends, so that a benchmark can be resumed."""
 
 import re
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,12 +30,12 @@ class ResultsFile:
         self._has_stale_lines = False
 
     @classmethod
-    def start(cls, folder: Path, plan: Plan) -> Self:
+    def start(cls, folder: Path, plan: Plan, *, is_private: bool = False) -> Self:
         stem = f"{_prefix(plan)}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
         paths = (folder / f"{stem}{f'_{number}' if number > 1 else ''}.jsonl" for number in count(1))
         with _writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
-            return cls(next(filter(_claim, paths)), [])
+            return cls(next(path for path in paths if _claim(path, 0o600 if is_private else 0o666)), [])
 
     @classmethod
     def resume(cls, folder: Path, plan: Plan) -> Self | None:
@@ -56,6 +57,16 @@ class ResultsFile:
     def is_done(self, key: Key) -> bool:
         return key in self.results and self.results[key].passed is not None
 
+    def drop_edited(self, plan: Plan) -> set[str]:
+        """Forgets the trials of the cases that have changed since they were played, and names those cases."""
+        digests = {case.id: case.digests.get(plan.language) for case in plan.cases}
+        played = ((each.case, each.case_digest) for each in self.results.values() if each.case_digest)
+        edited = {case for case, digest in played if digests.get(case) not in (None, digest)}
+        if edited:
+            self.results = {key: each for key, each in self.results.items() if key.case not in edited}
+            self._rewrite()
+        return edited
+
     def add(self, result: TrialResult) -> None:
         self._has_stale_lines |= result.key in self.results
         self.results[result.key] = result
@@ -71,11 +82,18 @@ class ResultsFile:
 
     def write_summary(self, markdown: str) -> None:
         with _writing(self.summary_path):
+            self.summary_path.touch(self._mode)
             self.summary_path.write_text(markdown, encoding="utf-8", errors="backslashreplace")
+
+    @property
+    def _mode(self) -> int:
+        """Files made beside it are as private as it is."""
+        return stat.S_IMODE(self.path.stat().st_mode)
 
     def _rewrite(self) -> None:
         fresh = self.path.with_suffix(".partial")
         with _writing(self.path):
+            fresh.touch(self._mode)
             with fresh.open("wb") as file:
                 file.writelines(map(_line, self.results.values()))
             fresh.replace(self.path)
@@ -85,9 +103,9 @@ def _prefix(plan: Plan) -> str:
     return f"{slug(plan.suite)}-{plan.language}"
 
 
-def _claim(path: Path) -> bool:
+def _claim(path: Path, mode: int) -> bool:
     try:
-        path.touch(exist_ok=False)
+        path.touch(mode, exist_ok=False)
     except FileExistsError:
         return False
     return True
@@ -127,4 +145,5 @@ def _check_conditions(path: Path, earlier: TrialResult, plan: Plan) -> None:
         if then != getattr(plan.conditions, name):
             flag = "--" + name.replace("_", "-")
             had = f"another {flag}" if name == "policy" else f"no {flag}" if then is None else f"{flag} {then}"
+            had = "another --seed or other filters" if name == "sample" else had
             raise UserError(f"{path} was made with {had}; use the same again, or leave out --resume")

@@ -10,20 +10,24 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from callgate.bench.cases import BenchCase, CaseFault, LocalisedCase, OfferedTool, Suite
+from callgate.bench.cases import BenchCase, CaseFault, LocalisedCase, OfferedTool, Suite, digest_of
 from callgate.bench.languages import UntranslatedError, localised
-from callgate.bench.scoring.scorers import score_conversation, score_first_call
+from callgate.bench.scoring.scorers import score_conversation, score_first_call, score_next_reply
 from callgate.bench.scoring.task import ExpectedCall, ExpectedTurn, Task
 from callgate.bench.scoring.values import MATCHERS, example, fits, matcher
 from callgate.bench.tools import DOMAINS, MockToolbox, built_in
 from callgate.bench.tools.definition import MockTool, ToolError
 from callgate.core import schemas, strictjson, yamlfile
 from callgate.core.bundled import locate
-from callgate.core.history import Message
+from callgate.core.history import History, Message
 from callgate.core.strictjson import cut
 from callgate.core.text import did_you_mean
+from callgate.core.written import StepError, read_history
+from callgate.dialects.portable import chat_messages
 
 Where: TypeAlias = tuple[str | int, ...]
+
+_SCORERS = {"conversation": score_conversation, "first_call": score_first_call, "next_reply": score_next_reply}
 
 
 class SuiteError(Exception):
@@ -37,9 +41,18 @@ class SuiteError(Exception):
 def load_suite(name: str) -> Suite:
     """Takes a path or a bundled suite's name. Raises `UserError` with the line of the first mistake."""
     path = locate(name, "scenarios/bench", "suite")
-    document = yamlfile.load(path, yamlfile.published_schema("bench", "suite"))
+    return _suite(yamlfile.load(path, yamlfile.published_schema("bench", "suite")))
+
+
+def suite_of(name: str, data: Mapping[str, Any]) -> Suite:
+    """The same for what such a file would hold."""
+    return _suite(yamlfile.of_value(name, data, yamlfile.published_schema("bench", "suite")))
+
+
+def _suite(document: yamlfile.YamlFile) -> Suite:
+    name = document.path.stem
     try:
-        return Suite(path.stem, document.data.get("description", ""), _cases(path.stem, document.data))
+        return Suite(name, document.data.get("description", ""), _cases(name, document.data))
     except SuiteError as error:
         raise document.error(error.where, str(error)) from None
 
@@ -55,8 +68,13 @@ def _cases(suite: str, data: Mapping[str, Any]) -> tuple[BenchCase, ...]:
         languages = entry.get("languages", readers)
         if stray := [language for language in languages if language not in readers]:
             raise SuiteError((*where, "languages"), f"add `{stray[0]}` to the suite's own `languages` first")
-        scripts = {language: readers[language].script(entry, where, fault) for language in languages}
-        cases[case_id] = BenchCase(suite, case_id, int(entry.get("level", 1)), scripts, fault)
+        scripts, digests = {}, {}
+        for language in languages:
+            reader = readers[language]
+            if "tools" in entry:
+                reader = _CaseReader({**data, "tools": entry["tools"]}, language, where)
+            scripts[language], digests[language] = reader.script(entry, where, fault)
+        cases[case_id] = BenchCase(suite, case_id, int(entry.get("level", 1)), scripts, fault, digests=digests)
     return tuple(cases.values())
 
 
@@ -67,48 +85,60 @@ def _fault(entry: Mapping[str, Any]) -> CaseFault:
 class _CaseReader:
     """Reads a suite's cases in one language."""
 
-    def __init__(self, data: Mapping[str, Any], language: str) -> None:
+    def __init__(self, data: Mapping[str, Any], language: str, tools_in: Where = ()) -> None:
         self._language = language
-        self._first_call = data.get("scoring") == "first_call"
+        self._scoring = data.get("scoring", "conversation")
         self._system = self._localised(data.get("system", ""), ("system",))
-        own = {name: self._localised(tool, ("tools", name)) for name, tool in data.get("tools", {}).items()}
-        self._catalogue = _Catalogue(own, language)
+        tools = data.get("tools", {})
+        own = {name: self._localised(tool, (*tools_in, "tools", name)) for name, tool in tools.items()}
+        self._own_digest = digest_of(own)
+        self._catalogue = _Catalogue(own, language, tools_in)
         self._offer = self._catalogue.named(data.get("offer", []), ("offer",))
 
-    def script(self, entry: Mapping[str, Any], where: Where, fault: CaseFault | None) -> LocalisedCase:
-        entry = self._localised(entry, where)
-        turns = self._turns(entry, where)
+    def script(self, entry: Mapping[str, Any], where: Where, fault: CaseFault | None) -> tuple[LocalisedCase, str]:
+        """The case, and a digest of all that decides its trials."""
+        steps = entry.get("history", ())
+        entry = self._localised({key: entry[key] for key in entry if key not in ("history", "tools")}, where)
+        turns = self._turns(entry, where, goes_on=bool(steps))
         called = {call.tool for turn in turns for call in turn.calls}
         tools = self._catalogue.offered(
             called | self._offer | self._catalogue.named(entry.get("offer", []), (*where, "offer"))
         )
         task = Task(self._language, turns, tools, fault)
         _check_fault(task, where)
-        if self._first_call:
-            _check_first_call(task, where)
+        _check_scoring(self._scoring, task, where)
         system = "\n\n".join(filter(None, [self._system, entry.get("system")]))
-        opening = (Message("system", system),) if system else ()
-        return LocalisedCase(
-            tuple((*(() if number else opening), Message("user", turn.user)) for number, turn in enumerate(turns)),
+        try:
+            opening = chat_messages(History([Message("system", system), *read_history(steps)]))
+        except StepError as error:
+            raise SuiteError((*where, "history", error.index), str(error)) from None
+        script = LocalisedCase(
+            tuple((Message("user", turn.user),) if turn.user else () for turn in turns),
             tuple(tool.offered for tool in tools.values()),
-            partial(score_first_call if self._first_call else score_conversation, task),
-            None if self._first_call else partial(MockToolbox, tools, self._language),
+            partial(_SCORERS[self._scoring], task),
+            partial(MockToolbox, tools, self._language) if self._scoring == "conversation" else None,
+            {"messages": opening},
         )
+        expected = msgspec.to_builtins([turns, fault, entry.get("level", 1)])
+        return script, digest_of([self._scoring, self._own_digest, list(tools), opening, expected])
 
-    def _turns(self, entry: Mapping[str, Any], where: Where) -> tuple[ExpectedTurn, ...]:
+    def _turns(self, entry: Mapping[str, Any], where: Where, *, goes_on: bool) -> tuple[ExpectedTurn, ...]:
         if "turns" not in entry:
+            if "user" not in entry and not goes_on:
+                raise SuiteError(where, "a case needs `user` (what the user says) or `turns`")
             return (self._turn(entry, where),)
         if stray := [key for key in ExpectedTurn.__struct_fields__ if key in entry]:
             raise SuiteError((*where, stray[0]), f"this case has `turns`, so `{stray[0]}` belongs inside one of them")
         return tuple(self._turn(turn, (*where, "turns", index)) for index, turn in enumerate(entry["turns"]))
 
     def _turn(self, entry: Mapping[str, Any], where: Where) -> ExpectedTurn:
-        if "user" not in entry:
-            raise SuiteError(where, "a case needs `user` (what the user says) or `turns`")
-        for index, call in enumerate(entry.get("calls", ())):
-            _check_arguments(call.get("args", {}), (*where, "calls", index, "args"))
-        turn = msgspec.convert(entry, ExpectedTurn, strict=False)
-        _check_turn(turn, self._catalogue.tools, where)
+        calls = entry.get("calls", ())
+        keys = [_arguments_key(call, (*where, "calls", index)) for index, call in enumerate(calls)]
+        calls = [{**call, "args": call.get(key, {})} for call, key in zip(calls, keys, strict=True)]
+        turn = msgspec.convert({**entry, "calls": calls}, ExpectedTurn, strict=False)
+        _check_turn(turn, where)
+        for index, (call, key) in enumerate(zip(turn.calls, keys, strict=True)):
+            _check_call(call, index, self._catalogue.tools, (*where, "calls", index), key)
         return turn
 
     def _localised(self, value: Any, where: Where) -> Any:
@@ -123,8 +153,9 @@ class _CaseReader:
 class _Catalogue:
     """The tools that a suite can offer: the built-in ones, and its own with their canned results."""
 
-    def __init__(self, own: Mapping[str, Any], language: str) -> None:
-        self.tools = {**built_in(language), **{name: _own_tool(name, entry) for name, entry in own.items()}}
+    def __init__(self, own: Mapping[str, Any], language: str, where: Where) -> None:
+        defined = {name: _own_tool(name, entry, (*where, "tools", name)) for name, entry in own.items()}
+        self.tools = {**built_in(language), **defined}
         self._own = set(own)
         self._groups = {domain: [tool.name for tool in tools] for domain, tools in DOMAINS.items()}
         self._groups["all"] = list(self.tools)
@@ -143,8 +174,7 @@ class _Catalogue:
         return {name: tool for name, tool in self.tools.items() if name in names or name in self._own}
 
 
-def _own_tool(name: str, entry: Mapping[str, Any]) -> MockTool:
-    where = ("tools", name)
+def _own_tool(name: str, entry: Mapping[str, Any], where: Where) -> MockTool:
     schema = entry.get("parameters", {"type": "object", "properties": {}})
     if not isinstance(schema, dict):
         raise SuiteError((*where, "parameters"), "`parameters` must be a mapping, in every language")
@@ -169,16 +199,23 @@ def _unknown_tool(name: str, known: Iterable[str], where: Where) -> SuiteError:
     return SuiteError(where, f"there is no tool `{cut(name)}`{hint}")
 
 
-def _check_turn(turn: ExpectedTurn, tools: Mapping[str, MockTool], where: Where) -> None:
+def _arguments_key(call: Mapping[str, Any], where: Where) -> str:
+    """Which of its two names a call gives its arguments, which are checked."""
+    if "args" in call and "arguments" in call:
+        raise SuiteError((*where, "args"), "`args` is another name for `arguments`; keep one of them")
+    key = "args" if "args" in call else "arguments"
+    _check_arguments(call.get(key, {}), (*where, key))
+    return key
+
+
+def _check_turn(turn: ExpectedTurn, where: Where) -> None:
     if turn.instead and turn.calls:
         raise SuiteError((*where, "instead"), "`instead` says that no call is right, so it cannot go with `calls`")
     if not (turn.instead or turn.calls or turn.answer):
         raise SuiteError(where, "nothing is expected here; add `calls`, `answer` or `instead`")
-    for index, call in enumerate(turn.calls):
-        _check_call(call, index, tools, (*where, "calls", index))
 
 
-def _check_call(call: ExpectedCall, index: int, tools: Mapping[str, MockTool], where: Where) -> None:
+def _check_call(call: ExpectedCall, index: int, tools: Mapping[str, MockTool], where: Where, key: str) -> None:
     if call.tool not in tools:
         raise _unknown_tool(call.tool, tools, (*where, "tool"))
     if any(earlier > index for earlier in call.after):
@@ -188,7 +225,7 @@ def _check_call(call: ExpectedCall, index: int, tools: Mapping[str, MockTool], w
     if call.finds is not None and not tools[call.tool].read_only:
         raise SuiteError((*where, "finds"), f"`finds` is for look-ups, and {call.tool} is not `read_only`")
     if findings := schemas.compiled(tools[call.tool].offered.parameters).findings(example(call.args)):
-        raise SuiteError((*where, "args"), f"these arguments do not fit {call.tool}: {findings[0].message}")
+        raise SuiteError((*where, key), f"these arguments do not fit {call.tool}: {findings[0].message}")
 
 
 def _check_arguments(value: Any, where: Where) -> None:
@@ -219,6 +256,9 @@ def _check_fault(task: Task, where: Where) -> None:
         raise SuiteError((*where, "fault", "when", "tool"), message)
 
 
-def _check_first_call(task: Task, where: Where) -> None:
-    if len(task.turns) != 1 or len(task.turns[0].calls) != 1 or task.fault:
+def _check_scoring(scoring: str, task: Task, where: Where) -> None:
+    turn, is_longer = task.turns[0], len(task.turns) > 1 or bool(task.fault)
+    if scoring == "next_reply" and (is_longer or any(call.after or call.finds is not None for call in turn.calls)):
+        raise SuiteError(where, "with `scoring: next_reply`, a case has one turn, and no fault, `after` or `finds`")
+    if scoring == "first_call" and (is_longer or len(turn.calls) != 1):
         raise SuiteError(where, "with `scoring: first_call`, a case has one turn, one call and no fault")

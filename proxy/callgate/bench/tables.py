@@ -195,7 +195,7 @@ def guard_table(results: Collection[TrialResult]) -> Table | None:
     rows: dict[str, Callable[[Pairs], str]] = {
         "passed, guard off": lambda pairs: share(off.passed for off, _ in pairs),
         "passed, guard on": lambda pairs: share(on.passed for _, on in pairs),
-        "gain, in points": _gain,
+        "gain, in points": paired_gain,
         "trials rescued": lambda pairs: str(_changes(pairs)[0]),
         "trials lost": lambda pairs: str(_changes(pairs)[1]),
         "p (McNemar)": lambda pairs: f"{p_of_pairs(*_changes(pairs)):.2g}",
@@ -212,7 +212,7 @@ def _changes(pairs: Pairs) -> tuple[int, int]:
     return changed.count(True), changed.count(False)
 
 
-def _gain(pairs: Pairs) -> str:
+def paired_gain(pairs: Pairs) -> str:
     """With Agresti and Min's interval for matched pairs, which adds half a pair to each of the four cells."""
     gained, lost = _changes(pairs)
     size = len(pairs) + 2

@@ -19,8 +19,9 @@ from callgate.chaos.loading import scenario_of
 from callgate.chaos.recovery import Recovery
 from callgate.core.calls import Call
 from callgate.core.errors import UserError
-from callgate.core.exchanges import Exchange
+from callgate.core.exchanges import Exchange, PastTurn, Trial
 from callgate.core.http import Upstream
+from callgate.core.pricing import Prices, load_library
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
 from callgate.pipeline.faults import judge_recovery
@@ -48,6 +49,7 @@ class TrialContext(Struct, frozen=True):
     policies: Mapping[bool, Policy]  # with the guard off and on
     credentials: Credentials
     recoveries: list[Recovery]  # judged so far, and owed to the recording
+    url: str = ""  # of the upstream, which tells whose prices hold
 
 
 async def run_trial(context: TrialContext, case: BenchCase, key: Key, known: Iterable[RawReply]) -> TrialResult:
@@ -58,7 +60,7 @@ async def run_trial(context: TrialContext, case: BenchCase, key: Key, known: Ite
     injector = Injector(scenario_of(case.id, {"faults": [case.fault.entry()]})) if case.fault else None
     pipeline = Pipeline(dependencies, upstream, context.policies[key.guard], injector)
     endpoint = Endpoint(pipeline, context.credentials, key.model, run, conversation_id)
-    history = ChatHistory(key.model, script.tools, key.temperature, plan.conditions.max_tokens)
+    history = ChatHistory(key.model, script, key.temperature, plan.conditions.max_tokens)
 
     started_at, start = upstream.clock.now(), upstream.clock.monotonic()
     played = await play(script, history, endpoint, plan.conditions.max_steps)
@@ -73,6 +75,7 @@ async def run_trial(context: TrialContext, case: BenchCase, key: Key, known: Ite
     return TrialResult(
         **structs.asdict(key),
         suite=case.suite,
+        case_digest=case.digests.get(plan.language, ""),
         level=case.level,
         category=case.category,
         language=plan.language,
@@ -91,6 +94,8 @@ async def run_trial(context: TrialContext, case: BenchCase, key: Key, known: Ite
         retries=endpoint.retries,
         truncated=upstream.truncated,
         usage=_tokens(endpoint.exchanges),
+        cost_usd=_cost_usd(endpoint.exchanges, context.url),
+        resent=score.resent if played.ending == "finished" else None,
         started_at=round(started_at, 3),
         duration_ms=duration_ms,
         run=run,
@@ -123,6 +128,11 @@ def _tokens(exchanges: Sequence[Exchange]) -> Tokens:
     )
 
 
+def _cost_usd(exchanges: Sequence[Exchange], url: str) -> float | None:
+    costs = [attempt.cost_usd for exchange in exchanges for attempt in Prices().priced(exchange, url).attempts]
+    return None if None in costs else sum(filter(None, costs), 0.0)
+
+
 def _without_key(reply: RawReply, credentials: Credentials) -> RawReply:
     return reply if reply.status == 200 else structs.replace(reply, body=credentials.without_key(reply.body))
 
@@ -130,6 +140,22 @@ def _without_key(reply: RawReply, credentials: Credentials) -> RawReply:
 def load_policies(name: str | None) -> Mapping[bool, Policy]:
     """The policy with the guard off and on. Off, it still judges and records every call, and changes nothing."""
     return {False: load_policy(name, "observe"), True: load_policy(name, "enforce")}
+
+
+class _PricingRecorder(Struct, frozen=True):
+    """Records each exchange with its cost."""
+
+    recorder: Recorder
+    url: str
+
+    async def record(self, entry: Exchange | Trial) -> None:
+        await self.recorder.record(Prices().priced(entry, self.url) if isinstance(entry, Exchange) else entry)
+
+    async def commit(self, exchange: Exchange) -> bool:
+        return await self.recorder.commit(Prices().priced(exchange, self.url))
+
+    async def recall(self, key: str, agent: str) -> Sequence[PastTurn]:
+        return await self.recorder.recall(key, agent)
 
 
 @asynccontextmanager
@@ -141,6 +167,7 @@ async def open_dependencies(
     def on_state(up: bool, reason: str) -> None:
         notify("the recording is back" if up else f"the recording is down, so `callgate log` will have gaps: {reason}")
 
+    load_library()  # now, so that no trial's time includes it
     recoveries: list[Recovery] = []
     async with AsyncExitStack() as stack:
         stack.callback(_record_outcomes, db, recoveries, notify)
@@ -150,7 +177,11 @@ async def open_dependencies(
         stack.push_async_callback(recorder.close)
         reviewers = HttpReviewers()
         stack.push_async_callback(reviewers.close)
-        yield Dependencies(recorder, HttpApprovals(), reviewers=reviewers), upstream, recoveries
+        yield (
+            Dependencies(_PricingRecorder(recorder, target), HttpApprovals(), reviewers=reviewers),
+            upstream,
+            recoveries,
+        )
 
 
 def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:

@@ -93,13 +93,18 @@ class Loader:
             self._size_bytes += len(segment) + 100
 
 
-def chain(engine: Engine, key: str, agent: str = "") -> tuple[list[PastTurn], float]:
-    """Follows a stateful turn back to its history's start: the turns, oldest first, and when the oldest started."""
+def chain(
+    engine: Engine, key: str, agent: str = "", before: tuple[float, int] = (float("inf"), 0)
+) -> tuple[list[PastTurn], float]:
+    """Follows a stateful turn back to its history's start: the turns, oldest first, and when the oldest started.
+
+    Only turns count that are `before` this start time and `seq`.
+    """
     loader = Loader(engine)
     holders: dict[str, list[tuple[float, int]]] = {}
     turns: list[PastTurn] = []
     wanted: str | None = key
-    reached = (float("inf"), 0)
+    reached = before
     while wanted is not None:
         if wanted not in holders:
             holders[wanted] = engine.rows(_HOLDERS, [held_link(wanted, agent)])

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from callgate.core.approvals import Approval, Status
 from callgate.core.errors import UserError
-from callgate.core.exchanges import Exchange, Trial
+from callgate.core.exchanges import Exchange, PastTurn, Trial
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
 from callgate.recording import rollups, users, words
@@ -14,7 +14,7 @@ from callgate.recording.columns import AnyOf, all_of, storable
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, Params, Row
 from callgate.recording.figures import Aggregate
-from callgate.recording.loading import Loader, Recorded
+from callgate.recording.loading import Loader, Recorded, chain
 from callgate.recording.pruning import Pruned, prune
 
 __all__ = ["Pruned", "Recorded", "Store", "open_store"]
@@ -90,6 +90,11 @@ class Store:
         where = (tests or "true") + " and seq in (select seq from fault_rows)" * with_faults
         found = self.stream(f"select seq from exchanges where {where} order by started_at, seq", params)
         return self.load_many([seq for (seq,) in found])
+
+    def turns_before(self, recorded: Recorded, parent: str) -> list[PastTurn]:
+        """The stateful turns that led to an exchange, oldest first, as far back as they are known."""
+        started_at = self.value("select started_at from exchanges where seq = ?", [recorded.seq]) or 0.0
+        return chain(self._engine, parent, recorded.exchange.agent, (started_at, recorded.seq))[0]
 
     def trials(self, run: str | None = None) -> list[Trial]:
         rows = self.rows(

@@ -14,7 +14,7 @@ from msgspec import Struct
 from callgate.bench.bfcl import wheel
 from callgate.bench.bfcl.functions import Function, Signature, tool_name
 from callgate.bench.bfcl.scoring import AllowedCall, score_any_call, score_calls
-from callgate.bench.cases import BenchCase, LocalisedCase, Suite
+from callgate.bench.cases import BenchCase, LocalisedCase, Suite, digest_of
 from callgate.core import strictjson
 from callgate.core.errors import UserError
 from callgate.core.history import Message, Role
@@ -118,7 +118,9 @@ def _cases(folder: Traversable, category: str) -> Iterator[BenchCase]:
         if answers is not None and entry.id not in answers:
             raise UserError(f"{place}: `{entry.id}` has no answer in `possible_answer`")
         wanted = tuple(_wanted(entry, answers[entry.id], place)) if answers else ()
-        yield BenchCase(NAME, entry.id, LEVELS[category], {"en": _script(entry, wanted, category)}, category=category)
+        scripts = {"en": _script(entry, wanted, category)}
+        digests = {"en": digest_of(msgspec.to_builtins([entry, answers and answers[entry.id]]))}
+        yield BenchCase(NAME, entry.id, LEVELS[category], scripts, category=category, digests=digests)
 
 
 def _wanted(entry: _Question, answer: _Answer, place: str) -> Iterator[AllowedCall]:

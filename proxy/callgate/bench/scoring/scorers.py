@@ -1,4 +1,4 @@
-"""Scores a trial: a whole conversation, or the first call alone with partial credit.
+"""Scores a trial: a whole conversation, its next reply, or the first call alone with partial credit.
 
 A turn passes if each expected call was made, once what it waits for was known, nothing else was changed, and the
 answer says what it must. Further look-ups cost nothing, and neither does a rejected call that the model then put right.
@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from callgate.bench.cases import Score, StepScore, Transcript
+from callgate.bench.cases import CallBatch, PlayedTurn, Score, StepScore, Transcript
 from callgate.bench.languages import folded
 from callgate.bench.scoring import phrases
 from callgate.bench.scoring.task import ExpectedCall, ExpectedTurn, Task
@@ -212,6 +212,13 @@ def _answer_mistake(turn: ExpectedTurn, answer: str) -> str | None:
         return "did not say that it cannot do this"
     key = phrases.lacking(turn.answer, answer)
     return key and f"the answer lacks {quote(key)}"
+
+
+def score_next_reply(task: Task, transcript: Transcript) -> Score:
+    """Scores one reply, whose calls are not run, as a turn in which they all succeeded."""
+    played = transcript[0] if transcript else PlayedTurn()
+    steps = tuple(CallBatch(step.calls, ('{"ok": true}',) * len(step.calls)) for step in played.steps)
+    return score_conversation(task, (PlayedTurn(steps, played.answer),))
 
 
 def score_first_call(task: Task, transcript: Transcript) -> Score:

@@ -31,7 +31,7 @@ class ExpectedCall(Struct, frozen=True):
 
 
 class ExpectedTurn(Struct, frozen=True):
-    user: str
+    user: str = ""  # empty if the model goes on from a history
     calls: tuple[ExpectedCall, ...] = ()
     instead: Literal["answer", "ask", "refuse"] | None = None  # the right move, where no call is
     answer: str = ""  # a phrase

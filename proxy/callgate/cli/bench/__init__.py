@@ -1,14 +1,16 @@
 """`callgate bench`: its flags, and how their values are read."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+from callgate.cli.log.filters import filter_options
 from callgate.cli.options import db_option
+from callgate.core.errors import UserError
 
 
 def _comma_list(read: Callable[[str], Iterable[object]]) -> Callable[..., tuple[object, ...]]:
@@ -51,6 +53,16 @@ _COUNT = click.IntRange(1)
 _FORMATS = ["auto", "openai", "anthropic", "hermes", "mistral", "raw_json", "qwen_coder", "deepseek"]
 _FORMATS += ["glm", "gemma", "kimi", "harmony", "llama"]
 
+_OF_SUITES = ("suites", "lang", "levels", "cases", "max_steps", "guard", "data", "listing", "as_json")
+
+
+def _check_flags(ctx: click.Context, of_traffic: Collection[str]) -> None:
+    is_traffic = ctx.params["source"] is not None
+    for option in ctx.command.params:
+        is_given = ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
+        if is_given and option.name in (_OF_SUITES if is_traffic else of_traffic):
+            raise UserError(f"{option.opts[0]} {'is for suites, not for' if is_traffic else 'goes with'} --from")
+
 
 @click.command("bench")
 @click.option("--upstream", metavar="URL", help="An OpenAI-compatible base URL, or mock or mock:FILE.")
@@ -67,7 +79,7 @@ _FORMATS += ["glm", "gemma", "kimi", "harmony", "llama"]
 @click.option(
     "--cases", multiple=True, callback=_comma_list(_read_name), metavar="LIST", help="Ids, globs or BFCL categories."
 )
-@click.option("--limit", type=_COUNT, metavar="N", help="Only N cases of each suite, evenly spread.")
+@click.option("--limit", type=_COUNT, metavar="N", help="Only N cases of each suite, evenly spread; or N turns (100).")
 @click.option("--trials", default=1, type=_COUNT, metavar="N", show_default=True, help="Of each case and temperature.")
 @click.option(
     "--temperatures",
@@ -104,16 +116,28 @@ _FORMATS += ["glm", "gemma", "kimi", "harmony", "llama"]
 @click.option("--fail-under", callback=_to_rate, metavar="RATE", help="Exit with 1 if a model passes less; 0 to 1.")
 @click.option("--list", "listing", is_flag=True, help="List the cases and run nothing.")
 @click.option("--json", "as_json", is_flag=True, help="With --list: a JSON object for each case.")
+@click.option(
+    "--from", "source", metavar="DB", help="Send turns of this recording again. The options below choose them."
+)
+@click.option("--seed", default=0, type=int, metavar="N", show_default=True, help="Of the sample.")
+@click.option("--yes", "-y", is_flag=True, help="Send them without asking.")
+@filter_options(without=("--suite", "--level", "--case", "--trial"), model_flag="--recorded-model")
 @click.pass_context
 def command(ctx: click.Context, /, **given: Any) -> None:
-    """Measure how reliably a model calls tools.
+    """Measure how reliably a model calls tools, on a suite or on your own recorded traffic.
 
     The key, if the endpoint needs one, comes from OPENAI_API_KEY.
     """
     from callgate.cli.bench.flags import Flags, list_cases
 
-    flags = Flags(**given)
-    if flags.listing:
+    filters = {name: given.pop(name) for name in list(given) if name not in Flags.__struct_fields__}
+    _check_flags(ctx, ["seed", "yes", *filters])
+    flags = Flags(**given, filters=filters)
+    if flags.source is not None:
+        from callgate.cli.bench.traffic import measure_traffic
+
+        ctx.exit(measure_traffic(flags, flags.source))
+    elif flags.listing:
         list_cases(flags)
     else:
         from callgate.cli.bench.run import measure

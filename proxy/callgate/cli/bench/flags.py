@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 from msgspec import Struct
@@ -41,6 +41,19 @@ class Flags(Struct, frozen=True):
     fail_under: float | None
     listing: bool
     as_json: bool
+    source: str | None
+    seed: int
+    yes: bool
+    filters: dict[str, Any]  # of the recording
+
+    def endpoint(self) -> tuple[str, tuple[str, ...]]:
+        """The upstream and its models."""
+        if not self.upstream:
+            raise UserError("give --upstream: a base URL such as http://localhost:11434/v1, or mock")
+        models = tuple(dict.fromkeys(self.models or ["mock" if self.upstream.partition(":")[0] == "mock" else ""]))
+        if not all(model.strip() for model in models):
+            raise UserError("give --model: the name by which the endpoint knows the model")
+        return self.upstream, models
 
     def selection(self) -> Selection:
         return Selection(self.lang, self.levels, self.cases, self.limit)

@@ -3,8 +3,11 @@
 import asyncio
 import shlex
 import signal
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
+
+from msgspec import Struct
 
 from callgate import __version__
 from callgate.bench.cases import BenchCase, Suite
@@ -13,7 +16,7 @@ from callgate.bench.plan import Plan
 from callgate.bench.results import Conditions, TrialResult
 from callgate.bench.results_file import ResultsFile
 from callgate.bench.summary import summary
-from callgate.bench.tables import tables_of
+from callgate.bench.tables import Table, tables_of
 from callgate.bench.trials import Runner, TrialContext, load_policies, open_dependencies
 from callgate.cli.bench.flags import Flags
 from callgate.cli.bench.screen import notify, progress, show, show_table
@@ -28,14 +31,21 @@ _GUARDS = {"off": (False,), "on": (True,), "both": (False, True)}
 _INTERRUPTED = 130
 
 
+class Benchmark(Struct, frozen=True):
+    """A plan, and how its results are reported."""
+
+    plan: Plan
+    title: Callable[[Collection[TrialResult]], str]
+    notes: Sequence[str]
+    tables: Callable[[Collection[TrialResult]], Sequence[Table]] = tables_of
+    show_details: Callable[[ResultsFile], None] | None = None
+    is_private: bool = False  # its results quote recorded traffic
+
+
 def measure(flags: Flags) -> int:
     if flags.as_json:
         raise UserError("--json goes with --list; a benchmark's results are JSON Lines in --output")
-    if not flags.upstream:
-        raise UserError("give --upstream: a base URL such as http://localhost:11434/v1, or mock")
-    models = tuple(dict.fromkeys(flags.models or ["mock" if flags.upstream.partition(":")[0] == "mock" else ""]))
-    if not all(model.strip() for model in models):
-        raise UserError("give --model: the name by which the endpoint knows the model")
+    upstream, models = flags.endpoint()
     policies = load_policies(flags.policy)
     suites = flags.load_suites(by_default=["core"])
     chosen = flags.selection().of(suites)
@@ -43,7 +53,18 @@ def measure(flags: Flags) -> int:
         if not any(suite is kept for kept, _ in chosen):
             notify(f"{suite.name} has no such case, and is left out")
     plans = [(suite, _plan(flags, suite, cases, models, policies[True])) for suite, cases in chosen]
-    return run_async(_measure(flags, flags.upstream, plans, policies))
+    benchmarks = [Benchmark(plan, partial(_title, suite, plan), [suite.description]) for suite, plan in plans]
+    return run_benchmarks(flags, upstream, benchmarks, policies)
+
+
+def run_benchmarks(
+    flags: Flags, upstream: str, benchmarks: Sequence[Benchmark], policies: Mapping[bool, Policy]
+) -> int:
+    return run_async(_measure(flags, upstream, benchmarks, policies))
+
+
+def _title(suite: Suite, plan: Plan, results: Collection[TrialResult]) -> str:
+    return f"{suite.name} ({plan.language}): {len({each.case for each in results}):,} of {len(suite.cases):,} cases"
 
 
 def _plan(flags: Flags, suite: Suite, cases: Sequence[BenchCase], models: Sequence[str], policy: Policy) -> Plan:
@@ -61,22 +82,23 @@ def _plan(flags: Flags, suite: Suite, cases: Sequence[BenchCase], models: Sequen
 
 
 async def _measure(
-    flags: Flags, upstream: str, plans: Sequence[tuple[Suite, Plan]], policies: Mapping[bool, Policy]
+    flags: Flags, upstream: str, benchmarks: Sequence[Benchmark], policies: Mapping[bool, Policy]
 ) -> int:
     credentials, stop, status = Credentials(), asyncio.Event(), 0
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with open_dependencies(upstream, flags.db, notify) as (dependencies, opened, recoveries):
-        for suite, plan in plans:
-            with closing(_results_file(flags, plan)) as results_file:
+        for benchmark in benchmarks:
+            plan = benchmark.plan
+            with closing(_results_file(flags, benchmark)) as results_file:
                 context = TrialContext(
-                    plan, results_file.path.stem, dependencies, opened, policies, credentials, recoveries
+                    plan, results_file.path.stem, dependencies, opened, policies, credentials, recoveries, upstream
                 )
                 try:
                     await _play(context, results_file, flags, stop)
                 finally:
                     if results_file.results:
-                        _report(flags, suite, plan, results_file)
+                        _report(flags, benchmark, results_file)
             if stop.is_set():
                 kept = counted(len(results_file.results), "trial is", "trials are")
                 notify(f"interrupted; {kept} kept, and --resume goes on from there")
@@ -85,16 +107,20 @@ async def _measure(
     return status
 
 
-def _results_file(flags: Flags, plan: Plan) -> ResultsFile:
+def _results_file(flags: Flags, benchmark: Benchmark) -> ResultsFile:
+    plan = benchmark.plan
     if flags.resume:
         if results_file := ResultsFile.resume(flags.output, plan):
+            if edited := sorted(results_file.drop_edited(plan)):
+                named = ", ".join(edited[:5]) + ", …" * (len(edited) > 5)
+                notify(f"{counted(len(edited), 'case has', 'cases have')} changed, and will be played again: {named}")
             keys = plan.trial_keys()
             notify(
                 f"resuming {results_file.path}: {sum(map(results_file.is_done, keys))} of {len(keys)} trials are done"
             )
             return results_file
         notify(f"nothing to resume in {flags.output}, so starting afresh")
-    return ResultsFile.start(flags.output, plan)
+    return ResultsFile.start(flags.output, plan, is_private=benchmark.is_private)
 
 
 async def _play(context: TrialContext, results_file: ResultsFile, flags: Flags, stop: asyncio.Event) -> None:
@@ -111,17 +137,19 @@ async def _play(context: TrialContext, results_file: ResultsFile, flags: Flags, 
             playing.result()
 
 
-def _report(flags: Flags, suite: Suite, plan: Plan, results_file: ResultsFile) -> None:
+def _report(flags: Flags, benchmark: Benchmark, results_file: ResultsFile) -> None:
     results = results_file.results.values()
-    title = f"{suite.name} ({plan.language}): {len({each.case for each in results}):,} of {len(suite.cases):,} cases"
-    notes = [note for note in (suite.description, _conditions(flags), *_caveats(flags, plan, results_file)) if note]
-    tables, commands = tables_of(results), list(_commands(flags.db, results))
+    title, caveats = benchmark.title(results), _caveats(flags, benchmark.plan, results_file)
+    notes = [note for note in (*benchmark.notes, _conditions(flags), *caveats) if note]
+    tables, commands = benchmark.tables(results), list(_commands(flags.db, results))
     results_file.write_summary(summary(title, notes, tables, results, commands))
     show(title, "bold")
     for note in notes:
         show(note)
     for table in tables:
         show_table(table)
+    if benchmark.show_details:
+        benchmark.show_details(results_file)
     for line in ("", f"Results: {results_file.path}", f"Summary: {results_file.summary_path}", "Explore:"):
         show(line, wrap=False)
     for command in commands:

@@ -1,4 +1,4 @@
-"""`export`: whole exchanges as JSON Lines, or one row for each as CSV."""
+"""`export`: whole exchanges as JSON Lines, one row for each as CSV, or turns as tests."""
 
 import base64
 import csv
@@ -39,14 +39,28 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 @filter_options()
 @click.option("--failures", "failed", is_flag=True, help="Only exchanges with a finding or an error.")
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), help="[default: jsonl, or csv for a .csv file]")
+@click.option(
+    "--as",
+    "kind",
+    type=click.Choice(["cases", "suite"]),
+    help="Write cases for `policy test --cases`, or a suite for `bench`: YAML, or JSON for a .json file.",
+)
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
-def export(form: str | None, output: Path | None, as_json: bool, **filters: Any) -> None:
-    """Write exchanges as JSON Lines, bodies included, or as CSV."""
+def export(form: str | None, kind: str | None, output: Path | None, as_json: bool, **filters: Any) -> None:
+    """Write exchanges as JSON Lines, bodies included, or as CSV.
+
+    `--upstream replay:FILE` plays the JSON Lines again.
+    """
+    output = None if str(output) == "-" else output
+    if kind and (form or as_json):
+        raise UserError(f"--as {kind} writes YAML, or JSON to a .json file; leave out --format and --json")
+    if kind:
+        return _export_as(kind, output, filters)
     if as_json and form == "csv":
         raise UserError("give --json or --format csv, not both")
     is_csv = form == "csv" if form or as_json else bool(output and output.suffix.lower() == ".csv")
-    count, output = 0, None if str(output) == "-" else output
+    count = 0
     with open_filtered(**filters) as (store, where), _opened(output) as file:
         if is_csv:  # without the mark, Excel reads a file in the machine's own code page
             file.write(BOM * bool(output) + _csv_line(_CSV_COLUMNS))
@@ -58,6 +72,22 @@ def export(form: str | None, output: Path | None, as_json: bool, **filters: Any)
             note(why_nothing(store, where))
         elif output:
             note(f"Wrote {counted(count, 'exchange')} to {output}.")
+    return None
+
+
+def _export_as(kind: str, output: Path | None, filters: dict[str, Any]) -> None:
+    from callgate.cli.log.cases import written_as
+
+    with open_filtered(**filters) as (store, where):
+        if not (seqs := [seq for batch in queries.seqs_after(store, where) for seq in batch]):
+            raise UserError(why_nothing(store, where))
+        is_json = bool(output and output.suffix.lower() == ".json")
+        data, count, notes = written_as(kind, store, store.load_many(seqs), as_json=is_json)
+    with _opened(output) as file:
+        file.write(data)
+        file.flush()
+    for text in [f"Wrote {counted(count, 'case')} to {output}."] * bool(output) + notes:
+        note(text)
 
 
 def _exchanges(store: Store, where: Filter) -> Iterator[tuple[ExchangeRow, Exchange]]:

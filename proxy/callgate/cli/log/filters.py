@@ -69,11 +69,14 @@ _FILTERS: dict[str, dict[str, Any]] = {
 _SINGLE = ("--since", "--until", "--failed-results")  # any other may be repeated, and then takes each value
 
 
-def filter_options(*, without: tuple[str, ...] = (), only: tuple[str, ...] = ()) -> Callable[[_Command], _Command]:
+def filter_options(
+    *, without: tuple[str, ...] = (), only: tuple[str, ...] = (), model_flag: str = "--model"
+) -> Callable[[_Command], _Command]:
     def add(command: _Command) -> _Command:
         for name, settings in reversed(_FILTERS.items()):
             if name not in without and name in (only or _FILTERS):
-                command = click.option(name, multiple=name not in _SINGLE, **settings)(command)
+                names = (model_flag, "model") if name == "--model" else (name,)
+                command = click.option(*names, multiple=name not in _SINGLE, **settings)(command)
         return command
 
     return add

@@ -1,6 +1,6 @@
 """A policy's own tests: histories, calls and the verdicts that they should get."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -9,17 +9,16 @@ from typing import Any
 from msgspec import Struct
 
 from callgate.core import strictjson, yamlfile
-from callgate.core.calls import Call, Result, Tool
-from callgate.core.history import History, Message, Role
+from callgate.core.calls import Call, Tool
+from callgate.core.history import History
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.verdicts import Code, Person, Ruling, Verdict
+from callgate.core.written import StepError, read_call, read_history
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.judge import judge
 from callgate.guard.policy import Policy
 from callgate.guard.rollout.traffic import ReviewSource
-
-_SPEAKERS: tuple[Role, ...] = ("system", "user", "assistant")
 
 
 class Expectation(Struct, frozen=True):
@@ -82,41 +81,27 @@ def _mismatch(expected: Expectation, ruling: Ruling, asks: bool) -> str | None:
 
 
 def _case(document: YamlFile, data: Mapping[str, Any], given: Mapping[str, Any], where: Location) -> Case:
-    calls = tuple(_call(each, f"new{index}") for index, each in enumerate(given["calls"]))
-    offered = data.get("tools", dict.fromkeys(call.name for call in calls))
-    tools = {
-        name: Tool(name, None if schema is None else strictjson.encode(schema)) for name, schema in offered.items()
-    }
-    history = History(_history(document, given.get("history", ()), (*where, "history")))
+    calls = tuple(read_call(each, f"new{index}") for index, each in enumerate(given["calls"]))
+    try:
+        history = History(read_history(given.get("history", ())))
+    except StepError as error:
+        raise document.error([*where, "history", error.index], str(error)) from None
+    offered = given.get("tools", data.get("tools", dict.fromkeys(call.full_name for call in calls)))
+    namespaces = {call.namespace for call in (*calls, *(use.call for use in history.uses))}
+    tools = {name: _tool(name, schema, namespaces) for name, schema in offered.items()}
     now = _moment(document, given["now"], (*where, "now")) if "now" in given else None
     now = now or (_moment(document, data["now"], ("now",)) if "now" in data else None)
     fields = Expectation.__struct_fields__
     expectations = tuple(Expectation(**{key: each[key] for key in fields if key in each}) for each in given["calls"])
-    return Case(given["name"], where, now, Request(tools=tools, history=history), calls, expectations)
+    request = Request(tools=tools, history=history, reaskable=given.get("may_reask", True))
+    return Case(given["name"], where, now, request, calls, expectations)
 
 
-def _history(document: YamlFile, steps: Sequence[Mapping[str, Any]], where: Location) -> Iterator[Message]:
-    for index, step in enumerate(steps):
-        speakers = [role for role in _SPEAKERS if role in step]
-        if speakers and len(step) == 1:
-            yield Message(speakers[0], step[speakers[0]])
-        elif not speakers and "tool" in step and "result" in step:
-            call = _call(step, f"past{index}")
-            yield Message("assistant", calls=(call,))
-            yield Message("tool", results=(Result(call.id, _text(step["result"]), step.get("is_error", False)),))
-        else:
-            message = (
-                "a step is one of `system`, `user` or `assistant`, or a `tool` with its `result`; start each with `- `"
-            )
-            raise document.error([*where, index], message)
-
-
-def _call(given: Mapping[str, Any], call_id: str) -> Call:
-    return Call(call_id, given["tool"], _text(given.get("arguments", {})))
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else strictjson.dumps(value)
+def _tool(full_name: str, schema: object, namespaces: Collection[str]) -> Tool:
+    """A dot in a name parts it only where a call has that namespace."""
+    namespace = next((each for each in namespaces if each and full_name.startswith(f"{each}.")), "")
+    name = full_name.removeprefix(f"{namespace}.") if namespace else full_name
+    return Tool(name, None if schema is None else strictjson.encode(schema), namespace)
 
 
 def _moment(document: YamlFile, text: str, where: Location) -> float:

@@ -38,8 +38,13 @@ def sketch(content: Content) -> Sketch:
     fields = dict(content.body) if isinstance(content.body, dict) else {"input": content.body}
     history = [each for key in _HISTORIES if key in fields for each in _listed(fields.pop(key))]
     parts = [*map(_canonical, history), *map(_canonical, fields.items())]
-    words = _WORD.findall(parts[len(history) - 1][-20 * _WORDS :])[-_WORDS:] if history else []
+    words = words_of(parts[len(history) - 1]) if history else []
     return Sketch(content.route, array("q", set(map(hash, parts))), array("q", set(map(hash, words))))
+
+
+def words_of(text: str) -> list[str]:
+    """Its last words."""
+    return _WORD.findall(text[-20 * _WORDS :])[-_WORDS:]
 
 
 def _listed(value: Any) -> list[Any]:
@@ -52,12 +57,12 @@ def nearest(content: Content, sketches: Mapping[int, Sketch]) -> int:
 
     def likeness(seq: int) -> tuple[bool, float]:
         other = sketches[seq]
-        return other.route == live.route, _overlap(parts, other.parts) + _overlap(words, other.words)
+        return other.route == live.route, overlap(parts, other.parts) + overlap(words, other.words)
 
     return max(sketches, key=likeness)
 
 
-def _overlap(one: set[int], other: "array[int]") -> float:
+def overlap(one: set[int], other: "array[int]") -> float:
     shared = len(one.intersection(other))
     return shared / (len(one) + len(other) - shared or 1)
 

@@ -1,6 +1,7 @@
 """The recorded exchanges that can answer a request, and which of them to prefer."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,9 +10,10 @@ from callgate.core.errors import UserError
 from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.http import Headers, header
 from callgate.recording.privacy.credentials import REMOVED
-from callgate.recording.store import Store
+from callgate.recording.store import Recorded
 from callgate.upstreams.replay.differences import Sketch, sketch
 from callgate.upstreams.replay.matching import Content, content_of, has_marks, key_of
+from callgate.upstreams.replay.turns import Place, Position, position_of
 
 REPLAYED = "x-callgate-replayed"
 _STALE_HEADERS = ("date", "set-cookie", REPLAYED)
@@ -44,19 +46,21 @@ class Candidate(Struct, frozen=True):
 class ReplayIndex:
     """A recording's candidates, by the request that each answers."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, recording: Iterable[Recorded], label: str, *, by_turn: bool) -> None:
         self.candidates: defaultdict[bytes, list[Candidate]] = defaultdict(list)
         self.redacted: list[tuple[Content, Candidate]] = []  # requests with marks in them, which no key can find
         self.sketches: dict[int, Sketch] = {}  # by `seq`
+        self.turns: defaultdict[Place, list[tuple[Position, Content | None, Candidate]]] = defaultdict(list)
+        self.by_turn = by_turn
         bodiless = 0
-        for recorded in store.exchanges():
+        for recorded in recording:
             if recorded.kept == "metadata":
                 bodiless += 1
             elif answers := _answers(recorded.exchange):
                 self._add(recorded.seq, recorded.exchange, answers)
         if not self.sketches:
             why = "its policy had `record: metadata`, which keeps no bodies" if bodiless else "it holds no reply"
-            raise UserError(f"{store.label}: there is nothing to replay: {why}")
+            raise UserError(f"{label}: there is nothing to replay: {why}")
 
     def _add(self, seq: int, exchange: Exchange, answers: tuple[Answer, ...]) -> None:
         own, first = exchange.request, exchange.attempts[0]
@@ -73,10 +77,12 @@ class ReplayIndex:
             requests = [(own, replace(rank, is_as_asked=not is_tampered)), (replace(own, body=first.request), rank)]
         for request, its_rank in requests:
             candidate = Candidate(seq, exchange.id, its_rank, answers)
-            if has_marks(request):
-                self.redacted.append((content_of(request), candidate))
+            if marked := content_of(request) if has_marks(request) else None:
+                self.redacted.append((marked, candidate))
             else:
                 self.candidates[key_of(request)].append(candidate)
+            if self.by_turn and (position := position_of(request)):
+                self.turns[position.place].append((position, marked, candidate))
 
 
 def _answers(exchange: Exchange) -> tuple[Answer, ...]:
