@@ -91,8 +91,9 @@ def test_prompts_are_distinct_and_in_their_language():
     openings = Counter(script.turns[0][-1].text for script in SCRIPTS.values())
     assert max(openings.values()) == 1
     for name, script in SCRIPTS.items():
-        for message in (message for turn in script.turns for message in turn):
-            assert bool(CYRILLIC.search(message.text)) == name.endswith("/ru"), name
+        opening = [message["content"] for message in script.request["messages"]]
+        for text in (*opening, *(message.text for turn in script.turns for message in turn)):
+            assert bool(CYRILLIC.search(text)) == name.endswith("/ru"), name
 
 
 @every_script
