@@ -149,3 +149,60 @@ def test_everything_shows_once_in_order_on_pages_of_any_size(dialect, style, tmp
             assert list(shown(queries.timeline(store, name).steps)) == expected
             pages = [queries.timeline(store, name, start=at, limit=5) for at in range(0, len(agent.exchanges), 5)]
             assert list(shown(step for page in pages for step in page.steps)) == expected
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def model(text):
+    return {"role": "assistant", "content": text}
+
+
+def paid(call_id="a", amount=5):
+    call = {"id": call_id, "type": "function", "function": {"name": "transfer", "arguments": f'{{"amount":{amount}}}'}}
+    return {"role": "assistant", "tool_calls": [call]}
+
+
+def result(text, call_id="a"):
+    return {"role": "tool", "tool_call_id": call_id, "content": text}
+
+
+GO = user("go")
+HABITS = {
+    "a prefill joined to its reply": (
+        [([GO, model("Sure,")], model(" here")), ([GO, model("Sure, here"), user("more")], model("end"))],
+        [("more", None)],
+    ),
+    "a reply thrown away": ([([GO], model("one")), ([GO, user("more")], model("end"))], [("more", None)]),
+    "a sub-agent in between": (
+        [([GO], model("one")), ([user("title?")], model("T")), ([GO, model("one"), user("more")], model("end"))],
+        [("more", None)],
+    ),
+    "ids of the client's own": ([([GO], paid()), ([GO, paid("z"), result("ok", "z")], model("end"))], [("ok", None)]),
+    "arguments that a person changed": (
+        [([GO], paid()), ([GO, paid(amount=4), result("ok")], model("end"))],
+        [('{"amount":4}', "edited"), ("ok", None)],
+    ),
+    "an old result cleared": (
+        [
+            ([GO], paid()),
+            ([GO, paid(), result("ok")], model("one")),
+            ([GO, paid(), result("[cleared]"), model("one"), user("more")], model("end")),
+        ],
+        [("[cleared]", "edited"), ("more", None)],
+    ),
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_an_agent_that_rewrites_its_history_adds_only_what_is_new(habit, tmp_path):
+    (turns, expected), policy, exchanges = HABITS[habit], policy_from(tmp_path, {}), []
+    for history, message in turns:
+        reply = json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]}).encode()
+        exchange = asyncio.run(play(policy, "chat", wire.request("chat", messages=history), [reply]))
+        exchanges.append(replace(exchange, conversation_id="talk"))
+    write_all(database := str(tmp_path / "talk.db"), exchanges)
+    with open_store(database) as store:
+        last = queries.timeline(store, "talk").steps[-1]
+    assert [(entry.text, entry.change) for entry in last.entries] == expected

@@ -167,7 +167,7 @@ class TimelinePrinter:
             if finding.expression:
                 yield from self._entry("  requires", self._text(finding.expression, _ARGUMENT_CHARS))
             if finding.reads:
-                yield from self._entry("  but", "; ".join(read_by(finding, ruling)))
+                yield from self._entry("  given", "; ".join(read_by(finding, ruling)))
         if repaired := ruling.repaired:
             became = self._text(readable(repaired.arguments), _ARGUMENT_CHARS)
             yield from self._entry("  became", repaired.full_name, became)
