@@ -74,7 +74,7 @@ def read_export(path: Path) -> list[Recorded]:
     found: dict[str, Recorded] = {}
     for place, (line, value) in enumerate(_values(path)):
         try:
-            given = msgspec.convert(value, _Line)
+            given = msgspec.convert(value, _Line, strict=False)
             found.setdefault(given.id, Recorded(_exchange(given), place, given.turn, given.kept))
         except ValueError as error:
             raise _error(path, line, f"this is not an exported exchange ({error}); {_ADVICE}") from None
