@@ -1,5 +1,7 @@
 """In real Chromium. Any complaint of the browser's, such as a breach of the content policy, fails the test."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -41,7 +43,7 @@ def test_two_clicks_lead_from_an_invented_value_to_the_argument_and_the_reask(pa
 def test_a_bar_lists_the_exchanges_of_its_time(page):
     page.goto("/?run=release-41")
     bar = page.get_by_role("group", name="Exchanges over time").locator("a").first
-    counted = sum(int(line.split(": ")[1]) for line in bar.locator("title").text_content().splitlines()[1:])
+    counted = sum(map(int, re.findall(r": (\d+)", bar.locator("title").text_content())))
     bar.click()
     expect(page.locator("tbody tr")).to_have_count(counted)
 
