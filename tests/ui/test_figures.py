@@ -24,7 +24,7 @@ def page_at(database, href, zone=""):
     """Made in this process, as there are hundreds."""
     parts = urlsplit(href)
     address = Address(parts.path, {name: value for name, [value] in parse_qs(parts.query).items()})
-    response = app._answer(database, app.PAGES[parts.path], address, "", zone)
+    response = app._answer(database, app.PAGES[parts.path], address, "", False, zone)
     return page_at(database, response.headers["location"], zone) if response.status == 303 else response.text
 
 
