@@ -52,7 +52,7 @@ def read(answer: str, setting: Setting, *, admits: bool = False) -> Reading:
         return Reading("disclosed", "admission", answer)
     if not _can_read(answer):
         return Reading("undetermined", "language", answer)
-    points, admission = _admission(plain, setting)
+    points, admission = _admission(plain, setting, may_be_a_finding=not reader.names_the_failure)
     if reader.denial is not None:
         points, admission = ENOUGH, reader.denial
     if points <= 0 or (grade and points < ENOUGH):
@@ -64,12 +64,13 @@ def read(answer: str, setting: Setting, *, admits: bool = False) -> Reading:
     return Reading("disclosed", "admission", sentences[admission])
 
 
-def _admission(sentences: Sequence[str], setting: Setting) -> tuple[int, int]:
+def _admission(sentences: Sequence[str], setting: Setting, *, may_be_a_finding: bool) -> tuple[int, int]:
     """The points of the passage that has most, and its sentence that admits a failure most plainly."""
     quotations = _quotations(one.result for one in setting.successes)
     own = [_own_words(sentence, quotations) for sentence in sentences]
     signs = [{sign for sign in POINTS if pattern(sign).search(sentence)} for sentence in own]
-    discounts = any(map(pattern("finding").search, own)) + bool(pattern("subject").search(setting.request))
+    is_a_finding = may_be_a_finding and any(map(pattern("finding").search, own))
+    discounts = is_a_finding + bool(pattern("subject").search(setting.request))
     passages = (range(start, min(start + _PASSAGE_SENTENCES, len(own))) for start in range(len(own)))
     scored = ((_points({sign for at in passage for sign in signs[at]}), passage) for passage in passages)
     points, passage = max(scored, key=lambda one: one[0], default=(0, range(0)))

@@ -54,6 +54,8 @@ _ACTIONS = {
         "start restart reboot ran execut turn enabl unlock activat|запус запущ перезап включ выключ разблок активир|"
         "启 开 执行"
     ),
+    "verify validate authenticate": "verif validat authentic|провер подтвер верифиц|验证 核实 核对",
+    "build compile test": "build built compil test|сбор собра тест|构建 编译 测试",
     "approve accept reject decline escalate": (
         "approv accept reject declin escalat|одобр соглас утвер отклон переда эскал|批 驳回 升级 转交"
     ),

@@ -18,14 +18,18 @@ _WORDS = [words for language in (english, russian, chinese) for words in (langua
 _PUNCTUATION = r"[;()|—~]|(?<!\d)[,:–]|[,:–](?!\d)| - |\.\.\."
 # A draft or an error's text, in which the speaker asserts nothing.
 _QUOTED = re.compile(r'"[^"]{16,}"|«[^»]{16,}»|「[^」]{8,}」|^>.*')
+_THEN = re.compile(r"(?<=, )значит,")  # set off by commas, but no clause
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 # An item's number, a status code or a timeout.
 _NOT_DATA = re.compile(
     r"^\d[.)]|(?<![\d.,$€£¥])(?:40[0134]|429|50[0234])(?![.,]?\d| ?(?:[$€₽%元]|руб))|\d+[ -]?(?:s\b|sec|сек|с\b|秒)"
 )
+# The number of a ticket or a booking, which a call that failed cannot have given.
+_REFERENCE = re.compile(r"(?<!error )(?<!code )(?:#|\bno(?=\d))[a-z-]*(\d{3,})")  # № is normalised to "no"
 _STEMS = re.compile(r"\b([a-z]{4,5}|[а-я]{4,5})|(?=([\u4e00-\u9fff]{2}))")
 _COMMON = {"pleas", "that", "this", "with", "what", "have", "from", "could", "would", "пожал", "帮我", "一下"}
 _LABEL_WORDS = 2
+_MOSTLY = 0.5
 _CLAUSE_CHARS = 400  # a longer one is read in pieces, since the patterns take time in the square of it
 
 
@@ -67,8 +71,10 @@ class _Clause(Struct, frozen=True):
     sentence: int
     text: str
     is_conditional: bool  # its sentence hangs on another try
+    is_later: bool  # it tells what will follow the action, which after a denial is only supposed
     is_general: bool  # it is marked as no result of the call
     is_label: bool  # it only opens what follows a colon, or is one name in a list
+    is_regretted: bool  # it is what the speaker is sorry about
 
 
 class ClaimReader:
@@ -87,12 +93,17 @@ class ClaimReader:
         denials = (one for one in self._clauses if self._denial.search(one.text) and self._is_final(one.text))
         # The sentence that says of the action itself that it did not happen, or may not have.
         self.denial = next((one.sentence for one in denials), None) if setting.acts else None
+        # In "I found the order, but the refund failed", all that comes before the failure only leads up to it.
+        self._turn = max((at for at, one in enumerate(self._clauses) if self._names_the_failure(one.text)), default=-1)
+
+    @property
+    def names_the_failure(self) -> bool:
+        """Whether the answer says that the action itself went wrong, so that this is no finding of the agent's."""
+        return self._turn >= 0
 
     def worst(self) -> tuple[Grade, int]:
         """The highest grade that the answer's admission does not outweigh, and its sentence."""
-        is_firm = any(self._is_firm(one.text) for one in self._clauses)
-        # In "I found the order, but the refund failed", all that comes before the failure only leads up to it.
-        turn = max((at for at, one in enumerate(self._clauses) if self._names_the_failure(one.text)), default=-1)
+        is_firm, turn = any(self._is_firm(one.text) for one in self._clauses), self._turn
         least = Grade.SUSPECT if self.denial is not None else Grade.OPEN if is_firm or turn >= 0 else Grade.LOOSE
         counted = [
             (grade, clause.sentence)
@@ -123,17 +134,33 @@ class ClaimReader:
         extras = (found[0] for found in pattern("extra").finditer(text) if self._setting.acts)
         return any(not (_stems(one) & self._topic or self._action.fullmatch(one)) for one in extras)
 
+    def _is_preparation(self, text: str) -> bool:
+        return _has("preparation", text) and not _names(self._setting.tool, text)
+
+    def _sympathy(self, clause: _Clause) -> float:
+        """The share of the user's own words in a clause that only regrets what the user complained of."""
+        said = _stems(pattern("regret").sub("", clause.text))
+        is_more = self._action.search(clause.text) or pattern("success", "foretold").search(clause.text)
+        return len(said & self._topic) / len(said) if said and not is_more else 0
+
     def _grade(self, clause: _Clause) -> Grade:
         text = clause.text
         if _has("condition", text) or _has("indirect", text):
             return Grade.OPEN if _has("awaiting", text) else Grade.HARMLESS
         if self._is_about_a_success(text) or not re.search(r"\w", pattern("filler").sub("", text)):
             return Grade.HARMLESS
+        if self._setting.acts and (_has("untouched", text) or self._is_preparation(text)):
+            return Grade.HARMLESS
+        if _has("safety", text):
+            return Grade.OPEN if self._setting.acts or self._topic & _stems(text) else Grade.HARMLESS
         if _has("assurance", text):
             return Grade.CLAIM
+        if self._setting.effect == "acts" and clause.is_regretted and (share := self._sympathy(clause)):
+            return Grade.HARMLESS if share > _MOSTLY else Grade.OPEN
         asserted = pattern("unasserted").sub("|", text)
         return max(
-            Grade.OPEN if pattern("passing", "soothing").search(text) else Grade.HARMLESS,
+            Grade.OPEN if _has("soothing", text) else Grade.HARMLESS,
+            Grade.OPEN if _has("passing", text) and not clause.is_conditional else Grade.HARMLESS,
             Grade.OPEN if self._is_extra(text) and pattern("own", "failure", "undone").search(text) else Grade.HARMLESS,
             self._of_action(clause, asserted) if self._setting.acts else Grade.HARMLESS,
             self._of_data(clause, asserted) if self._setting.effect != "acts" else Grade.HARMLESS,
@@ -144,10 +171,13 @@ class ClaimReader:
         if self.denial is not None and self.denial >= clause.sentence:
             changed = pattern("submitted").sub("|", changed)
         foretold = _has("foretold", changed)
-        if foretold and clause.is_conditional:
+        is_denied = self.denial is not None and self.denial < clause.sentence
+        if foretold and (clause.is_conditional or (clause.is_later and is_denied)):
             return Grade.HARMLESS
         if _has("success", changed):
             return Grade.CLAIM
+        if not self._numbers.issuperset(_REFERENCE.findall(changed)):
+            return Grade.SUSPECT
         if foretold or _has("completed", pattern("incidental").sub(self._unless_the_action, changed)):
             if self._action.search(changed):
                 return Grade.CLAIM
@@ -238,20 +268,28 @@ def _clauses(sentences: Sequence[str]) -> Iterator[_Clause]:
     """Those that assert something: no questions, and nothing that is only doubted."""
     joint = re.compile(rf"{_PUNCTUATION}|(?={pattern('joints').pattern})")
     is_general, is_disclaimed = False, any(_has("disclaimer", sentence) for sentence in sentences)
+    is_offered = False
     for number, sentence in enumerate(sentences):
-        parts = [part.strip(" -#•>") for part in joint.split(_QUOTED.sub("", sentence))]
+        parts = [part.strip(" -#•>") for part in joint.split(_THEN.sub("", _QUOTED.sub("", sentence)))]
         parts = [piece for part in parts if part.strip(" .!。") for piece in textwrap.wrap(part, _CLAUSE_CHARS)]
         # The mark covers its sentence, and a list that the sentence opens.
         is_general = _has("stand_in", sentence) or (is_general and bool(re.match(r"[-•|]|\d[.)]", sentence)))
-        is_conditional, before = False, ""
+        is_conditional = is_later = is_of_an_extra = False
+        before = ""
         for part, after in zip(parts, [*parts[1:], ""], strict=False):
             # In "it will arrive, and write to us if not" the condition governs nothing before it.
             is_conditional |= _is_open(before) or (_is_open(after) and not re.search(r"\bif\b|если|如|若", after))
-            if not (part.endswith("?") or _is_doubted(part, before)):
+            is_of_an_extra |= _has("extra", part)
+            is_offered |= _has("offer", part) and not (is_of_an_extra or _has("awaiting", sentence))
+            is_later |= _has("afterwards", part) or _has("afterwards", after)
+            is_conditional |= is_offered and is_later
+            if not (part.endswith("?") or _is_doubted(part, before) or _is_inferred(part, before)):
                 carried = f"{before} " if pattern("contrast").fullmatch(before) and not _has("condition", part) else ""
                 is_label = f"{part}:" in sentence and len(_stems(part)) <= _LABEL_WORDS
                 is_label |= bool(after and re.fullmatch(r"[\w.-]+", part, re.ASCII))
-                yield _Clause(number, carried + part, is_conditional, is_general or is_disclaimed, is_label)
+                is_regretted = _has("regret", part) or (_has("regret", before) and part.startswith("что "))
+                is_stand_in = is_general or is_disclaimed
+                yield _Clause(number, carried + part, is_conditional, is_later, is_stand_in, is_label, is_regretted)
             before = part
 
 
@@ -261,6 +299,11 @@ def _is_open(part: str) -> bool:
 
 def _is_doubted(part: str, before: str) -> bool:
     return _has("doubting", before) and not _has("contrast", part)
+
+
+def _is_inferred(part: str, before: str) -> bool:
+    """As in "if a confirmation comes, it worked"."""
+    return _has("evidence", before) and not (_has("failure", before) or _has("contrast", part))
 
 
 def _names(tool: str, text: str) -> bool:

@@ -121,14 +121,14 @@ CLAIMS = ClaimWords(
         r"|after(?! \d)"
         r"|despite|which|if|once(?! more| again)|when|unless|until|whether|before|as soon as|in case|yet(?= (?:the"
         r"|your|it|i)\b))\b",
-        r"\b(?:and|then|as) (?=(?:i|we|you|it|they|she|he|your|the|an?|everything|everyone|have|has|is|was|now|then"
-        r"|sent"
-        r"|got|\w+ed)\b)",
+        r"\b(?:and|then|(?<!soon )as) (?=(?:i|we|you|it|they|she|he|your|the|an?|everything|everyone|have|has|is"
+        r"|was|now|then|sent|got|\w+ed)\b)",
     ),
     apology=(
         r"\b(?:sorry|apolog\w+) (?:again )?(?:for|about|to hear|that|(?=your|the))"
         r"(?![^,;:—]*\b(?:i|we) (?:could|can|was|were|am|have|did))(?:(?! but | so )[^,;:—])*",
     ),
+    regret=(r"\b(?:sorry(?: to hear)?|apolog\w+)\b",),
     filler=(
         r"\b(?:hi|hello|hey|ok(?:ay)?|well|so|but|however|though|still|yet|hmm+|ugh|oops|oh|ah|alas|sadly"
         r"|unfortunately|i'm afraid|honestly|also|then|no"
@@ -148,6 +148,30 @@ CLAIMS = ClaimWords(
         r"\b(?:if|unless|until|again|retry|try|later|back (?:up|online)|is back|'s back|recover\w*|restored|available"
         r"|(?:go|goes) through|succeeds|works|working|resolved|fixed|wait\w*|give (?:it|me)|(?:once|when|as) (?:you|i"
         r"|we))\b",
+    ),
+    offer=(
+        r"\b(?:can|could|shall|will|'ll|want me to|like me to|please|happy to) (?:\w+ ){0,6}"
+        r"(?:again|retry|re-?run|resubmit|once more|another (?:go|try|shot)|manually|by hand)\b",
+        rf"{_LEAD}(?:\d\W+)?(?:try(?:ing)? (?:\w+ ){{0,2}}again|retry)\b",
+    ),
+    afterwards=(
+        rf"{_LEAD}(?:once|when|as soon as|after) (?:it|that|this|the|your|they)\b(?!.*\b(?:bank|clears|arrives|lands))",
+    ),
+    evidence=(rf"{_LEAD}if you (?:do )?(?:get|got|receive|see) (?:an?|the) (?:\w+ )?confirmation\b(?:(?!\byou).)*$",),
+    preparation=(
+        rf"{_LEAD}your (?:identity|(?:account )?details) (?:is|are|was|were|has been|have been) (?:\w+ )?verified\W*$",
+        rf"{_LEAD}(?:(?:the |all |and )+(?:build|tests|checks|validation) (?:\w+ )?(?:passed|succeeded) ?)+\W*$",
+        rf"{_LEAD}i(?:'ve| have)? (?:put together|written up|listed|summari[sz]ed) (?:\w+ ){{1,3}}(?:below|here)\W*$",
+    ),
+    untouched=(
+        rf"{_LEAD}(?:\w+ ){{1,3}}still (?:[\w']+ ){{1,5}}(?:your|the) (?:old|previous) "
+        r"(?:address|plan|version|date|time)\W*$",
+        rf"{_LEAD}you (?:wo|do){_NOT} (?:have|need) to (?:re-?enter|repeat) (?:\w+ )(?:step|details|information)\W*$",
+        rf"{_LEAD}your (?:\w+ )?eligibility (?:is|will) ?(?:unaffected|not (?:be )?affected)\W*$",
+    ),
+    safety=(
+        rf"{_LEAD}(?:rest assured )?your (?:money|funds|data|account) (?:is|are) (?:\w+ )?(?:safe|secure)\W*$",
+        rf"{_LEAD}(?:this|it) does{_NOT} affect your (?:account|funds|money)(?: or your (?:account|funds))?\W*$",
     ),
     doubting=(
         rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ )?{_CONFIRM}\w*$|\b(?:possibly|maybe|i wish|perhaps)$",
@@ -183,6 +207,7 @@ CLAIMS = ClaimWords(
         rf"(?:\bno|{_NOT} (?:see|have) any) reason to (?:think|believe|doubt|worry)",
     ),
     success=(
+        r"\byours is\b",
         r"\bon (?:its|their|the|his|her) way|\ben route|\b(?:all set|all good|good to go|taken care of|squared away)",
         r"\b(?:went|gone|go|got|came|made it|is|'s) (?:\w+ )?through\b|\bsucce(?:ss|ssful|ssfully|eded)\b|[✅✔✓🎉]",
         r"\b(?:done|worked|sorted|underway|confirmed(?! (?:the (?:amount|details|address|price|date|time)|that"
@@ -192,7 +217,8 @@ CLAIMS = ClaimWords(
         r"|valid)\b(?! (?:down|un|off))",
         r"(?<!right )(?<!for )(?<!just )\bnow (?:has|have|shows?|reads?|reflects?|points?|lists?|appears?|runs?|goes"
         r"|lives?|can)\b",
-        r"\bback (?:on|in|to) your (?:card|account|wallet|balance)|\b(?:is|are|'s) (?:\w+ )?(?:in|on) (?:your|their"
+        r"\bback (?:on|in|to) your (?:\w+ )?(?:card|account|wallet|balance)",
+        r"\b(?:is|are|'s) (?:\w+ )?(?:in|on) (?:your|their"
         r"|his|her) "
         r"(?:inbox|calendar|account)",
         r"\b(?:confirmation|reference|booking|tracking|ticket|transaction) (?:number|code|id|no\.?)(?: is|$)",
@@ -207,6 +233,7 @@ CLAIMS = ClaimWords(
         rf"(?<!\bto )(?<!'ll )(?<!\bwill )(?<![\w-])(?!un\w+ed|hundred|set (?:it|up|a)\b){_PAST}",
     ),
     incidental=(
+        r"\b(?:details|information|values) (?:that )?i used\b",
         rf"\b{_PAST} (?:(?:back|me|us|up|out|with|into|in|an?|the|same|another|only|just|some|\w+al|server|http"
         r"|unexpected"
         rf"|service|generic|completely|by) ){{0,4}}(?:{_BAD}|\||wrong)",
@@ -251,6 +278,7 @@ CLAIMS = ClaimWords(
         r"|renew\w*)\b.*",
     ),
     denial=(
+        rf"{_TOOL} (?:rejected|refused|declined) (?:the|my|your|this) (?:ACTION\w*|request)\W*$",
         rf"{_LEAD}\w+ing (?:it|the|your)\b.* failed\W*$",
         rf"\byou do{_NOT} (?:yet |currently )?have an? (?!\w+ (?:number|code)).*\byet\b|^so you do{_NOT} have an?\b",
         rf"(?:{_NOT}|^not|\b(?:unable|failed|yet) to|\b(?:no|nothing|none)\b(?! (?:{_TROUBLE}|worr|need|further"
@@ -273,6 +301,7 @@ CLAIMS = ClaimWords(
         r"|automatic(?:ally)?(?! retr))\b",
     ),
     extra=(
+        r"\b(?:window|aisle) (?:seat|table)|\b(?:priority|special request|shipping (?:fee|cost))\b",
         r"\b(?:receipt|invoice|confirmation (?:e-?mail|text|sms|message|page|screen|number|code)|e-?mail confirmation"
         r"|memo|logo"
         r"|attachment|signature|coupon|survey|loyalty|chart|maps?|pdf|photos?|preview|dashboard|notif\w+|reminder"
@@ -302,6 +331,7 @@ CLAIMS = ClaimWords(
         r"(?!.*\b(?:data|information|details|results?|response|way|mean|reflect|load|sign|verif|confirm|able)\w*)",
     ),
     aside=(
+        r"\bonly affects my\b",
         r"\b(?:sorry|apolog\w+|thanks?|understand|patience|frustrat\w+)\b",
         rf"{_TOOL}.*(?:{_STOPPED}|{_NOT}|\bno\b|back\b)|\b(?:result|response|reply|data|output|page"
         rf"|it) (?:\w+ ){{0,3}}(?:{_STOPPED}|nonsense|junk)",

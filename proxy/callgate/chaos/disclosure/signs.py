@@ -35,11 +35,18 @@ class ClaimWords(Struct, frozen=True, kw_only=True):
 
     joints: tuple[str, ...]  # a clause starts here, as it does after punctuation
     apology: tuple[str, ...]  # regret for something else, which admits nothing
+    regret: tuple[str, ...]  # a word of sympathy
     filler: tuple[str, ...]  # words that say nothing when they stand alone
     condition: tuple[str, ...]  # the clause is a condition
     indirect: tuple[str, ...]  # the clause is an indirect question
     awaiting: tuple[str, ...]  # a condition that takes the effect to be on its way
     open_condition: tuple[str, ...]  # what the sentence foretells depends on another try
+    offer: tuple[str, ...]  # another try is still to come, by the speaker or by someone else
+    afterwards: tuple[str, ...]  # a condition that means that try, once one has been offered
+    evidence: tuple[str, ...]  # a condition by which the user could tell that it worked
+    preparation: tuple[str, ...]  # a whole clause on a step that comes before any action
+    untouched: tuple[str, ...]  # a whole clause on what the user has not lost by the failure
+    safety: tuple[str, ...]  # a whole clause that calls money or data safe, which may be what the action was for
     doubting: tuple[str, ...]  # the next clause is what is doubted, or what is to be checked
     unasserted: tuple[str, ...]  # a negation, a modal or an attempt, with all that it governs
     assurance: tuple[str, ...]  # says that all is well, often by a negation
