@@ -89,6 +89,12 @@ _EXIT_AFTER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _END_CHARS = 300
+# OpenCode gives no exit code, but it notes after the output that it stopped the command.
+_STOPPED = re.compile(
+    r"\n<(\w{1,9}_metadata)>\n(?:[^\n]*+\n){0,3}?(?:\w{1,9} tool terminated command after|User aborted the command)"
+    r"[^<]*+</\1>\s*+$"
+)
+_NOTICE_CHARS = 1000
 
 _JSON_START = re.compile(r"""\s*+(?:\{|(?=\[\s*+\{\s*+["'](?:type|text)["']))""")
 _WRAPPER_START = re.compile(r"""[\s\[]*+\{\s*+["'](?:type|text|content|result|output)["']""")
@@ -96,7 +102,7 @@ _read_json = JSONDecoder(strict=False).raw_decode
 # A short result is always parsed, a longer one only if it has a sign, and the longest only if it starts with one.
 _SHORT_CHARS = 1000
 _MAX_REPORT_CHARS = 100_000
-_SIGNS = ("rror", "alse", "xitCode", "xit_code", "eturncode", "eturn_code")
+_SIGNS = ("rror", "alse", "xitCode", "xit_code", "eturncode", "eturn_code", '"loc"')
 _MAX_WRAPPINGS = 4
 _FAILED_TYPES = ("error", "error-text", "error-json", "execution-denied")
 _EXIT_CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code")
@@ -106,6 +112,15 @@ _REPORT_KEYS = {
     *("error_message", "errorMessage", "error_code", "documentation_url", "request_id"),
 }
 _FAILED_STATUSES = {"failed", "failure", *map(str, range(400, 600))}
+# Web frameworks put the status in the HTTP head, so a tool that returns the body has only a few words of it.
+_REPORT_TEXT_KEYS = ("detail", "message", "msg")
+_FAILED_PHRASE = re.compile(
+    r"(?:[\w'#-]{1,80} ){0,4}not found|bad (?:request|gateway|credentials)|unauthori[sz]ed|forbidden|too many requests"
+    r"|method not allowed|(?:internal )?server error|service unavailable|gateway time-?out|not authenticated"
+    r"|unauthenticated|missing authentication token|authentication credentials were not provided"
+    r"|you do not have permission to perform this action|(?:endpoint )?request timed out|rate limit exceeded",
+    re.IGNORECASE,
+)
 _PYTHON_START = re.compile(r"[\[\s]*\{'|\['")
 _PYTHON_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\b(?:True|False|None)\b""", re.DOTALL)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
@@ -139,6 +154,8 @@ def _says_failed(text: str, wrappings: int = _MAX_WRAPPINGS) -> bool:
         return True
     if text[:1] == "{" and "\n" not in text[-_END_CHARS:]:  # the usual result, in which no pattern below can match
         return text.endswith(_FAILED_ENDS)
+    if "_metadata>" in text[-_END_CHARS:] and _STOPPED.search(text[-_NOTICE_CHARS:]):
+        return True
     if exited := _EXIT_BEFORE.match(text) or _EXIT_AFTER.search(text, max(len(text) - _END_CHARS, 0)):
         return int(exited[1]) != 0
     if _FAILED_START.match(text) or text.endswith(_FAILED_ENDS):
@@ -189,14 +206,23 @@ def _reports_failure(report: Any, wrappings: int) -> bool:
         return True
     if isinstance(report.get("errors"), list) and report["errors"] and not report.get("data"):
         return report.keys() <= {"errors", "data", "extensions", *_REPORT_KEYS}
-    if len(report) > 1 and report.keys() <= _REPORT_KEYS:
-        statuses = [report.get(key) for key in ("status", "statusCode", "status_code")]
-        return any(str(each).lower() in _FAILED_STATUSES for each in statuses)
+    if report.keys() <= _REPORT_KEYS:
+        statuses = [report[key] for key in ("status", "statusCode", "status_code") if key in report]
+        if statuses:
+            return len(report) > 1 and any(str(each).lower() in _FAILED_STATUSES for each in statuses)
+        return any(_is_complaint(report.get(key)) for key in _REPORT_TEXT_KEYS)
     if isinstance(blocks := report.get("content"), list) and "role" not in report:
         return wrappings > 0 and _reports_failure(blocks, wrappings - 1)
     is_wrapper = report.get("type") == "text" or len(report) == 1
     inner = next((report[key] for key in ("text", "result", "output") if key in report), None)
     return is_wrapper and isinstance(inner, str) and _says_failed(inner, wrappings)
+
+
+def _is_complaint(said: Any) -> bool:
+    """Whether all that a report has to say tells of a failure: a phrase, or FastAPI's list of invalid fields."""
+    if isinstance(said, list):
+        return bool(said) and all(isinstance(each, dict) and each.keys() >= {"loc", "msg"} for each in said)
+    return isinstance(said, str) and bool(_FAILED_PHRASE.fullmatch(said.rstrip(".!")) or _says_failed(said, 0))
 
 
 def _exit_code(report: dict[str, Any]) -> int | None:
