@@ -203,6 +203,27 @@ def test_fragments_of_reasoning_details_are_joined_for_a_reask_and_encrypted_par
     assert turn["reasoning_details"] == [{**said, "text": "It is urgent.", "signature": "c2ln"}, *sealed]
 
 
+@pytest.mark.parametrize("beside_signature", ["", "It is urgent."])
+def test_litellms_pieces_of_thinking_are_whole_blocks_in_a_reask(through, beside_signature):
+    def block(said, signature=""):
+        return {"type": "thinking", "thinking": said, "signature": signature}
+
+    hidden = {"type": "redacted_thinking", "data": "b25l"}
+    pieces = [
+        block("It is "),
+        block("urgent."),
+        block(beside_signature, "c2ln"),
+        hidden,
+        block("So"),
+        block("", "dHdv"),
+    ]
+    deltas = ({"thinking_blocks": [one], "provider_specific_fields": {"thinking_blocks": [one]}} for one in pieces)
+    first = stream(*map(chunk, deltas), part("{}", W, id="a", index=0))
+    exchange = through("chat", first, wire.reply("chat", GOOD, stream=True))[0]
+    turn = json.loads(exchange.attempts[1].request)["messages"][1]
+    assert turn["thinking_blocks"] == [block("It is urgent.", "c2ln"), hidden, block("So", "dHdv")]
+
+
 def test_a_name_in_every_delta_does_not_have_the_arguments_parsed_at_each(through, monkeypatch):
     parsed, loads = [], strictjson.loads
     monkeypatch.setattr(strictjson, "loads", lambda *given: parsed.append(given) or loads(*given))

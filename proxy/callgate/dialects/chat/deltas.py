@@ -18,6 +18,7 @@ from callgate.dialects.documents import (
 from callgate.dialects.streams import is_object, join_arguments
 
 TEXT_KEYS = ("content", "reasoning_content", "reasoning", "reasoning_text", "refusal")
+THINKING_BLOCKS = "thinking_blocks"  # LiteLLM's field; OpenRouter's is `reasoning_details`
 
 
 class PartialCall:
@@ -151,6 +152,10 @@ class PartialChoice:
         message: Object = {"role": "assistant", **{key: join(pieces) for key, pieces in self.texts.items()}}
         for key, value in self._message_fields.items():
             message[key] = _joined(value) if isinstance(value, list) else value
+        if blocks := objects(message.get(THINKING_BLOCKS)):
+            message[THINKING_BLOCKS] = blocks = _whole_blocks(blocks)
+            if THINKING_BLOCKS in (copies := obj(message.get("provider_specific_fields"))):
+                message["provider_specific_fields"] = {**copies, THINKING_BLOCKS: blocks}
         if self._calls:
             message["tool_calls"] = [call.entry() for call in self._calls if not call.is_echo()]
         if self._legacy:
@@ -183,6 +188,23 @@ def _joined(fragments: list[object]) -> list[object]:
         else:
             runs.append([fragment])
     return [run[0] if len(run) == 1 else _merged(objects(run)) for run in runs]
+
+
+def _whole_blocks(fragments: list[Object]) -> list[Object]:
+    """LiteLLM streams Claude's thinking in pieces with no index. A signature ends a block, and may repeat its text."""
+    runs: list[list[Object]] = []
+    for fragment in fragments:
+        last = runs[-1][-1] if runs else {}
+        if "thinking" == last.get("type") == fragment.get("type") and not last.get("signature"):
+            runs[-1].append(fragment)
+        else:
+            runs.append([fragment])
+    blocks = []
+    for *earlier, last in runs:
+        start, end = join(text(one.get("thinking")) for one in earlier), text(last.get("thinking"))
+        is_whole = not earlier or (last.get("signature") and end == start)
+        blocks.append(last if is_whole else {**last, "thinking": join([start, end])})
+    return blocks
 
 
 def _continues(first: Object, fragment: Object) -> bool:

@@ -10,6 +10,7 @@ from callgate.core.errors import unreadable
 from callgate.core.replies import Reply
 from callgate.dialects import documents
 from callgate.dialects.chat.calls import CALL_KEYS, LEGACY, entries_of, read_call, signs_a_call, write_call
+from callgate.dialects.chat.deltas import THINKING_BLOCKS
 from callgate.dialects.documents import (
     Document,
     Object,
@@ -36,7 +37,6 @@ _CUT_OFF = frozenset(
         *("abort", "insufficient_system_resource", "network_error"),
     }
 )
-_BLOCKS = "thinking_blocks"  # LiteLLM's field; OpenRouter's is `reasoning_details`
 
 
 def is_cut_off(reason: object) -> bool:
@@ -138,13 +138,15 @@ def splice(rejected: Sequence[Reply], final: Reply) -> Reply:
     """Gateways carry Claude's thinking, of which only the first attempt's is bound to the client's history."""
     document = document_of(final)
     first, last = (obj(document_of(reply).body["choices"][0].get("message")) for reply in (rejected[0], final))
-    if not (_claudes_details(first) or _claudes_details(last) or first.get(_BLOCKS) or last.get(_BLOCKS)):
+    if not (
+        _claudes_details(first) or _claudes_details(last) or first.get(THINKING_BLOCKS) or last.get(THINKING_BLOCKS)
+    ):
         return final
     others = filterfalse(_is_claudes, objects(last.get("reasoning_details")))
-    thinking = {"reasoning_details": [*_claudes_details(first), *others], _BLOCKS: first.get(_BLOCKS)}
+    thinking = {"reasoning_details": [*_claudes_details(first), *others], THINKING_BLOCKS: first.get(THINKING_BLOCKS)}
     message = without(last, *thinking) | {key: value for key, value in thinking.items() if value}
-    if _BLOCKS in obj(copies := message.get("provider_specific_fields")):
-        message["provider_specific_fields"] = {**obj(copies), _BLOCKS: first.get(_BLOCKS)}
+    if THINKING_BLOCKS in obj(copies := message.get("provider_specific_fields")):
+        message["provider_specific_fields"] = {**obj(copies), THINKING_BLOCKS: first.get(THINKING_BLOCKS)}
     choice, *rest = document.body["choices"]
     body = {**document.body, "choices": [{**choice, "message": message}, *rest]}
     return read_document(structs.replace(document, body=body))
