@@ -99,6 +99,15 @@ def test_an_upstream_that_is_down_is_a_502_that_names_no_secret(serve):
     assert "hush" not in answer.body.decode() + proxy.log
 
 
+def test_a_key_in_the_upstreams_url_does_not_come_back_in_its_replies(serve, upstream):
+    proxy = serve(f"{upstream.url}?key=hush-hush-hush")
+    for status in (404, 200):
+        upstream.play(lambda got, status=status: Scripted([wire.reply("chat", text=f"No {got.target}")], status))
+        answer = proxy.send(CHAT, REQUEST)
+        assert upstream.received[0].target.endswith("?key=hush-hush-hush")
+        assert (answer.status, b"?key=[removed]" in answer.body, b"hush" in answer.body) == (status, True, False)
+
+
 def test_after_sigterm_every_request_reads_back_and_the_key_is_in_no_file(serve, upstream, tmp_path):
     proxy = serve(upstream.url)
     upstream.play(lambda received: Scripted([f"Incorrect key {API_KEY}".encode()], 401), wire.reply("chat", wire.GOOD))

@@ -13,11 +13,10 @@ from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies
 from callgate.pipeline.routes import Router
 from callgate.pipeline.threads import Threads
-from callgate.recording.privacy import credentials
 from callgate.server.metrics import Metrics
 from callgate.server.setup import Agent, Setup
 from callgate.upstreams import ConnectionSettings, open_upstream
-from callgate.upstreams.keys import KeyedUpstream, Token
+from callgate.upstreams.keys import Token
 
 # What SDKs put after an agent's base URL: a version, or Azure's whole path.
 _API_PATH = re.compile(r"/(v1\w*|openai)(/|$)", re.IGNORECASE)
@@ -91,9 +90,7 @@ class Agents:
         elif old and (old.agent.config.upstream, old.agent.token, old.agent.key) == (target, agent.token, agent.key):
             router = old.admitted.router
         else:
-            self._upstreams.append(upstream := open_upstream(target, self._connection))
-            if (in_url := credentials.in_url(target)) or agent.key:
-                upstream = KeyedUpstream(upstream, agent.token, agent.key, in_url)
+            self._upstreams.append(upstream := open_upstream(target, self._connection, agent.token, agent.key))
             threads = Threads(self.pipeline.dependencies.recorder, name)
             router = Router(upstream, agent.policy, threads, self._new_injector(), holds_key=bool(agent.key))
         return _Served(agent, Admission(name, router), Token(agent.token) if agent.token else None)

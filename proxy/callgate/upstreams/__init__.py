@@ -27,8 +27,22 @@ def check_upstream(target: str) -> None:
         proxy_for(BaseUrl(target).origin)
 
 
-def open_upstream(target: str, settings: ConnectionSettings | None = None) -> Upstream:
-    """The upstream that `--upstream` names. Call it inside the event loop. Raises `UserError`."""
+def open_upstream(target: str, settings: ConnectionSettings | None = None, token: str = "", key: str = "") -> Upstream:
+    """The upstream that `--upstream` names. Call it inside the event loop. Raises `UserError`.
+
+    It is sent the `key` in the `token`'s place. Neither that nor a key in its URL comes back in a reply.
+    """
+    from callgate.recording.privacy.credentials import in_url
+
+    upstream = _open(target, settings)
+    if not (key or in_url(target)):
+        return upstream
+    from callgate.upstreams.keys import KeyedUpstream
+
+    return KeyedUpstream(upstream, token, key, in_url(target))
+
+
+def _open(target: str, settings: ConnectionSettings | None) -> Upstream:
     kind, colon, file = target.partition(":")
     if (kind == "replay" or (kind == "mock" and colon)) and not file:
         raise UserError(f"--upstream {target}: name the file, as in {kind}:FILE")
