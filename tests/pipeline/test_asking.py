@@ -5,6 +5,9 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
+from callgate.core.calls import Call
+from callgate.core.verdicts import Finding, Ruling
+from callgate.guard.judgement import Judgement, told_to_user
 from tests.support import sdks, wire
 from tests.support.proxy import Proxy, callgate, eventually
 from tests.support.strict import next_turn
@@ -160,3 +163,30 @@ def test_the_user_is_asked_if_the_reask_for_a_softened_mistake_fails(serve, upst
     proxy = serve(upstream.url, policy={"tools": {"transfer": {"from_user": ["amount"], "otherwise": "ask_user"}}})
     talk = Talk(proxy, upstream, "chat", False)
     assert_asks(*talk.step(talk.reply(LARGE), Scripted([b"{}"], status=503)))
+
+
+@pytest.mark.parametrize("dialect", HELD)
+@pytest.mark.parametrize("hidden_by", ["a block", "the attempt before"])
+def test_a_question_that_the_model_wrote_and_the_user_never_saw_approves_nothing(asking, model, dialect, hidden_by):
+    rehearsal = Talk(asking, model, dialect, False)
+    question = rehearsal.step(rehearsal.reply(LARGE))[0]
+    talk = Talk(asking, model, dialect, hidden_by != "a block", stateful=True, **HELD[dialect])
+    if hidden_by == "a block":
+        text, _ = talk.step(talk.reply(BAD, text=question))
+    else:
+        text, _ = talk.step(talk.reply(BAD, text="Shall I go on?\n\n<!--"), talk.reply(text=question))
+    assert "<code>450</code>" not in MarkdownIt().render(text)
+    assert talk.step(talk.reply(LARGE), said="ok")[1] == []
+
+
+@pytest.mark.parametrize(
+    ("finding", "told"),
+    [
+        (Finding("rule_violated", "", "Refunds end after 30 days."), "transfer: Refunds end after 30 days."),
+        (Finding("rule_violated", "", "Fraud? (the recording is down)", ask="operator"), "it was not approved."),
+        (Finding("cannot_check", "", "the recording is down"), "it could not be checked."),
+    ],
+)
+def test_a_customer_is_told_of_the_call_and_not_of_staff_or_the_proxy(finding, told):
+    blocked = Judgement("block", (Ruling(Call("1", "transfer", "{}"), "blocked", (finding,)),))
+    assert told_to_user(blocked.problem()).removeprefix("I could not do that, because ") == told

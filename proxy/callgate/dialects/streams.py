@@ -102,6 +102,10 @@ class Stream(ABC):
         """The text of the first choice that has flowed live."""
         return join(self._outbox.shown)
 
+    def text_ending_on(self, reply: Reply) -> str:
+        """All the text that the client has once the stream is finished with `reply`."""
+        return self.shown_text + self._outbox.unshown(reply)
+
     def feed(self, data: bytes) -> bytes:
         """Takes in bytes, and gives what may flow live: nothing before the first text or reasoning, and no call."""
         if self._unsplit is not None:

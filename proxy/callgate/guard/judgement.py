@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from callgate.core.errors import ErrorResponse
 from callgate.core.schemas import MAX_FINDINGS
 from callgate.core.strictjson import cut, well_formed
-from callgate.core.verdicts import DELIVERED, MISTAKES, Code, Finding, Ruling, Verdict
+from callgate.core.verdicts import DELIVERED, MISTAKES, Finding, Ruling, Verdict
 from callgate.guard.policy import REVIEW_SUFFIX, Approver, Entry
 
 Action: TypeAlias = Literal["deliver", "reask", "ask_user", "ask_operator", "block"]
@@ -20,9 +20,8 @@ _MAX_QUOTED_ARGUMENTS = 2000
 _NOT_RUN = (
     "This call was not run, because another call in the same reply was rejected. Make it again if it is still needed."
 )
-# Whoever refuses a call gives the reason to colleagues, and a message in the conversation is read by the user.
-_INTERNAL: frozenset[Code] = frozenset({"approval_refused"})
 _NOT_APPROVED = "I could not do that, because it was not approved."
+_NOT_CHECKED = "I could not do that, because it could not be checked."
 
 
 class Judgement(Struct, frozen=True):
@@ -106,9 +105,14 @@ class Judgement(Struct, frozen=True):
 
 
 def told_to_user(problem: ErrorResponse) -> str:
-    """A block as the text of an assistant's message."""
-    is_reviewers = any(finding.rule.endswith(REVIEW_SUFFIX) for _, finding in problem.findings[:1])
-    return _NOT_APPROVED if problem.code in _INTERNAL or is_reviewers else problem.message
+    """A block as the text of an assistant's message, which a customer may read.
+
+    It says what is wrong with the call. It leaves out what was written by or for staff, and what is wrong with callgate.
+    """
+    for _, cause in problem.findings[:1]:
+        if cause.code == "approval_refused" or cause.ask == "operator" or cause.rule.endswith(REVIEW_SUFFIX):
+            return _NOT_APPROVED
+    return _NOT_CHECKED if problem.code == "cannot_check" else problem.message
 
 
 def withhold(rulings: Iterable[Ruling], rejected: Verdict) -> tuple[Ruling, ...]:

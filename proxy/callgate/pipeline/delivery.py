@@ -53,6 +53,10 @@ class PlainDelivery:
         """The model's text that the client already has."""
         return ""
 
+    def text_ending_on(self, reply: Reply) -> str:
+        """All the text that the client has once `reply` is delivered."""
+        return reply.text
+
     def held_id(self, reply: Reply) -> str:
         """The id under which the client knows, or will know, this reply."""
         return reply.id
@@ -121,6 +125,9 @@ class StreamDelivery(PlainDelivery):
     @property
     def shown_text(self) -> str:
         return self.stream.shown_text
+
+    def text_ending_on(self, reply: Reply) -> str:
+        return self.stream.text_ending_on(reply)
 
     def held_id(self, reply: Reply) -> str:
         return self.stream.reply_id or reply.id

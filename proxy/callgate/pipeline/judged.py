@@ -222,7 +222,7 @@ class JudgedExchange:
         if reply.error is not None:
             return _reported(reply)
         self._leave_reviews_for_later(judged)
-        self._hand_over(reply, list(reply.calls))
+        self._hand_over(reply, list(reply.calls), reply)
         return None
 
     async def _get_reply(self, body: bytes) -> JudgedReply | None:
@@ -307,6 +307,8 @@ class JudgedExchange:
             return judgement
         if not self._operator:
             return judgement.unanswerable("no operator can be asked")
+        if not self._operator.is_retry:  # for the record that is made before the wait, which a kill would leave
+            self._hand_over(judged.reply, [], is_final=False)
         return await self._operator.ask(judged.request, judgement, self._attempts, snapshot)
 
     def _break_off(self, judged: JudgedReply) -> None:
@@ -326,11 +328,11 @@ class JudgedExchange:
         if judgement.action != "deliver":
             return await self._block(reply, judgement.problem())
         calls = [ruling.final for ruling in judgement.rulings if ruling.verdict in DELIVERED]
-        self._hand_over(reply, calls)
+        is_changed = judgement.text is not None or any(ruling.repaired for ruling in judgement.rulings)
+        given = self._dialect.revise(reply, calls, judgement.text) if is_changed else reply
+        self._hand_over(reply, calls, given)
         self._leave_reviews_for_later(judged)
-        if judgement.text is not None or any(ruling.repaired for ruling in judgement.rulings):
-            reply = self._dialect.revise(reply, calls, judgement.text)
-        return await self._delivery.deliver(reply)
+        return await self._delivery.deliver(given)
 
     async def _ask_user(self, judged: JudgedReply) -> None:
         """Answers with a message that has no calls and ends with the question."""
@@ -348,34 +350,42 @@ class JudgedExchange:
             )
             return await self._answer(judged)
         asking = self._dialect.revise(reply, [], text)
-        self._hand_over(reply, [], asking)
+        self._hand_over(reply, [], asking, AWAITS_ANSWER)
         return await self._delivery.deliver(asking)
 
     async def _block(self, reply: Reply, error: ErrorResponse) -> None:
         self._delivery.reject()
-        self._hand_over(reply, [])
         if self._policy.on_block == "error":
+            self._hand_over(reply, [])
             raise ExchangeError(error)
         self._failure = failure_of(error)
-        await self._delivery.deliver(self._dialect.revise(reply, [], self._policy.block_message or told_to_user(error)))
+        given = self._dialect.revise(reply, [], self._policy.block_message or told_to_user(error))
+        self._hand_over(reply, [], given)
+        await self._delivery.deliver(given)
 
     def _hand_over(
-        self, reply: Reply, delivered: list[Call], asking: Reply | None = None, *, is_final: bool = True
+        self,
+        reply: Reply,
+        delivered: list[Call],
+        given: Reply | None = None,
+        note: str = NOT_RUN,
+        *,
+        is_final: bool = True,
     ) -> None:
-        """Keeps what the next turn needs, if the provider will hold this one. `asking` is the question in its place.
+        """Keeps what the next turn needs, if the provider will hold this one. `given` is what the client gets, if any.
 
         It is not final while a retry may get the held reply, perhaps from another replica.
         """
         context, request = self._context, self._parsed.own
         if not request.continuable:
             return
-        note = AWAITS_ANSWER if asking else NOT_RUN
         if handover := self._dialect.hand_over(request, self._delivery.held_id(reply), reply, delivered, note):
             self._handover = handover
             size_bytes = len(context.request.http.body) + len(self._attempts[-1].reply)
             if is_final:
-                past = self._parsed.past
-                context.route.threads.remember(past, request, asking or reply, delivered, handover, size_bytes)
+                # The user's next words answer the text that was shown, and never a question that was kept back.
+                seen = structs.replace(reply, text=self._delivery.text_ending_on(given) if given else "")
+                context.route.threads.remember(self._parsed.past, request, seen, delivered, handover, size_bytes)
             # A conversation's next turn may go to another replica, which could not tell that this one was missing.
             # Nor could it after a retry: it would find the first try.
             if handover.key == handover.parent or self._held_from is not None:
