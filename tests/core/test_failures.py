@@ -97,7 +97,7 @@ from callgate.core.failures import as_json, looks_failed
         '{"detail": [{"loc": ["body", "id"], "msg": "Field required", "type": "missing"}]}',
         '{"message": "Forbidden"}',
         '{"code": 7, "msg": "Failed to charge the card"}',
-        "(no output)\n\n<shell_metadata>\nshell tool terminated command after exceeding timeout 9 ms.\n</shell_metadata>",
+        "half\n\n<shell_metadata>\nshell tool terminated command after exceeding timeout 9 ms.\n</shell_metadata>",
         '{"a": 1}\n\n<bash_metadata>\nbash tool truncated output\nUser aborted the command\n</bash_metadata>',
         "panic: runtime error: index out of range",
     ],

@@ -107,7 +107,7 @@ class Judgement(Struct, frozen=True):
 def told_to_user(problem: ErrorResponse) -> str:
     """A block as the text of an assistant's message, which a customer may read.
 
-    It says what is wrong with the call. It leaves out what was written by or for staff, and what is wrong with callgate.
+    It says what is wrong with the call. It leaves out what was written by or for staff, and callgate's own trouble.
     """
     for _, cause in problem.findings[:1]:
         if cause.code == "approval_refused" or cause.ask == "operator" or cause.rule.endswith(REVIEW_SUFFIX):
