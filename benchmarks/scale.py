@@ -23,7 +23,7 @@ from msgspec import Struct
 
 from benchmarks import copying, synthetic
 from benchmarks.rig.running import print_table
-from callgate.recording import queries
+from callgate.recording import queries, rollups
 from callgate.recording.engines import connect, describe
 from callgate.recording.rollups import Head
 from callgate.recording.store import Store, open_store
@@ -114,6 +114,7 @@ def build(db: str, size: int) -> int:
     """Fills a recording, unless it has exchanges already. Gives their number."""
     with closing(connect(db, "create")) as engine:
         if found := engine.rows("select count(*) from exchanges")[0][0]:
+            rollups.make_all(engine, wait_s=30)  # a figure's SQL may have changed since
             return found
         print(f"writing {size:,} synthetic exchanges to {describe(db)}", file=sys.stderr, flush=True)
         recorded = min(size, _RECORDED)
