@@ -32,6 +32,11 @@ expressions:
   own_reservations: reservations.filter(r, r.user_id == args.user_id)
 
 tools:
+  get_user_details:
+    succeeds_if: has(result.payment_methods)
+  get_reservation_details:
+    succeeds_if: has(result.reservation_id)
+
   # With `always`, the customer confirms each change as it will be made.
   book_reservation:
     always: ask_user
