@@ -91,7 +91,8 @@ def test_turn_model_and_tool_narrow_a_fault(chaos):
     rig.talk(model="gpt-5").finish()
     rig.talk(model="other", tools=WEATHER_ONLY).finish()
     fired = [[one.kind for one in exchange.injections] for exchange in rig.exchanges]
-    assert fired == [[], ["latency", "latency", "tool_empty"], [], ["tool_empty"]]
+    # The mock tries a useless result's call once more.
+    assert fired == [[], ["latency", "latency", "tool_empty"], ["tool_empty"], [], ["tool_empty"], ["tool_empty"]]
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def _against_first(arms: Columns) -> Table:
 
 def _costs(arms: Columns, before: Sequence[RecordedReply]) -> Table:
     answered = [[each for each in own if each.passed is not None] for own in arms.values()]
-    costs = [[each.cost_usd for each in column] for column in (before, *answered)]
+    costs = [[each.cost_usd for each in before], *([one.cost_usd for one in own] for own in answered)]
     # Of the request that was answered, without the pauses before a retry.
     times = [[each.duration_ms for each in before], *([one.replies[-1].duration_ms for one in own] for own in answered)]
     counts = [

@@ -115,7 +115,8 @@ def test_the_solution_passes_and_really_runs(name):
 @every_script
 def test_the_model_is_shown_all_that_it_needs(name):
     script = SCRIPTS[name]
-    known = " ; ".join(map(str, DERIVED.get(name.rpartition("/")[0], [])))
+    opening = [message["content"] for message in script.request["messages"]]
+    known = " ; ".join([*opening, *map(str, DERIVED.get(name.rpartition("/")[0], []))])
     for messages, expected, played in zip(script.turns, task_of(script).turns, solve(script), strict=True):
         known += " ; ".join(["", *(message.text for message in messages)])
         for step in played.steps:
