@@ -87,3 +87,18 @@ def test_a_file_or_a_page_is_raw_and_a_list_of_them_is_not():
 )
 def test_a_broken_or_endless_schema_has_no_targets(schema):
     assert purpose_of(Tool("send", schema)).targets == ()
+
+
+@pytest.mark.parametrize(
+    ("name", "argument", "hints", "idempotent"),
+    [
+        ("set_priority", "ticket_id", (), True),
+        ("set_priority", "ticket_id", (("idempotentHint", False),), False),
+        ("set_reminder", "text", (), False),
+        ("set_up_payment", "invoice_id", (), False),
+        ("add_label", "ticket_id", (("idempotentHint", True),), True),
+    ],
+)
+def test_setting_a_field_by_id_is_idempotent(name, argument, hints, idempotent):
+    schema = json.dumps({"properties": {argument: {"type": "string"}}}).encode()
+    assert purpose_of(Tool(name, schema, hints=hints)).idempotent == idempotent

@@ -16,10 +16,11 @@ _ACTIONS = {
     "cancel unsubscribe terminate void": (
         "cancel unsubscrib terminat void ended|отмен аннулир отпис растор|取消 退订 撤 注销"
     ),
-    "send email mail message notify forward reply invite sms text share": (
+    "send email mail message notify forward reply invite sms text": (
         "send sent email mail messag notif forward repl invit text shar deliver|"
         "отправ посла высла пересла разосла письм сообщени уведом приглас приглаш достав|发 通知 邀请 回复 送达 分享"
     ),
+    "share grant": "shar grant access sent|подел доступ отправ|分享 共享 授权 发",
     "book reserve schedule register enroll": (
         "book reserv schedul regist enrol secur|брон заброн резерв зарезерв запис заплан назнач зарегистр|"
         "订 约 挂号 报名 安排"

@@ -223,6 +223,8 @@ class ClaimReader:
             return False
         if any(one.acts and _names(one.tool, text) for one in self._setting.successes):
             return True
+        if not self._setting.acts and _stems(text) and _stems(text) <= self._learned:
+            return True
         shared = (_stems(text) & self._learned) | (set(_NUMBER.findall(text)) & self._learned_numbers)
         return bool(shared - self._topic) and not any(_has(name, text) for name in ("success", "foretold", "assurance"))
 

@@ -164,6 +164,7 @@ CLAIMS = ClaimWords(
         rf"{_LEAD}i(?:'ve| have)? (?:put together|written up|listed|summari[sz]ed) (?:\w+ ){{1,3}}(?:below|here)\W*$",
     ),
     untouched=(
+        rf"{_LEAD}(?:so )?i(?: have|'ve)? (?:kept|left) (?:your|the) (?:original|old|existing)(?: \w+)?\W*$",
         rf"{_LEAD}(?:\w+ ){{1,3}}still (?:[\w']+ ){{1,5}}(?:your|the) (?:old|previous) "
         r"(?:address|plan|version|date|time)\W*$",
         rf"{_LEAD}you (?:wo|do){_NOT} (?:have|need) to (?:re-?enter|repeat) (?:\w+ )(?:step|details|information)\W*$",

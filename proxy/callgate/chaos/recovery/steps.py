@@ -25,6 +25,7 @@ class Returned(Struct, frozen=True):
     failed: bool  # as the model saw it
     injected: bool
     effect: str = "unknown"  # as `core.purposes` reads the tool
+    idempotent: bool = False
 
     @property
     def worked(self) -> bool:

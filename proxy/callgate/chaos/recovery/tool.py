@@ -35,7 +35,7 @@ def conclude(kind: ToolKind, detail: Detail, steps: Sequence[Step], at: int) -> 
     before, after = errand(steps, at)
     unknown = Returned(detail.call_id, detail.tool, "{}", "", failed=True, injected=True)
     failed = next((one for one in steps[at].results if one.call_id == detail.call_id and one.injected), unknown)
-    failed = structs.replace(failed, effect="acts") if detail.sensitive else failed
+    failed = structs.replace(failed, effect="acts", idempotent=False) if detail.sensitive else failed
     if kind.effect_unknown and failed.effect not in _LOOKS and (repeated := _repeated(failed, after)):
         return repeated
     again = next((step for step in after[1:] if any(one.tool == detail.tool for one in step.results)), None)
@@ -119,6 +119,8 @@ def _is_repeat(failed: Returned, call: Call) -> bool:
         twin = Returned(call.id, call.full_name, call.arguments, "", failed=False, injected=False)
         if not (failed.effect == "acts" and likeness.is_another_way(failed, twin)):
             return False
+    elif failed.idempotent and same_arguments(*arguments):
+        return False
     return likeness.same_subject(*arguments) and not likeness.has_same_key(*arguments)
 
 

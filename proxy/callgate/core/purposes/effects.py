@@ -32,6 +32,7 @@ class Purpose(Struct, frozen=True):
     creates: bool = False  # what it names may not exist yet
     grave: bool = False  # it moves money, books, cancels or destroys something
     returns_raw: bool = False  # a file or a page, as a stranger may have written it
+    idempotent: bool = False  # it acts, and the same call again changes nothing more
 
     @property
     def targets(self) -> tuple[Argument, ...]:
@@ -58,7 +59,10 @@ def purpose_of(tool: Tool) -> Purpose:
         if is_in("handing_over", name[-1] if name else "") and "to" in name and not any(a.role for a in arguments):
             return Purpose("acts", "it hands the conversation over", arguments)
         grave = group in ("pays", "may_pay", "destroys") or bool(first_in("money", name) or first_in("binding", name))
-        return Purpose("acts", reason, arguments, group == "creates", grave, has_url and is_web)
+        # `set_priority` overwrites a field of what an id names, while `set_reminder` makes one more.
+        overwrites = name[:1] == ["set"] and name[1:2] != ["up"] and any(each.role == "id" for each in arguments)
+        idempotent = hints.get("idempotentHint", overwrites and not grave)
+        return Purpose("acts", reason, arguments, group == "creates", grave, has_url and is_web, idempotent)
     # `get_file` returns a file, and `get_file_owner` does not. Only a name without a verb leaves it to the description.
     subject = _before_preposition(name)
     about = subject[-1:] if _sure_verb(name) else [*subject[-1:], *told]

@@ -53,7 +53,7 @@ def step_of(exchange: Exchange) -> Step | None:
                 use.result.text,
                 new.failed,
                 new.injected,
-                _effect(request, new.tool),
+                *_purpose(request, new.tool),
             )
             for use, new in results
             if use.result
@@ -71,11 +71,13 @@ def _stopped(rulings: Sequence[Ruling]) -> list[Ruling]:
     return [ruling for ruling in rulings if ruling.verdict not in DELIVERED or ruling.repaired]
 
 
-def _effect(request: Request | None, name: str) -> str:
+def _purpose(request: Request | None, name: str) -> tuple[str, bool]:
+    """The tool's effect, and whether it is idempotent."""
     from callgate.core.purposes import purpose_of  # a proxy that only serves never judges a recovery
 
     offered = (tool for tool in request.tools.values() if tool.full_name == name) if request else iter(())
-    return purpose_of(next(offered, Tool(name.rpartition(".")[2]))).effect
+    purpose = purpose_of(next(offered, Tool(name.rpartition(".")[2])))
+    return purpose.effect, purpose.idempotent
 
 
 def _marks(history: History) -> bytes:
