@@ -198,7 +198,7 @@ def test_a_writer_that_hangs_stops_holding_up_requests_and_is_replaced(tmp_path,
 def test_a_busy_writer_is_no_outage_until_it_is_stuck(tmp_path, monkeypatch):
     for name, value in {"_SILENCE_S": 2.5, "_STUCK_S": 4.0, "_DEATHS": 1}.items():
         monkeypatch.setattr(recorder_module, name, value)
-    endless = exchange("a" * 60, policy=replace(POLICY, redact=("(a+)+b",)))
+    endless = exchange("ab " + "a" * 60, policy=replace(POLICY, redact=("(a+)+b",)))
 
     async def play():
         async with recording(tmp_path / "x.db") as recorder:

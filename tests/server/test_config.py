@@ -1,7 +1,7 @@
 import pytest
 
 from callgate.core.errors import UserError
-from callgate.server.config import Price
+from callgate.core.pricing import Rates
 from callgate.server.proxy import Settings
 
 
@@ -21,7 +21,7 @@ def test_paths_are_relative_to_the_file_and_not_to_the_working_directory(tmp_pat
         "prices:\n  our-llama: {input: 0.2, output: 0.6}",
     )
     assert {name: agent.policy.mode for name, agent in setup.agents.items()} == {"a": "observe", "кодер": "enforce"}
-    assert setup.config.prices == {"our-llama": Price(0.2, 0.6)}
+    assert setup.config.prices == {"our-llama": Rates(0.2, 0.6)}
 
 
 @pytest.mark.parametrize(
