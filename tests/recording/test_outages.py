@@ -56,8 +56,16 @@ def test_a_signal_to_the_whole_group_loses_nothing(proxy, number):
     assert "Traceback" not in proxy.log
 
 
+def warmed_up(proxy):
+    """The first records wait for the prices to load. Returns the ids on record after that."""
+    first = {exchange_id(ask(proxy))}
+    eventually(lambda: recorded_ids(proxy.db) == first)
+    return first
+
+
 @pytest.mark.parametrize("paying_every", [5, None], ids=["with sensitive calls", "in batches alone"])
 def test_after_a_kill_at_most_the_last_second_is_missing_and_no_released_call(proxy, paying_every):
+    warmed_up(proxy)
     with Load(proxy, paying_every=paying_every) as load:
         eventually(lambda: load.answered and load.answered[-1][0] - load.answered[0][0] > 1.5)
         killed_at = time.monotonic()
@@ -69,7 +77,7 @@ def test_after_a_kill_at_most_the_last_second_is_missing_and_no_released_call(pr
 
 
 def test_the_writer_of_a_killed_proxy_writes_what_it_has_and_ends(proxy):
-    writer = writer_of(proxy)
+    first, writer = warmed_up(proxy), writer_of(proxy)
     os.kill(writer, signal.SIGSTOP)
     answer = ask(proxy)
     time.sleep(0.5)
@@ -77,7 +85,7 @@ def test_the_writer_of_a_killed_proxy_writes_what_it_has_and_ends(proxy):
     proxy.process.wait()
     os.kill(writer, signal.SIGCONT)
     eventually(lambda: has_ended(writer))
-    assert recorded_ids(proxy.db) == {exchange_id(answer)}
+    assert recorded_ids(proxy.db) == first | {exchange_id(answer)}
 
 
 def test_a_dead_writer_is_replaced_under_load_and_nothing_is_lost(proxy):
