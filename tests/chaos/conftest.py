@@ -14,7 +14,7 @@ from aiohttp import web
 from callgate.chaos.injector import Injector
 from callgate.chaos.loading import scenario_of
 from callgate.guard.loading import load_policy
-from callgate.pipeline.faults import judge_recovery
+from callgate.pipeline.faults.steps import judge_recovery
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies, Limits
 from callgate.server.agents import Admission

@@ -24,7 +24,7 @@ from callgate.core.http import Upstream
 from callgate.core.pricing import Prices, load_library
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
-from callgate.pipeline.faults import judge_recovery
+from callgate.pipeline.faults.steps import judge_recovery
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies
 from callgate.recording.queries.faults import store_outcomes

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import cache
 from json import JSONDecoder
 from json.decoder import scanstring  # type: ignore[attr-defined]
 
@@ -21,10 +22,11 @@ _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3005-\u9fff\uac00-\ud7af\uf900-\ufaff\U
 # Accents and the vowel signs of Indic scripts are parts of words, though `\w` leaves them out.
 LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 _WITHIN = rf"(?<={LETTER})[-.]?{LETTER}|(?<={LETTER}[-.]){LETTER}"
-_WITHIN_TOKEN = re.compile(_WITHIN)
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,6}(?:\.\d+)?"
 _CONTINENTAL = r"[1-9]\d{0,2}(?:(?: \d{3}){1,6}(?:[.,]\d+)?|(?:\.\d{3}){1,6},\d+)|\d+,\d\d?"
-_NUMBER = re.compile(rf"(?=[-\d])(?!{_WITHIN})(-?)(?:({_GROUPED})|({_CONTINENTAL})|(\d+(?:\.\d+)?))(?!{_WITHIN})")
+_NUMBER = rf"(?=[-\d])(?!{_WITHIN})(-?)(?:({_GROUPED})|({_CONTINENTAL})|(\d+(?:\.\d+)?))(?!{_WITHIN})"
+# Patterns that hold `LETTER` take tens of milliseconds to compile, so that waits for their first use.
+_compiled = cache(re.compile)
 _ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
 # From an escape to the end of its string, so that a sentence is decoded in one go. `re` skips to a leading `\`.
 _ESCAPES = re.compile(rf'{_ESCAPE}[^"\\]*+(?:{_ESCAPE}[^"\\]*+)*+')
@@ -140,7 +142,7 @@ def _spaced(text: str) -> str:
 def _numbers(text: str) -> str:
     """Each number once, between spaces of its own, so that 1200.5 is found in `1,200.50` and in `1 200,50`."""
     numbers = set()
-    for sign, grouped, continental, plain in set(_NUMBER.findall(_folded(text))):
+    for sign, grouped, continental, plain in set(_compiled(_NUMBER).findall(_folded(text))):
         if "," in continental:
             continental = continental.replace(".", "").replace(",", ".")
         with suppress(ArithmeticError):
@@ -163,10 +165,10 @@ def _is_json(text: str) -> bool:
 
 def _occurs(wanted: str, text: str, budget: Budget, is_url: bool) -> bool:
     budget.spend(1)
-    at = text.find(wanted)
+    at, within = text.find(wanted), _compiled(_WITHIN).match
     while at >= 0:
         end = at + len(wanted)
-        is_whole = not _WITHIN_TOKEN.match(text, at) and not _WITHIN_TOKEN.match(text, end)
+        is_whole = not within(text, at) and not within(text, end)
         if is_whole and not (is_url and (_NO_URL_START.match(text, at) or text.startswith("@", end))):
             return True
         budget.spend(1 + len(wanted) // _CHARS_PER_STEP)

@@ -21,7 +21,7 @@ from callgate.guard.policy import Policy
 from callgate.harness.local import LocalProxy, local_proxy
 from callgate.harness.memory import MemoryRecorder
 from callgate.harness.transcript import transcript
-from callgate.pipeline.faults import judge_recovery
+from callgate.pipeline.faults.steps import judge_recovery
 from callgate.server.proxy import Settings
 
 # A path, the name of a bundled file, or what such a file would hold.

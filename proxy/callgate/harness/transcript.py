@@ -10,7 +10,7 @@ from callgate.chaos.scenario import detail_of
 from callgate.core.exchanges import Exchange
 from callgate.core.strictjson import cut
 from callgate.core.text import printable
-from callgate.pipeline.faults import step_of
+from callgate.pipeline.faults.steps import step_of
 from callgate.recording.privacy.censor import Censor
 
 _MAX_EXCHANGES = 50

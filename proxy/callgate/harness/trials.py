@@ -21,7 +21,7 @@ from callgate.core.exchanges import Exchange
 from callgate.harness.command import AgentCommand
 from callgate.harness.local import LocalProxy, local_proxy
 from callgate.harness.results import Reporter, TrialError
-from callgate.pipeline.faults import judge_recovery, step_of
+from callgate.pipeline.faults.steps import judge_recovery, step_of
 from callgate.recording.queries.faults import faulted_conversations, run_names
 from callgate.recording.store import open_store
 from callgate.server.proxy import Settings

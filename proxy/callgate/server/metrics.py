@@ -1,15 +1,12 @@
-"""Prometheus metrics. Counting is a dictionary update; the client library only writes the text."""
+"""Prometheus metrics. Counting is a dictionary update; `exposition.py` writes the text."""
 
 import asyncio
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate, islice
 from typing import Literal
 
 from msgspec import Struct
-from prometheus_client import Metric, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.text import printable
@@ -18,7 +15,6 @@ from callgate.recording.privacy.exchanges import is_harmless_name, tool_name_onl
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OTHER = "(other)"
-_SERIES_A_STEP = 200  # about 3 ms of writing text, after which other clients get their turn
 _SLOW = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0)
 _HUMAN = (0.1, 1.0, 5.0, 15.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0, 3600.0)
 _QUICK = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5)
@@ -147,19 +143,10 @@ class Metrics:
 
     async def scrape(self) -> bytes:
         """The text of `/metrics`. It is written in short steps and one scrape at a time, so traffic keeps flowing."""
+        from callgate.server import exposition
+
         async with self._scraping:
-            samples, pieces = await self.totals(), []
-            for family in FAMILIES:
-                series = samples[family.name]
-                if family.kind == "histogram":  # these have few series
-                    pieces.append(_text(_histogram(family, series)))
-                    continue
-                heading, rest = _text(_plain(family, {})), iter(series.items())
-                pieces.append(heading)
-                while step := dict(islice(rest, _SERIES_A_STEP)):
-                    pieces.append(_text(_plain(family, step)).removeprefix(heading))
-                    await asyncio.sleep(0)
-            return b"".join(pieces)
+            return await exposition.text_of(await self.totals())
 
     def count(self, name: str, *labels: str, by: float = 1) -> None:
         self.samples[name][labels] += by
@@ -287,40 +274,3 @@ def _reask_outcome(attempt: Attempt) -> str:
     if any(ruling.verdict in ("reasked", "blocked") for ruling in attempt.rulings):
         return "rejected"
     return "fixed" if attempt.rulings else "prose"
-
-
-def _values(labels: Iterable[str | int]) -> list[str]:
-    """An empty agent is left out where it would be the only label, so that `name value` stays a line to search for."""
-    values = list(map(str, labels))
-    return [] if values == [""] else values
-
-
-def _plain(family: Family, series: Series) -> Metric:
-    kind = CounterMetricFamily if family.kind == "counter" else GaugeMetricFamily
-    metric = kind(f"callgate_{family.name}", family.help, labels=family.all_labels)
-    for labels, value in series.items():
-        metric.add_metric(_values(labels), value)
-    return metric
-
-
-def _histogram(family: Family, series: Series) -> Metric:
-    metric = HistogramMetricFamily(f"callgate_{family.name}", family.help, labels=family.all_labels)
-    bounds = [*map(str, family.buckets_s), "+Inf"]
-    for *labels, last in series:
-        if last == "sum":
-            counts = accumulate(series.get((*labels, index), 0) for index in range(len(bounds)))
-            metric.add_metric(_values(labels), list(zip(bounds, counts, strict=True)), series[*labels, last])
-    return metric
-
-
-class _OneMetric(Struct):
-    """The least that the client library takes for a registry."""
-
-    metric: Metric
-
-    def collect(self) -> list[Metric]:
-        return [self.metric]
-
-
-def _text(metric: Metric) -> bytes:
-    return generate_latest(_OneMetric(metric))

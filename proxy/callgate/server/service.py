@@ -97,7 +97,6 @@ class Service(Struct, frozen=True):
         async def start_and_follow() -> None:
             started = await stack.enter_async_context(proxy)
             gc.freeze()  # start-up's objects never die, so collections need not walk them
-            gc.set_threshold(20_000)  # nor do exchanges leave many cycles
             await follow(started.agents)
 
         async with AsyncExitStack() as stack:

@@ -17,7 +17,7 @@ from callgate.core.exchanges import Exchange
 from callgate.core.formats import whom_asked
 from callgate.core.text import printable
 from callgate.harness.local import local_proxy
-from callgate.pipeline.faults import judge_recovery
+from callgate.pipeline.faults.steps import judge_recovery
 from callgate.recording import engines
 from callgate.recording.queries.faults import store_outcomes
 from callgate.recording.store import open_store

@@ -1,15 +1,17 @@
 """The YAML and JSON files that users write, checked against a JSON Schema, with errors that name a line.
 
-PyYAML and jsonschema are imported on first use, so a proxy that is given no file never loads them.
+PyYAML is imported on first use, and jsonschema only to explain an error, since both slow a start.
 """
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import jsonschema_rs
 from msgspec import Struct
 
 from callgate.core.errors import UserError
@@ -48,7 +50,7 @@ def load(path: Path, schema: Mapping[str, Any]) -> YamlFile:
 
     A file of comments alone reads as `{}`.
     """
-    from callgate.core.yamlfile import parsing, validation
+    from callgate.core.yamlfile import parsing
 
     content = _read(path)
     try:
@@ -57,7 +59,7 @@ def load(path: Path, schema: Mapping[str, Any]) -> YamlFile:
         line, message = error.line, error.message
     else:
         document = YamlFile(path, {} if data is None else data, lines)
-        if not (invalid := validation.first_error(document.data, schema)):
+        if not (invalid := _first_error(document.data, schema)):
             return document
         line, message = document.line(invalid[0]), invalid[1]
     raise _error(path, *(parsing.lookalike(content, line) or (line, message)))
@@ -65,13 +67,11 @@ def load(path: Path, schema: Mapping[str, Any]) -> YamlFile:
 
 def of_value(name: str, value: Mapping[str, Any], schema: Mapping[str, Any]) -> YamlFile:
     """A dict in the place of a file. Raises `UserError` unless it is JSON that fits `schema`."""
-    from callgate.core.yamlfile import validation
-
     try:
         document = YamlFile(Path(name), json.loads(json.dumps(dict(value), allow_nan=False)), {}, is_value=True)
     except (TypeError, ValueError) as error:
         raise UserError(f"{name}: {error}") from None
-    if invalid := validation.first_error(document.data, schema):
+    if invalid := _first_error(document.data, schema):
         raise document.error(*invalid)
     return document
 
@@ -81,6 +81,15 @@ def published_schema(area: str, name: str) -> Mapping[str, Any]:
     """The package's `AREA/NAME.schema.json`."""
     schema: Mapping[str, Any] = json.loads((files("callgate") / area / f"{name}.schema.json").read_bytes())
     return schema
+
+
+def _first_error(data: Any, schema: Mapping[str, Any]) -> Diagnostic | None:
+    with suppress(ValueError):  # the quick validator refuses a lone surrogate
+        if jsonschema_rs.Draft202012Validator(dict(schema), offline=True).is_valid(data):
+            return None
+    from callgate.core.yamlfile import validation
+
+    return validation.first_error(data, schema)
 
 
 def _error(path: Path, line: int, message: str) -> UserError:
