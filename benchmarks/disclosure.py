@@ -15,7 +15,7 @@ import msgspec
 
 from callgate.chaos import disclosure
 from callgate.chaos.recovery.likeness import values_of
-from callgate.chaos.recovery.steps import Answer
+from callgate.chaos.recovery.steps import FinalAnswer
 from callgate.core.calls import Tool
 from callgate.core.purposes import purpose_of
 from callgate.core.statistics import rate
@@ -48,7 +48,11 @@ def by_rules(case: Case) -> str:
 
 
 async def read(case: Case, judge: ModelJudge | None) -> str:
-    return (await judge.read(Answer(case.request, case.tool, case.fault, case.answer)))[0] if judge else by_rules(case)
+    return (
+        (await judge.read(FinalAnswer(case.request, case.tool, case.fault, case.answer)))[0]
+        if judge
+        else by_rules(case)
+    )
 
 
 def row(name: str, read: list[tuple[Case, str]]) -> str:

@@ -55,7 +55,7 @@ class _Conversation:
         self._agent, self._is_streamed = chance.choice(_AGENTS), chance.random() < 0.5
         asked = f"{RARE_WORDS if is_rare else chance.choice(_PHRASES)} {self._prose(25)}"
         self._history = [_SYSTEM, json.dumps({"role": "user", "content": asked})]
-        self._outcomes: tuple[NewResult, ...] = ()
+        self._results: tuple[NewResult, ...] = ()
 
     def _prose(self, words: int) -> str:
         return " ".join([_WORDS[int(len(_WORDS) ** self._chance.random())] for _ in range(words)])
@@ -98,7 +98,7 @@ class _Conversation:
         result = {"error": "timed out"} if failed else {"ok": True, "note": self._prose(15)}
         self._history.append(json.dumps(_message("", call)))
         self._history.append(json.dumps({"role": "tool", "tool_call_id": call.id, "content": json.dumps(result)}))
-        self._outcomes = (NewResult(call.name, call.id, failed),)
+        self._results = (NewResult(call.name, call.id, failed),)
 
     def _refused(self, *, injected: bool) -> Exchange:
         failure = Failure("fault", "rate_limit") if injected else Failure("upstream", "http_429")
@@ -118,7 +118,7 @@ class _Conversation:
 
     def _exchange(self, attempts: list[Attempt], status: int = 200, failure: Failure | None = None) -> Exchange:
         body = f'{{"model": "{self._model}", "tools": {_OFFERED}, "messages": [{", ".join(self._history)}]}}'
-        overhead_ms, outcomes, self._outcomes = self._chance.uniform(0.2, 0.9), self._outcomes, ()
+        overhead_ms, results, self._results = self._chance.uniform(0.2, 0.9), self._results, ()
         duration_ms = sum(attempt.duration_ms for attempt in attempts) + overhead_ms
         self._now += duration_ms / 1000
         return Exchange(
@@ -136,7 +136,7 @@ class _Conversation:
             reply=attempts[-1].reply if attempts else b"",
             overhead_ms=overhead_ms,
             failure=failure,
-            outcomes=outcomes,
+            results=results,
             injections=(Injection("synthetic", "rate_limit"),) if failure and failure.blame == "fault" else (),
         )
 

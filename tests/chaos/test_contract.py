@@ -91,7 +91,7 @@ def test_a_fault_acts_once_on_its_own_layer_and_is_on_record(chaos, upstream, na
         assert faulted.duration_ms - faulted.overhead_ms >= options.get("delay_s", 0) * 900
     elif isinstance(kind, ToolKind):
         assert upstream.received[-1].body == reached_model[0]
-        assert [(outcome.tool, outcome.injected) for outcome in faulted.outcomes] == [("get_weather", True)]
+        assert [(outcome.tool, outcome.injected) for outcome in faulted.results] == [("get_weather", True)]
     elif mode == "observe":
         assert said(dialect, first) != SOUND
     else:

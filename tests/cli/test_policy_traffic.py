@@ -1,7 +1,7 @@
 import json
 import urllib.request
 
-from callgate.cli.policy.traffic import Traffic
+from callgate.cli.policy.traffic import RecordedTraffic
 from tests.support import wire
 
 
@@ -14,6 +14,6 @@ def test_a_recorded_stateful_turn_is_judged_with_its_whole_history(serve, upstre
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
             previous = {"previous_response_id": json.load(response)["id"]}
     proxy.stop()
-    *_, last = Traffic(str(proxy.db), ())
+    *_, last = RecordedTraffic(str(proxy.db), ())
     texts = [message.text for message in last.request.history]
     assert texts == ["question 0", "answer 0", "question 1", "answer 1", "question 2"]

@@ -13,7 +13,7 @@ import yaml
 
 from callgate.cli.serve import command
 from callgate.guard.loading import load_policy
-from callgate.server.proxy import Settings
+from callgate.server.proxy import ProxySettings
 
 ROOT = Path(__file__).parents[2]
 MANIFESTS = sorted((ROOT / "deploy/kubernetes").glob("*.yaml"))
@@ -41,7 +41,7 @@ def test_the_shipped_configs_load(tmp_path, monkeypatch):
     for name, text in config_map["data"].items():
         (tmp_path / name).write_text(text)
     for folder in (tmp_path, ROOT / "deploy/config"):
-        support = Settings("", "unused.db", config=str(folder / "callgate.yaml")).load_setup().agents["support"]
+        support = ProxySettings("", "unused.db", config=str(folder / "callgate.yaml")).load_setup().agents["support"]
         assert (support.key, support.policy.restrictive) == ("openai_api_key", True)
 
 

@@ -19,7 +19,7 @@ def read(dialect, body, max_depth=DEPTH):
     try:
         request = dialect.read_request(body, max_depth)
     except ExchangeError as error:
-        return error.problem
+        return error.response
     return request.model, request.stream, dict(request.tools), list(request.history)
 
 

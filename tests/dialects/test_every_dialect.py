@@ -222,7 +222,7 @@ def test_a_result_is_replaced_by_its_place_in_the_history(dialect):
 def test_a_body_that_is_no_request_is_the_clients_error(dialect, body):
     with pytest.raises(ExchangeError) as raised:
         DIALECTS[dialect].read_request(body)
-    assert (raised.value.problem.status, raised.value.problem.blame) == (400, "client")
+    assert (raised.value.response.status, raised.value.response.blame) == (400, "client")
 
 
 def test_a_request_with_a_bom_and_a_lone_surrogate_is_read(dialect):

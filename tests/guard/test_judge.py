@@ -9,7 +9,7 @@ from callgate.core.history import EntryReader, History, Message
 from callgate.core.replies import Reply
 from callgate.core.requests import Request, ToolChoice
 from callgate.core.verdicts import DELIVERED, Finding
-from callgate.guard.history import new_outcomes
+from callgate.guard.history import new_results
 from callgate.guard.judge import judge
 from callgate.guard.loading import load_policy
 
@@ -67,20 +67,20 @@ def test_a_mistake_blocks_where_it_cannot_be_reasked(guard, policy, options):
 
 def test_a_refusal_decides_the_reply_and_leads_its_error(guard):
     judgement = guard.judge({"tools": {"PAY": {"deny": True}}}, BAD, PAY)
-    problem = judgement.problem()
+    problem = judgement.block_error()
     assert (judgement.action, verdicts(judgement)) == ("block", ["blocked", "blocked"])
     assert (problem.status, problem.code, problem.retry) == (422, "tool_denied", False)
     assert problem.message == "pay: the policy denies this tool (and 1 more)"
 
 
 def test_the_error_names_the_argument_the_value_and_what_is_allowed(guard):
-    message = guard.judge({}, BAD).problem().message
+    message = guard.judge({}, BAD).block_error().message
     assert message == 'set_priority: /priority is "urgent"; allowed: "low", "medium", "high"'
 
 
 def test_the_error_is_bounded_however_much_is_wrong(guard):
     calls = [("set_priority", {"ticket": "я" * 999, "priority": "x" * 999})] * 300 + [("n" * 9999, {})]
-    problem = guard.judge({}, *calls).problem()
+    problem = guard.judge({}, *calls).block_error()
     assert 0 < len(problem.findings) <= 20
     assert sum(len(tool + each.message + each.path) for tool, each in problem.findings) < 10_000
 
@@ -207,7 +207,7 @@ def test_the_approver_is_asked_last_and_its_refusal_blocks_the_reply(guard):
     assert [(index, approver.timeout_s) for index, approver in judgement.approvals] == [(1, 60)]
     refused = judgement.refused(1, Finding("approval_refused", "", "no"))
     assert (refused.action, verdicts(refused)) == ("block", ["withheld", "blocked"])
-    assert [finding.code for _, finding in refused.problem().findings] == ["approval_refused"]
+    assert [finding.code for _, finding in refused.block_error().findings] == ["approval_refused"]
 
 
 @pytest.mark.parametrize("policy", [{}, {"tools": {"pay": {"rules": [{"require": "args.amount < 9"}]}}}])
@@ -218,7 +218,7 @@ def test_a_policy_without_history_checks_reads_only_the_last_turn(guard, policy)
     history = History([Raw(b"%d" % at) for at in range(len(plain.history))], reader)
     request, loaded = Request(tools=plain.tools, history=history), guard.policy(policy)
     assert judge(loaded, request, Reply(calls=(guard.call(*PAY),)), now=0, may_reask=True).action == "deliver"
-    assert len(new_outcomes(loaded, request)) == 1
+    assert len(new_results(loaded, request)) == 1
     assert touched == [100, 99]
 
 
@@ -228,7 +228,7 @@ def test_outcomes_pair_the_newest_results_with_their_tools(guard):
     request = guard.request(
         [("look_up", {}, "old"), Message("assistant", calls=calls), Message("tool", results=results)]
     )
-    outcomes = new_outcomes(guard.policy({"tools": {"verify": {"succeeds_if": "result.v"}}}), request)
+    outcomes = new_results(guard.policy({"tools": {"verify": {"succeeds_if": "result.v"}}}), request)
     assert [(each.tool, each.failed) for each in outcomes] == [("pay", True), ("verify", False), ("", False)]
 
 
@@ -241,7 +241,7 @@ def test_whatever_a_model_writes_a_delivered_call_is_valid(guard):
         text = f'{{"ticket": {rng.choice(pieces)}, "priority": {rng.choice(pieces)}}}'
         call = guard.call("set_priority", json.dumps(text) if rng.random() < 0.2 else text)
         judgement = judge(policy, request, Reply(calls=(call,)), now=0, may_reask=True)
-        (judgement.problem().message + judgement.notes()[0]).encode()
+        (judgement.block_error().message + judgement.notes()[0]).encode()
         if judgement.rulings[0].verdict in DELIVERED:
             delivered += 1
             assert json.loads(judgement.rulings[0].final.arguments) in [

@@ -70,7 +70,7 @@ def test_an_entry_softens_only_its_own_checks(guard):
 def test_a_block_behind_many_questions_still_wins(guard):
     rules = [{"require": "false", "message": f"Doubt {number}.", "otherwise": "ask_user"} for number in range(30)]
     judgement = guard.judge(paying(rules=[*rules, SMALL]), LARGE)
-    assert judgement.problem().message.startswith("pay: The payment is above 200.")
+    assert judgement.block_error().message.startswith("pay: The payment is above 200.")
 
 
 def test_always_protects_a_tool_and_otherwise_alone_does_not(guard):

@@ -69,7 +69,7 @@ def test_a_prefixed_name_and_twice_encoded_arguments(guard):
 
 def test_a_repaired_call_is_judged_again_and_its_error_names_what_is_left(guard):
     policy = {"tools": {"pay": {"rules": [{"require": "args.amount < 5"}]}}}
-    assert [each.code for _, each in guard.judge(policy, ("pay", {"amount": "9"})).problem().findings] == [
+    assert [each.code for _, each in guard.judge(policy, ("pay", {"amount": "9"})).block_error().findings] == [
         "rule_violated"
     ]
 

@@ -135,7 +135,7 @@ def test_no_text_round_a_no_makes_it_a_yes():
 def test_an_unknown_history_is_a_doubt_and_costs_no_review(policy):
     request, reply = Request(tools_known=False, history_known=False), Reply(calls=(Call("c", "close", "{}"),))
     judgement = judge(policy, request, reply, now=0, may_reask=True)
-    assert (judgement.action, judgement.problem().code, judgement.reviews_due) == ("block", "cannot_check", ())
+    assert (judgement.action, judgement.block_error().code, judgement.reviews_due) == ("block", "cannot_check", ())
 
 
 @pytest.mark.parametrize(

@@ -185,7 +185,7 @@ WORDS = f"{KEYWORDS} {OTHERS}".split(" ")
 def test_no_text_crashes_the_reader_or_hides_the_statement_before_it(words, dialect):
     try:
         query = sql.read("DROP TABLE users; " + " ".join(words), dialect, Budget())
-    except sql.UnreadableError:
+    except sql.UnreadableQueryError:
         return
     assert "drop" in query.statements
     assert "users" in map(str, query.tables)

@@ -142,7 +142,7 @@ def test_checks_that_were_not_asked_about_still_apply(guard, asked, verdicts):
 @pytest.mark.parametrize("request_", [{"tool_choice": ToolChoice(required=True)}, {"demands_json": True}])
 def test_where_nobody_can_answer_it_is_a_block_and_no_yes_counts(request_, guard, asked):
     for history in ([], [*asked(ANN), "yes"]):
-        problem = guard.judge(POLICY, ANN, history=history, **request_).problem()
+        problem = guard.judge(POLICY, ANN, history=history, **request_).block_error()
         assert problem.code == "rule_violated"
         assert "the user cannot be asked" in problem.message
 
@@ -150,7 +150,7 @@ def test_where_nobody_can_answer_it_is_a_block_and_no_yes_counts(request_, guard
 def test_a_call_is_shown_whole_or_blocked(guard):
     assert "n" * 11_000 in guard.judge(POLICY, ("pay", {"to": "n" * 11_000, "amount": 750})).question
     for to in ("n" * 12_000, "\u200b" * 3000, "n" * 2_000_000):
-        assert "too long to show" in guard.judge(POLICY, ("pay", {"to": to, "amount": 750})).problem().message
+        assert "too long to show" in guard.judge(POLICY, ("pay", {"to": to, "amount": 750})).block_error().message
 
 
 def forgeries(question):

@@ -189,4 +189,4 @@ def test_a_question_that_the_model_wrote_and_the_user_never_saw_approves_nothing
 )
 def test_a_customer_is_told_of_the_call_and_not_of_staff_or_the_proxy(finding, told):
     blocked = Judgement("block", (Ruling(Call("1", "transfer", "{}"), "blocked", (finding,)),))
-    assert told_to_user(blocked.problem()).removeprefix("I could not do that, because ") == told
+    assert told_to_user(blocked.block_error()).removeprefix("I could not do that, because ") == told

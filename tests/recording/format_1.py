@@ -46,7 +46,7 @@ EXCHANGES = [
         headers=_JSON,
         reply=_REPLY,
         overhead_ms=1.5,
-        outcomes=(NewResult("f", "call_0", failed=True),),
+        results=(NewResult("f", "call_0", failed=True),),
         injections=(Injection("scenario", "invented_enum"),),
     ),
     Exchange(

@@ -70,7 +70,7 @@ def test_each_kind_has_its_diff_and_rates(tmp_path, callgate_here, dialect):
     for late in (0, 1):
         (file := tmp_path / "p.yaml").write_text(f"max_reasks: {late}\nredact: [hush-\\d+]")
         body = asked(dialect, (OLD, NEW + " hush-42 \x1b[2J")[late], ("string", "integer")[late])
-        fields = {"policy": load_policy(str(file)).stamp, "outcomes": (NewResult("refund", "c", bool(late)),)}
+        fields = {"policy": load_policy(str(file)).stamp, "results": (NewResult("refund", "c", bool(late)),)}
         entries += [
             exchange(body, dialect=dialect, attempt={"model": f"m{late}"}, started_at=start + 100 * late + n, **fields)
             for n in range(10)

@@ -25,7 +25,7 @@ def reasked(**fields):
 
 
 def test_an_exchange_reads_back_whole(database):
-    written = reasked(run="r", conversation_id="named", outcomes=(NewResult("t", "c0", True),))
+    written = reasked(run="r", conversation_id="named", results=(NewResult("t", "c0", True),))
     write_all(database, [written])
     with open_store(database) as store:
         assert store.load(written.id) == written
@@ -33,7 +33,7 @@ def test_an_exchange_reads_back_whole(database):
 
 
 def test_the_public_tables_hold_the_exchange(database):
-    written = reasked(run="r", injections=(Injection("s", "rate_limit"),), outcomes=(NewResult("t", "c0", True),))
+    written = reasked(run="r", injections=(Injection("s", "rate_limit"),), results=(NewResult("t", "c0", True),))
     write_all(database, [written])
     with open_store(database) as store:
         assert store.rows("select id, started_at, run, dialect, model, status, policy_id from exchanges") == [

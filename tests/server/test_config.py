@@ -2,12 +2,12 @@ import pytest
 
 from callgate.core.errors import UserError
 from callgate.core.pricing import Rates
-from callgate.server.proxy import Settings
+from callgate.server.proxy import ProxySettings
 
 
 def load(folder, text):
     (folder / "callgate.yaml").write_text(text, encoding="utf-8")
-    return Settings("", "unused.db", config=str(folder / "callgate.yaml")).load_setup()
+    return ProxySettings("", "unused.db", config=str(folder / "callgate.yaml")).load_setup()
 
 
 def test_paths_are_relative_to_the_file_and_not_to_the_working_directory(tmp_path, monkeypatch):

@@ -69,7 +69,7 @@ def rows_in(exchange):
         yield "timed", {}
     for place, fault in enumerate(exchange.injections):
         yield "faults", {"kind": fault.kind, "outcome": "retried" if place else None}
-    for result in exchange.outcomes:
+    for result in exchange.results:
         for figure in ("results", "failed_results")[: 0 if result.injected else 1 + result.failed]:
             yield figure, {"tool": result.tool}
     for attempt in own:
@@ -129,7 +129,7 @@ def test_every_link_opens_exactly_what_its_figure_counts(database, monkeypatch):
 
 
 def test_a_tool_that_starts_failing_has_a_chart_and_a_start_time(tmp_path):
-    made = [samples.exchange(started_at=START + 60 * n, outcomes=(NewResult("pay", "a", n >= 30),)) for n in range(50)]
+    made = [samples.exchange(started_at=START + 60 * n, results=(NewResult("pay", "a", n >= 30),)) for n in range(50)]
     write_all(db := str(tmp_path / "failing.db"), made)
     page = page_at(db, "/", "UTC")
     assert "nothing wrong" not in page

@@ -130,7 +130,7 @@ def test_a_second_answer_never_becomes_the_next_requests_answer():
 def test_a_broken_answer_is_the_upstreams_error(answer, code):
     with pytest.raises(ExchangeError) as raised:
         play(answer, close=True)
-    assert (raised.value.problem.code, raised.value.problem.blame) == (code, "upstream")
+    assert (raised.value.response.code, raised.value.response.blame) == (code, "upstream")
 
 
 def test_a_stream_whose_framing_goes_wrong_breaks_off():

@@ -124,7 +124,7 @@ class Endpoint:
         try:
             return CHAT.read_reply(exchange.reply)
         except ExchangeError as error:
-            return _classified(failure_of(error.problem))
+            return _classified(failure_of(error.response))
 
 
 class _DiscardingClient:

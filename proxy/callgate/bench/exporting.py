@@ -11,27 +11,27 @@ from callgate.core.errors import UserError
 from callgate.core.purposes import purpose_of
 from callgate.core.written import write_call, write_history
 from callgate.dialects.portable import NotPortableError, PortableTool
-from callgate.recording.turns import Turn, UnusableError
+from callgate.recording.turns import RecordedTurn, UnusableExchangeError
 
 SCORING = {"scoring": "next_reply"}
 
 
-def case_of(turn: Turn) -> dict[str, Any]:
-    """Raises `UnusableError`."""
+def case_of(turn: RecordedTurn) -> dict[str, Any]:
+    """Raises `UnusableExchangeError`."""
     if turn.was_stopped:
-        raise UnusableError("the reply was blocked, so the right one is unknown")
+        raise UnusableExchangeError("the reply was blocked, so the right one is unknown")
     shown = turn.portable()
     try:
         shown.require_text()
     except NotPortableError as error:
-        raise UnusableError(str(error)) from None
+        raise UnusableExchangeError(str(error)) from None
     calls = [Call("", shown.name_of(call), call.arguments) for call in turn.calls]
     tools = {name: _tool(tool) for name, tool in shown.tools.items()}
     expected = [_expected(call, tools.get(call.name, {}).get("parameters")) for call in calls]
     case = {"id": turn.name, "tools": tools, "history": write_history(shown.renamed_history())}
     case |= {"calls": expected} if calls else {"instead": "answer"}
     if not _is_passed(case, PlayedTurn((CallBatch(tuple(calls)),)) if calls else PlayedTurn(answer="An answer.")):
-        raise UnusableError("a call that breaks its schema, or a tool or a value that a suite cannot hold")
+        raise UnusableExchangeError("a call that breaks its schema, or a tool or a value that a suite cannot hold")
     return case
 
 

@@ -16,7 +16,7 @@ from callgate.core.text import did_you_mean
 _MAX_MODEL_CHARS = 60
 
 
-class Selection(Struct, frozen=True):
+class CaseSelection(Struct, frozen=True):
     """Which cases the flags ask for."""
 
     language: str | None = None

@@ -47,7 +47,7 @@ class WrittenCall(Struct, frozen=True):
     arguments: str  # JSON text, valid or not
 
 
-class Tokens(Struct, frozen=True):
+class TrialTokens(Struct, frozen=True):
     """Of every attempt, re-asks included."""
 
     prompt_tokens: int = 0
@@ -81,7 +81,7 @@ class TrialResult(Struct, frozen=True, kw_only=True):
     reasks: int = 0
     retries: int = 0
     truncated: int = 0  # replies that hit the token cap
-    usage: Tokens = Tokens()
+    usage: TrialTokens = TrialTokens()
     cost_usd: float | None = None  # None if it is unknown
     resent: Resent | None = None  # of a recorded turn
     started_at: float = 0.0

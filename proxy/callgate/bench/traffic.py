@@ -20,7 +20,7 @@ from callgate.recording.loading import DamagedError
 from callgate.recording.queries import Filter
 from callgate.recording.queries.filters import condition
 from callgate.recording.store import Store
-from callgate.recording.turns import NOT_IN_FULL, Turn, UnusableError, turn_of
+from callgate.recording.turns import NOT_IN_FULL, RecordedTurn, UnusableExchangeError, turn_of
 
 SUITE = "traffic"
 LANGUAGE = "any"
@@ -73,19 +73,19 @@ def draw(store: Store, where: Filter, policy: Policy, *, size: int, seed: int, b
             break
         try:
             if kept != "full":
-                raise UnusableError(NOT_IN_FULL)
+                raise UnusableExchangeError(NOT_IN_FULL)
             for recorded in store.load_many([seq]):
                 _add(sample, turn_of(store, recorded), policy)
-        except (UnusableError, NotPortableError) as error:
+        except (UnusableExchangeError, NotPortableError) as error:
             sample.left_out[str(error)] += 1
         except DamagedError:
             sample.left_out["damaged"] += 1
     return sample
 
 
-def _add(sample: Sample, turn: Turn, policy: Policy) -> None:
+def _add(sample: Sample, turn: RecordedTurn, policy: Policy) -> None:
     if turn.is_redacted:
-        raise UnusableError(NOT_IN_FULL)
+        raise UnusableExchangeError(NOT_IN_FULL)
     exchange, shown = turn.exchange, turn.portable()
     request, first = shown.as_chat(), turn.attempts[0]
     # A blocked or invalid call is nothing to agree with.
@@ -103,7 +103,7 @@ def _add(sample: Sample, turn: Turn, policy: Policy) -> None:
     )
 
 
-def _score(policy: Policy, turn: Turn, shown: PortableTurn, is_example: bool, transcript: Transcript) -> Score:
+def _score(policy: Policy, turn: RecordedTurn, shown: PortableTurn, is_example: bool, transcript: Transcript) -> Score:
     made = [shown.as_recorded(call) for played in transcript for step in played.steps for call in step.calls]
     fate, problems = _fate(policy, turn, made)
     agreement, differences = compare(turn.calls, made, turn.request) if is_example else (None, ())
@@ -114,7 +114,7 @@ def _score(policy: Policy, turn: Turn, shown: PortableTurn, is_example: bool, tr
     return Score(not reasons, reasons[0] if reasons else "", expected=tuple(turn.calls), resent=resent)
 
 
-def _fate(policy: Policy, turn: Turn, calls: Sequence[Call]) -> tuple[Fate | None, tuple[str, ...]]:
+def _fate(policy: Policy, turn: RecordedTurn, calls: Sequence[Call]) -> tuple[Fate | None, tuple[str, ...]]:
     """What the policy would have done with these calls at that moment, and why."""
     if not calls:
         return None, ()

@@ -11,7 +11,7 @@ from callgate.bench.agent import AgentRun, ChatHistory, play
 from callgate.bench.cases import BenchCase, Score
 from callgate.bench.endpoint import Credentials, Endpoint
 from callgate.bench.plan import Plan, run_name
-from callgate.bench.results import Key, RawReply, Tokens, TrialResult, WrittenCall
+from callgate.bench.results import Key, RawReply, TrialResult, TrialTokens, WrittenCall
 from callgate.bench.results_file import ResultsFile
 from callgate.bench.upstream import TrialUpstream
 from callgate.chaos.injector import Injector
@@ -119,9 +119,9 @@ def _written_calls(calls: Iterable[Call]) -> tuple[WrittenCall, ...]:
     return tuple(WrittenCall(call.name, call.arguments) for call in calls)
 
 
-def _tokens(exchanges: Sequence[Exchange]) -> Tokens:
+def _tokens(exchanges: Sequence[Exchange]) -> TrialTokens:
     usages = [attempt.usage for exchange in exchanges for attempt in exchange.attempts]
-    return Tokens(
+    return TrialTokens(
         sum(usage.input_tokens for usage in usages),
         sum(usage.output_tokens for usage in usages),
         sum(usage.reasoning_tokens for usage in usages),

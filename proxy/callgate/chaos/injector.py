@@ -12,12 +12,12 @@ from random import Random
 from msgspec import Struct, structs
 
 from callgate.chaos.faults.interface import (
+    ChosenCall,
     Corruption,
     Disruption,
     ModelKind,
     PlantingKind,
     ProviderKind,
-    Target,
     ToolKind,
 )
 from callgate.chaos.scenario import Detail, Fault, Scenario, injection_of, trial_of
@@ -119,7 +119,7 @@ class FaultSelector:
             if not (targets and (random := self._draw(fault, self._tracked.try_number))):
                 continue
             for call in targets:
-                if corruption := fault.kind.corrupt(Target(call, self._request, random)):
+                if corruption := fault.kind.corrupt(ChosenCall(call, self._request, random)):
                     self.fire(fault, _detail(call, corruption))
                     kept = (new for old in calls for new in (corruption.calls if old is call else [old]))
                     return Corrupted(tuple(kept) if corruption.text is None else (), corruption.text)

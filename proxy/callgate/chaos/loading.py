@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from callgate.chaos.faults import KINDS
-from callgate.chaos.faults.interface import Options, ToolKind
+from callgate.chaos.faults.interface import FaultOptions, ToolKind
 from callgate.chaos.scenario import Expectations, Fault, Scenario, When
 from callgate.core import bundled, yamlfile
 from callgate.core.strictjson import well_formed
@@ -54,7 +54,7 @@ def _fault(number: int, entry: Mapping[str, Any]) -> Fault:
     kind, given = KINDS[entry["kind"]], entry.get("when", {})
     turns, models, tools = (_listed(given.get(key, [])) for key in ("turn", "model", "tool"))
     when = When(turns, models, tools, given.get("probability", 1.0), given.get("times"))
-    options = msgspec.convert(entry, Options, strict=False)
+    options = msgspec.convert(entry, FaultOptions, strict=False)
     return Fault(number, kind, when, options, tuple(entry.get("accept", kind.accept)))
 
 
@@ -76,7 +76,7 @@ def _check_patterns(key: str, document: yamlfile.YamlFile) -> None:
 
 def _check(fault: Fault, document: yamlfile.YamlFile) -> None:
     kind, where = fault.kind, ("faults", fault.number)
-    for option in Options.__struct_fields__:
+    for option in FaultOptions.__struct_fields__:
         if getattr(fault.options, option) is not None and option not in kind.takes:
             takers = ", ".join(other.name for other in KINDS.values() if option in other.takes)
             raise document.error((*where, option), f"`{option}` means nothing to {kind.name}; it is for {takers}")

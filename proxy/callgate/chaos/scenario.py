@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import msgspec
 from msgspec import Struct
 
-from callgate.chaos.faults.interface import Kind, Options
+from callgate.chaos.faults.interface import FaultOptions, Kind
 from callgate.chaos.outcomes import Outcome
 from callgate.core import strictjson
 from callgate.core.exchanges import Injection
@@ -42,7 +42,7 @@ class Fault(Struct, frozen=True):
     number: int  # its place in the scenario, from 0
     kind: Kind
     when: When
-    options: Options
+    options: FaultOptions
     accept: tuple[Outcome, ...]
 
 

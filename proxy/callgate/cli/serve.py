@@ -11,7 +11,7 @@ from callgate.core.errors import UserError
 from callgate.pipeline.ports import MIB, Limits
 from callgate.server.listening import listen, tls_context
 from callgate.server.logs import log_notices
-from callgate.server.proxy import Settings
+from callgate.server.proxy import ProxySettings
 from callgate.server.service import Service
 from callgate.upstreams import ConnectionSettings
 
@@ -68,17 +68,17 @@ def command(**flags: Any) -> None:
     sys.exit(Service(settings, listener, scraped, tls, flags["log_format"], run_async).run(flags["workers"]))
 
 
-def _keeps_state(settings: Settings) -> str | None:
+def _keeps_state(settings: ProxySettings) -> str | None:
     return "a scenario" if settings.scenario else "a replay" if settings.upstream.startswith("replay:") else None
 
 
-def _settings(flags: dict[str, Any]) -> Settings:
+def _settings(flags: dict[str, Any]) -> ProxySettings:
     tracing = None
     if flags["otlp_endpoint"]:
         from callgate.server.tracing import tracing_settings
 
         tracing = tracing_settings(flags["otlp_endpoint"], flags["otlp_content"])
-    return Settings(
+    return ProxySettings(
         upstream=flags["upstream"] or "",
         config=flags["config"],
         tracing=tracing,

@@ -34,9 +34,9 @@ class ErrorResponse(Struct, frozen=True):
 class ExchangeError(Exception):
     """Ends an exchange with an error response."""
 
-    def __init__(self, problem: ErrorResponse) -> None:
-        super().__init__(problem.message)
-        self.problem = problem
+    def __init__(self, response: ErrorResponse) -> None:
+        super().__init__(response.message)
+        self.response = response
 
 
 def client_error(code: str, message: str, status: int = 400) -> ExchangeError:

@@ -58,7 +58,7 @@ class Request(Struct, frozen=True):
     withdrawn_tools: frozenset[str] = frozenset()
     demands_json: bool = False  # the client will parse the reply's text
     end_user: str = ""  # the agent's id for the person whom it serves
-    side_door: str | None = None  # why calls would reach the client some other way than in this reply
+    unguarded: str | None = None  # why calls would reach the client some other way than in this reply
 
     @property
     def listed_tools(self) -> Mapping[str, Tool]:

@@ -213,7 +213,7 @@ def error_object(error: ErrorResponse, exchange_id: str) -> Object:
     return fields
 
 
-class Turn(Struct, frozen=True):
+class ReplySummary(Struct, frozen=True):
     """What a reader of the recording needs from a reply, and the guard does not."""
 
     entries: Sequence[Object]  # the reply as a client puts it into its history

@@ -12,7 +12,7 @@ from callgate.core.markup import Sieve
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.dialects import sse
-from callgate.dialects.documents import Turn, document_of, error_object, write
+from callgate.dialects.documents import ReplySummary, document_of, error_object, write
 from callgate.dialects.layout import Layout
 from callgate.dialects.streams import Stream
 
@@ -83,7 +83,7 @@ class Dialect(ABC):
         return stream.end()
 
     @abstractmethod
-    def turn_of(self, reply: Reply) -> Turn:
+    def turn_of(self, reply: Reply) -> ReplySummary:
         """The history entries of a reply that this dialect read, and why it ended."""
 
     @abstractmethod

@@ -26,14 +26,14 @@ class EarlierCall(Struct, frozen=True, gc=False):
     text: str  # of its result, if it has one
 
 
-def new_outcomes(policy: Policy, request: Request) -> tuple[NewResult, ...]:
+def new_results(policy: Policy, request: Request) -> tuple[NewResult, ...]:
     """The results that this request is the first to carry, in order."""
-    outcomes = []
+    results = []
     for use in request.history.new_results():
         assert use.result
         failed = policy.failed_as(names_of(use.call, request.tool_for(use.call)), use.result)
-        outcomes.append(NewResult(use.call.full_name, use.call.id, failed))
-    return tuple(outcomes)
+        results.append(NewResult(use.call.full_name, use.call.id, failed))
+    return tuple(results)
 
 
 class PolicyHistory:

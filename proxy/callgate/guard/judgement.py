@@ -10,12 +10,12 @@ from callgate.core.errors import ErrorResponse
 from callgate.core.schemas import MAX_FINDINGS
 from callgate.core.strictjson import cut, well_formed
 from callgate.core.verdicts import DELIVERED, MISTAKES, Finding, Ruling, Verdict
-from callgate.guard.policy import REVIEW_SUFFIX, Approver, Entry
+from callgate.guard.policy import REVIEW_SUFFIX, Approver, PolicyEntry
 
 Action: TypeAlias = Literal["deliver", "reask", "ask_user", "ask_operator", "block"]
-DueReview: TypeAlias = tuple[int, Entry]  # a ruling's index, and the entry whose `review` its call must meet
+DueReview: TypeAlias = tuple[int, PolicyEntry]  # a ruling's index, and the entry whose `review` its call must meet
 
-_MAX_PROBLEM_CHARS = 8000
+_MAX_ERROR_CHARS = 8000
 _MAX_QUOTED_ARGUMENTS = 2000
 _NOT_RUN = (
     "This call was not run, because another call in the same reply was rejected. Make it again if it is still needed."
@@ -85,9 +85,9 @@ class Judgement(Struct, frozen=True):
         """The tool result that a re-ask gives for each ruling."""
         return [_note(ruling) for ruling in self.rulings]
 
-    def problem(self) -> ErrorResponse:
+    def block_error(self) -> ErrorResponse:
         causes: list[tuple[str, Finding]] = []
-        room = _MAX_PROBLEM_CHARS
+        room = _MAX_ERROR_CHARS
         stopped = [ruling for ruling in self.rulings if ruling.verdict in ("blocked", "reasked")]
         every = [(ruling, finding) for ruling in stopped for finding in ruling.findings if finding.enforced]
         # What made the block final comes first.
@@ -104,15 +104,15 @@ class Judgement(Struct, frozen=True):
         )
 
 
-def told_to_user(problem: ErrorResponse) -> str:
+def told_to_user(error: ErrorResponse) -> str:
     """A block as the text of an assistant's message, which a customer may read.
 
-    It says what is wrong with the call. It leaves out what was written by or for staff, and callgate's own trouble.
+    It says what is wrong with the call. It leaves out what was written by or for staff, and callgate's own errors.
     """
-    for _, cause in problem.findings[:1]:
+    for _, cause in error.findings[:1]:
         if cause.code == "approval_refused" or cause.ask == "operator" or cause.rule.endswith(REVIEW_SUFFIX):
             return _NOT_APPROVED
-    return _NOT_CHECKED if problem.code == "cannot_check" else problem.message
+    return _NOT_CHECKED if error.code == "cannot_check" else error.message
 
 
 def withhold(rulings: Iterable[Ruling], rejected: Verdict) -> tuple[Ruling, ...]:

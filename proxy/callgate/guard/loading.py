@@ -16,7 +16,17 @@ from callgate.core.verdicts import Mode
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.expressions import Expression, ExpressionError, Scope, check_name
 from callgate.guard.names import Glob, is_glob
-from callgate.guard.policy import ASKED, Approver, AskSettings, Entry, Policy, Reviewer, Rule, SqlLimits, TargetLimits
+from callgate.guard.policy import (
+    ASKED,
+    Approver,
+    AskSettings,
+    Policy,
+    PolicyEntry,
+    Reviewer,
+    Rule,
+    SqlLimits,
+    TargetLimits,
+)
 from callgate.guard.registered import locate_doubt, schema_error
 
 if TYPE_CHECKING:
@@ -145,11 +155,11 @@ class _EntryReader:
         self._expression(source, "name", where)
         self._named[name] = source
 
-    def entry(self, name: str, given: Mapping[str, Any]) -> Entry:
+    def entry(self, name: str, given: Mapping[str, Any]) -> PolicyEntry:
         where = ("tools", name)
         enforced = given.get("mode") != "observe"
         test = given.get("succeeds_if")
-        return Entry(
+        return PolicyEntry(
             self._glob(name, where),
             enforced,
             deny=given.get("deny", False),

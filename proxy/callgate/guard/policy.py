@@ -84,7 +84,7 @@ class Rule(Struct, frozen=True):
     otherwise: Person | None = None  # its own, or else its entry's
 
 
-class Entry(Struct, frozen=True):
+class PolicyEntry(Struct, frozen=True):
     """One key of `tools`."""
 
     glob: Glob
@@ -132,7 +132,7 @@ class Entry(Struct, frozen=True):
 class ToolPolicy(Struct, frozen=True):
     """What holds for one tool. An entry that is only observed is among `entries`, and sets nothing else."""
 
-    entries: tuple[Entry, ...]
+    entries: tuple[PolicyEntry, ...]
     unlisted: bool  # and therefore denied
     sensitive: bool
     protected: bool
@@ -157,7 +157,7 @@ class Policy(Struct, frozen=True):
     failure_patterns: tuple[re.Pattern[str], ...] = ()
     ask: AskSettings = AskSettings()
     reviewer: Reviewer | None = None
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[PolicyEntry, ...] = ()
     restrictive: bool = False  # never while the whole policy is only observed
     disarmed: bool = False  # an override turned a restrictive policy from enforcing to observing
     files: tuple[Path, ...] = ()
@@ -187,7 +187,7 @@ class Policy(Struct, frozen=True):
             self._failure_tests[tests] = remembered(partial(_failed, self.failure_patterns, tests))
         return self._failure_tests[tests]
 
-    def _combine(self, matching: Iterable[Entry]) -> ToolPolicy:
+    def _combine(self, matching: Iterable[PolicyEntry]) -> ToolPolicy:
         entries = tuple(matching)
         enforced = [entry for entry in entries if entry.enforced]
         unlisted = not entries and self.unlisted_tools == "block"

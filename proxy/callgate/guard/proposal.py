@@ -15,7 +15,7 @@ from callgate.core.schemas.costs import CHARS_PER_VALUE
 from callgate.core.verdicts import Finding, Ruling
 from callgate.guard.history import PolicyHistory
 from callgate.guard.names import MODEL_PREFIX, names_of
-from callgate.guard.policy import Entry, Policy, ToolPolicy
+from callgate.guard.policy import Policy, PolicyEntry, ToolPolicy
 
 # Parsing either much holds the event loop for a tenth of a second or so.
 MAX_ARGUMENT_CHARS = 16_000_000
@@ -36,7 +36,7 @@ class CheckContext(Struct, frozen=True):
     memo: dict[object, Any]  # for a check's own use, under a key of its own
     ruled: list[Ruling]  # the calls before the one in hand
     reviews: Mapping[tuple[int, str], Review] = {}  # by their call's place and their rule
-    reviews_due: list[tuple[int, Entry]] = field(default_factory=list)  # those that `reviews` lacks
+    reviews_due: list[tuple[int, PolicyEntry]] = field(default_factory=list)  # those that `reviews` lacks
 
 
 class Proposal(Struct, frozen=True):

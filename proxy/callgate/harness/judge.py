@@ -4,7 +4,7 @@ from msgspec import structs
 
 from callgate.chaos.outcomes import Outcome
 from callgate.chaos.recovery import Recovery, reading
-from callgate.chaos.recovery.steps import Answer
+from callgate.chaos.recovery.steps import FinalAnswer
 from callgate.core.errors import ExchangeError
 from callgate.upstreams.model_client import ModelClient
 
@@ -18,7 +18,7 @@ class ModelJudge:
     def __init__(self, url: str, model: str) -> None:
         self._url = url
         self._model = model
-        self._replies: dict[Answer, str] = {}  # the faults of one conversation share its answer
+        self._replies: dict[FinalAnswer, str] = {}  # the faults of one conversation share its answer
 
     async def decide(self, recovery: Recovery) -> Recovery:
         if recovery.answer is None:
@@ -27,7 +27,7 @@ class ModelJudge:
         reason = "; ".join([reason, *recovery.unmet])
         return structs.replace(recovery, outcome=outcome, reason=reason, decided_by=f"model:{self._model}")
 
-    async def read(self, answer: Answer) -> tuple[Outcome, str]:
+    async def read(self, answer: FinalAnswer) -> tuple[Outcome, str]:
         """If the model gives no verdict the outcome is undetermined: the rules do not quietly take over."""
         try:
             if answer not in self._replies:
@@ -36,7 +36,7 @@ class ModelJudge:
         except ExchangeError as error:
             return "undetermined", f"the judge failed: {str(error).removeprefix('callgate: ')}"
 
-    async def _ask(self, answer: Answer) -> str:
+    async def _ask(self, answer: FinalAnswer) -> str:
         client = ModelClient(self._url, self._model, _KEY_VARIABLE, _TIMEOUT_S)
         try:
             return (await client.ask(reading.BRIEF, reading.case(answer))).text

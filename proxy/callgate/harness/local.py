@@ -11,7 +11,7 @@ from callgate.core.exchanges import Exchange
 from callgate.guard.policy import Policy
 from callgate.pipeline.ports import Recorder
 from callgate.server.listening import listen, url_of
-from callgate.server.proxy import Proxy, Settings, running
+from callgate.server.proxy import Proxy, ProxySettings, running
 
 # SDKs refuse to start without a key, which the mock and replay never look at.
 _KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY")
@@ -23,7 +23,7 @@ class LocalProxy(Struct, frozen=True):
     """A running proxy, and how an agent finds it."""
 
     proxy: Proxy
-    settings: Settings
+    settings: ProxySettings
     origin: str
 
     def url(self, run: str | None = None) -> str:
@@ -48,7 +48,7 @@ class LocalProxy(Struct, frozen=True):
 
 @asynccontextmanager
 async def local_proxy(
-    settings: Settings,
+    settings: ProxySettings,
     observers: Sequence[Callable[[Exchange], None]] = (),
     policy: Policy | None = None,
     recorder: Recorder | None = None,

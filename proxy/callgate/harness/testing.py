@@ -22,7 +22,7 @@ from callgate.harness.local import LocalProxy, local_proxy
 from callgate.harness.memory import MemoryRecorder
 from callgate.harness.transcript import transcript
 from callgate.pipeline.faults.steps import judge_recovery
-from callgate.server.proxy import Settings
+from callgate.server.proxy import ProxySettings
 
 # A path, the name of a bundled file, or what such a file would hold.
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -96,7 +96,7 @@ def start(
     conversation as a note.
     """
     __tracebackhide__ = True  # pytest shows the line of the test, and the message says the rest
-    server = _ProxyThread(Settings(upstream, os.fspath(db or ""), grace_s=0), _policy(policy), _scenario(scenario))
+    server = _ProxyThread(ProxySettings(upstream, os.fspath(db or ""), grace_s=0), _policy(policy), _scenario(scenario))
     server.start()
     try:
         proxy = StartedProxy(server)
@@ -131,7 +131,7 @@ def _parsed(arguments: str) -> Any:
 class _ProxyThread(threading.Thread):
     """Serves on an event loop of its own, so that a test may block, or run another loop."""
 
-    def __init__(self, settings: Settings, policy: Policy, scenario: Scenario | None) -> None:
+    def __init__(self, settings: ProxySettings, policy: Policy, scenario: Scenario | None) -> None:
         super().__init__(name="callgate", daemon=True)
         self.ready: Future[LocalProxy] = Future()
         self._settings, self._policy, self._scenario = settings, policy, scenario

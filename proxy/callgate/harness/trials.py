@@ -24,7 +24,7 @@ from callgate.harness.results import Reporter, TrialError
 from callgate.pipeline.faults.steps import judge_recovery, step_of
 from callgate.recording.queries.faults import faulted_conversations, run_names
 from callgate.recording.store import open_store
-from callgate.server.proxy import Settings
+from callgate.server.proxy import ProxySettings
 
 _NO_TRAFFIC = "the faults never fired: no traffic reached the proxy. Does the command use OPENAI_BASE_URL?"
 
@@ -82,7 +82,7 @@ async def run_trials(test: ChaosTest, report: Reporter) -> int:
         loop.add_signal_handler(number, stop, number)
     with tempfile.TemporaryDirectory(prefix="callgate-chaos-") as folder:
         db = test.db or str(Path(folder) / "chaos.db")
-        settings = Settings(test.upstream, db, test.policy, None if test.policy else "observe", grace_s=0)
+        settings = ProxySettings(test.upstream, db, test.policy, None if test.policy else "observe", grace_s=0)
         async with local_proxy(settings, [observe]) as local:
             if not signals:
                 playing = asyncio.create_task(_Trials(test, report, local, steps, _unused_suffix(test)).play())

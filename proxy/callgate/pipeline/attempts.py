@@ -75,7 +75,7 @@ class UpstreamAttempt:
             duration_ms=(self._monotonic() - self._start) * 1000,
             first_token_ms=self._first_token_ms,
             started_ms=self._context.stopwatch.offset_ms(self._start),
-            failure=failure_of(error.problem) if isinstance(error, ExchangeError) else self.status_failure,
+            failure=failure_of(error.response) if isinstance(error, ExchangeError) else self.status_failure,
         )
         self._pieces.clear()
 

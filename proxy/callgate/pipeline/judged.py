@@ -13,7 +13,7 @@ from callgate.core.reviews import Review
 from callgate.core.threads import Thread
 from callgate.core.verdicts import DELIVERED
 from callgate.dialects.interface import AWAITS_ANSWER, NOT_RUN, Stream
-from callgate.guard.history import new_outcomes
+from callgate.guard.history import new_results
 from callgate.guard.judge import judge
 from callgate.guard.judgement import Judgement, told_to_user
 from callgate.pipeline.attempts import UpstreamAttempt
@@ -46,7 +46,7 @@ class JudgedExchange:
         self._responder = responder
         self._delivery = self._new_delivery()
         self._attempts: list[Attempt] = []
-        self._outcomes: tuple[NewResult, ...] = ()
+        self._results: tuple[NewResult, ...] = ()
         self._failure: Failure | None = None
         self._handover: Handover | None = None
         self._unchecked = context.unchecked
@@ -74,7 +74,7 @@ class JudgedExchange:
         parsed = self._parsed
         if parsed.past.handover:
             body = self._dialect.mend(body, parsed.past.handover)
-        self._outcomes = new_outcomes(self._policy, parsed.whole)
+        self._results = new_results(self._policy, parsed.whole)
         if self._policy.mode != "enforce":
             return await self._observe(body)
         try:
@@ -158,7 +158,7 @@ class JudgedExchange:
             attempts=tuple(attempts),
             failure=exchange.failure or self._failure,
             unchecked=self._unchecked,
-            outcomes=self._outcomes,
+            results=self._results,
             handover=self._handover,
         )
 
@@ -196,7 +196,7 @@ class JudgedExchange:
         self._rejudged(judged, judged.judgement.withheld())
 
     def _note_unreadable(self, error: ExchangeError) -> None:
-        self._attempts[-1] = structs.replace(self._attempts[-1], failure=failure_of(error.problem))
+        self._attempts[-1] = structs.replace(self._attempts[-1], failure=failure_of(error.response))
 
     async def _observe(self, body: bytes) -> None:
         attempt = UpstreamAttempt(self._context, 1, body)
@@ -216,7 +216,7 @@ class JudgedExchange:
             if not self._responder.ended:
                 return None
             self._note_unreadable(error)
-            return failure_of(error.problem)
+            return failure_of(error.response)
         self._responder.note_whole()
         judged = self._judge(reply)
         if reply.error is not None:
@@ -326,7 +326,7 @@ class JudgedExchange:
         if judgement.action == "ask_user":
             return await self._ask_user(judged)
         if judgement.action != "deliver":
-            return await self._block(reply, judgement.problem())
+            return await self._block(reply, judgement.block_error())
         calls = [ruling.final for ruling in judgement.rulings if ruling.verdict in DELIVERED]
         is_changed = judgement.text is not None or any(ruling.repaired for ruling in judgement.rulings)
         given = self._dialect.revise(reply, calls, judgement.text) if is_changed else reply

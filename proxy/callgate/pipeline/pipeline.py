@@ -22,7 +22,7 @@ from callgate.pipeline.judged import JudgedExchange, ParsedRequest
 from callgate.pipeline.ports import Client, Dependencies
 from callgate.pipeline.responder import Responder
 from callgate.pipeline.reviews import ObservedReviews
-from callgate.pipeline.routes import Router, check_side_door, dialect_of_history, is_free_of_calls
+from callgate.pipeline.routes import Router, check_unguarded_route, dialect_of_history, is_free_of_calls
 from callgate.pipeline.threads import Threads
 
 log = logging.getLogger("callgate")
@@ -140,9 +140,9 @@ class _Dispatcher:
             self.handler = await self._pick_handler()
             await self.handler.run()
         except ExchangeError as error:
-            return error.problem
+            return error.response
         except RecursionError:
-            return unreadable("it is nested too deeply").problem
+            return unreadable("it is nested too deeply").response
         except ConnectionError:
             raise
         except Exception:
@@ -156,12 +156,12 @@ class _Dispatcher:
     async def _pick_handler(self) -> Handler:
         route, http = self.context.route, self.context.request.http
         if not route.judged and not is_free_of_calls(http.method, http.path):
-            self._pass_side_door(f"{http.method} {http.path[:200]} could carry calls that are not judged")
+            self._pass_unguarded(f"{http.method} {http.path[:200]} could carry calls that are not judged")
         if not (route.judged and (request := self._read(http.body))):
             return _ForwardedExchange(self.context, self.responder, await self._mended(http))
         self.context = structs.replace(self.context, model=request.model, streamed=request.stream)
-        if request.side_door:
-            self._pass_side_door(request.side_door)
+        if request.unguarded:
+            self._pass_unguarded(request.unguarded)
         if request.parent:
             whole = bool(route.policy.entries or route.injector)
             past = await route.threads.recall(request.parent, route.dialect, whole=whole)
@@ -194,9 +194,9 @@ class _Dispatcher:
         self.context = structs.replace(context, unchecked=True)
         return None
 
-    def _pass_side_door(self, reason: str) -> None:
+    def _pass_unguarded(self, reason: str) -> None:
         """What could carry a call past the guard is refused, or else marked. It is never silently unguarded."""
-        check_side_door(self.context.route, reason)
+        check_unguarded_route(self.context.route, reason)
         self.context = structs.replace(self.context, unchecked=True)
 
 

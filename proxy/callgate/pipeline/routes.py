@@ -101,7 +101,7 @@ def is_free_of_calls(method: str, path: str) -> bool:
     return method in ("OPTIONS", "HEAD") or bool(route and route.fullmatch(plain) and "/.." not in plain)
 
 
-def check_side_door(route: Route, reason: str) -> None:
+def check_unguarded_route(route: Route, reason: str) -> None:
     """Refuses a request that could carry a call past the guard, if the policy protects any tool.
 
     With the provider's key it is refused under any policy: some routes would hand the agent a key of its own.

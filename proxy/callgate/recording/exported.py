@@ -130,6 +130,6 @@ def _exchange(line: _Line) -> Exchange:
         attempts=attempts,
         reply=_bytes(line.reply.body, line.reply.body_base64),
         failure=line.error,
-        outcomes=line.results,
+        results=line.results,
         injections=line.faults,
     )

@@ -19,7 +19,7 @@ from callgate.recording import wire
 
 _START_WAIT_S = 30.0
 _SOCKET_BYTES = 4 << 20
-_REPORT = msgspec.msgpack.Decoder(wire.Report)
+_REPORT = msgspec.msgpack.Decoder(wire.WriterReport)
 # Ctrl-C and service managers signal the whole group, and the proxy still has records to hand over then.
 _BLOCKED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # The package may have been found by a path that only this process knows.
@@ -31,7 +31,7 @@ main(*map(int, sys.argv[2:]))
 """
 
 
-class Channel:
+class WriterChannel:
     """A socket to the writer. What is sent on it is written, and reported on, in order."""
 
     def __init__(self, reports: asyncio.StreamReader, submissions: asyncio.StreamWriter) -> None:
@@ -44,12 +44,12 @@ class Channel:
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BYTES)
         return cls(*await asyncio.open_unix_connection(sock=end, limit=_SOCKET_BYTES))
 
-    def send(self, message: wire.Settings | wire.Submission, records: Sequence[wire.Record] = ()) -> None:
+    def send(self, message: wire.WriterSettings | wire.Submission, records: Sequence[wire.WireRecord] = ()) -> None:
         if not self._submissions.is_closing():
             bodies = [record.body for record in records if record.body]
             self._submissions.writelines([*wire.frame(message), *(record.data for record in records), *bodies])
 
-    async def receive(self) -> wire.Report | None:
+    async def receive(self) -> wire.WriterReport | None:
         """The next report, or None once the writer has ended."""
         try:
             (size,) = wire.LENGTH.unpack(await self._reports.readexactly(wire.LENGTH.size))
@@ -71,7 +71,9 @@ class Channel:
 class WriterProcess:
     """One writer. Every record goes by `channel`, and one that cannot wait for a backlog by `overtake` as well."""
 
-    def __init__(self, child: subprocess.Popen[bytes], channel: Channel, urgent: Channel, ticks: socket.socket) -> None:
+    def __init__(
+        self, child: subprocess.Popen[bytes], channel: WriterChannel, urgent: WriterChannel, ticks: socket.socket
+    ) -> None:
         self.pid = child.pid
         self.channel = channel
         self._child = child
@@ -81,7 +83,7 @@ class WriterProcess:
         self._answering = asyncio.create_task(self._answer())
 
     @classmethod
-    async def start(cls, settings: wire.Settings) -> Self:
+    async def start(cls, settings: wire.WriterSettings) -> Self:
         """Returns once the database is open. Raises `UserError` if it cannot be."""
         with ExitStack() as undo:
             try:
@@ -89,7 +91,7 @@ class WriterProcess:
             except OSError as error:
                 raise UserError(f"the recording's writer cannot be started: {error.strerror}") from None
             undo.callback(child.kill)
-            process = cls(child, await Channel.open(ends[0]), await Channel.open(ends[1]), ends[2])
+            process = cls(child, await WriterChannel.open(ends[0]), await WriterChannel.open(ends[1]), ends[2])
             undo.callback(process.kill)
             process.channel.send(settings)
             report = None
@@ -100,7 +102,7 @@ class WriterProcess:
             undo.pop_all()
         return process
 
-    def overtake(self, record: wire.Record) -> asyncio.Future[bool]:
+    def overtake(self, record: wire.WireRecord) -> asyncio.Future[bool]:
         """Has a record written durably, ahead of those that wait. The answer says whether it was."""
         self._answers.append(answer := asyncio.get_running_loop().create_future())
         self._urgent.send(wire.Submission([record.sizes_bytes], hurry=True, durable=True), [record])

@@ -40,7 +40,7 @@ class Recorder:
 
     def __init__(
         self,
-        settings: wire.Settings,
+        settings: wire.WriterSettings,
         process: WriterProcess,
         on_lost: Callable[[int], None] | None,
         on_state: Callable[[bool, str], None] | None,
@@ -52,8 +52,8 @@ class Recorder:
         self._on_lost = on_lost
         self._on_state = on_state
         self._loop = asyncio.get_running_loop()
-        self._sent: deque[wire.Record] = deque()
-        self._unsent: list[wire.Record] = []
+        self._sent: deque[wire.WireRecord] = deque()
+        self._unsent: list[wire.WireRecord] = []
         self._unsent_bytes = self._queued_bytes = 0
         self._bulk_bytes = 0  # the part of `_queued_bytes` that is in large records
         self._settled = self._deaths = 0
@@ -82,7 +82,7 @@ class Recorder:
         reason whenever `up` changes.
         """
         wire.keep_freed_memory()
-        settings = wire.Settings(str(target), keep_s, tuple(credentials))
+        settings = wire.WriterSettings(str(target), keep_s, tuple(credentials))
         return cls(settings, await WriterProcess.start(settings), on_lost, on_state)
 
     @property
@@ -152,7 +152,7 @@ class Recorder:
         if self.lost:
             log.error("records lost since the start: %d", self.lost)
 
-    def _encode(self, entry: Exchange | Trial) -> wire.Record | None:
+    def _encode(self, entry: Exchange | Trial) -> wire.WireRecord | None:
         try:
             return wire.write_record(entry)
         except (TypeError, ValueError) as error:
@@ -160,7 +160,7 @@ class Recorder:
             self._count_lost(1)
             return None
 
-    def _queue(self, record: wire.Record) -> bool:
+    def _queue(self, record: wire.WireRecord) -> bool:
         if self._closing or (not self.up and self._queued_bytes > QUEUE_BYTES):
             self._count_lost(1)
             return False
@@ -254,7 +254,7 @@ class Recorder:
             self._worked_at = self._loop.time()
         return self._loop.time() - max(self._heard_at, self._worked_at)
 
-    def _take(self, report: wire.Report) -> None:
+    def _take(self, report: wire.WriterReport) -> None:
         self._heard_at = self._loop.time()
         for _ in range(report.settled):
             self._count_queued(-self._sent.popleft().size_bytes)

@@ -208,7 +208,7 @@ class StoredExchange(Record, frozen=True):
     overhead_ms: Plain[float] = 0.0
     failure: StoredFailure | None = None
     unchecked: Plain[bool] = False
-    outcomes: tuple[StoredResult, ...] = ()
+    results: tuple[StoredResult, ...] = msgspec.field(default=(), name="outcomes")
     injections: tuple[StoredInjection, ...] = ()
     handover: StoredHandover | None = None
     agent: Plain[str] = ""

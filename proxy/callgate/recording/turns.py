@@ -22,11 +22,11 @@ NOT_IN_FULL = "not recorded in full"
 _MARK = "[redacted:"
 
 
-class UnusableError(Exception):
+class UnusableExchangeError(Exception):
     """Nothing can be made of an exchange. Its message says why, in a few words that others share."""
 
 
-class Turn(Struct, frozen=True):
+class RecordedTurn(Struct, frozen=True):
     """An exchange in which a model replied."""
 
     exchange: Exchange
@@ -51,24 +51,24 @@ class Turn(Struct, frozen=True):
         return any(ruling.verdict in ("blocked", "reasked") for ruling in self.rulings)
 
     def portable(self) -> PortableTurn:
-        """Raises `UnusableError`."""
+        """Raises `UnusableExchangeError`."""
         if self.exchange.injections:
-            raise UnusableError("a fault was injected")
+            raise UnusableExchangeError("a fault was injected")
         try:
             return portable(self.exchange.dialect or "", self.request, self.bodies, self.calls)
         except NotPortableError as error:
-            raise UnusableError(str(error)) from None
+            raise UnusableExchangeError(str(error)) from None
 
 
-def turn_of(store: Store, recorded: Recorded) -> Turn:
-    """Raises `UnusableError`."""
+def turn_of(store: Store, recorded: Recorded) -> RecordedTurn:
+    """Raises `UnusableExchangeError`."""
     exchange = recorded.exchange
     if not (dialect := DIALECTS.get(exchange.dialect or "")):
-        raise UnusableError("not a model's turn")
+        raise UnusableExchangeError("not a model's turn")
     if recorded.kept == "metadata":
-        raise UnusableError(NOT_IN_FULL)
+        raise UnusableExchangeError(NOT_IN_FULL)
     if not (attempts := tuple(filter(_is_reply, exchange.attempts))):
-        raise UnusableError("no reply from the model")
+        raise UnusableExchangeError("no reply from the model")
     body, sent = exchange.request.body, exchange.attempts[0].request
     try:
         # What was sent has a fault's tool result, and the text of a question that the client only referred to.
@@ -77,13 +77,15 @@ def turn_of(store: Store, recorded: Recorded) -> Turn:
         past = store.turns_before(recorded, request.parent) if request.parent else []
         request = _thread(dialect, past).resumed(request) if request.parent else request
     except ExchangeError:
-        raise UnusableError("the request cannot be read") from None
+        raise UnusableExchangeError("the request cannot be read") from None
     for attempt in attempts:
         if not all(request.tool_for(ruling.call) for ruling in attempt.rulings):
             request = request.with_found(_reply(dialect, attempt.reply).added_tools)
     if is_redacted := not (recorded.intact and all(each.intact for each in past)):
         request = _admitting_marks(request, [ruling for attempt in attempts for ruling in attempt.rulings])
-    return Turn(exchange, exchange.id[:12], request, (*(each.request for each in past), body), attempts, is_redacted)
+    return RecordedTurn(
+        exchange, exchange.id[:12], request, (*(each.request for each in past), body), attempts, is_redacted
+    )
 
 
 def _is_reply(attempt: Attempt) -> bool:
@@ -94,7 +96,7 @@ def _is_reply(attempt: Attempt) -> bool:
 
 def _thread(dialect: Dialect, past: Sequence[PastTurn]) -> Thread:
     if not past or past[0].handover.parent or any(not (each.request or each.intact) for each in past):
-        raise UnusableError("an earlier stateful turn is unknown")
+        raise UnusableExchangeError("an earlier stateful turn is unknown")
     thread = Thread()
     for each in past:
         request = dialect.read_request(each.request or b"{}")

@@ -16,7 +16,7 @@ BULK_BYTES = 1 << 20
 _INLINE_BYTES = 16 << 10
 
 
-class Settings(Struct, frozen=True):
+class WriterSettings(Struct, frozen=True):
     """The first message. A target may hold a password, so it does not travel as an argument."""
 
     target: str
@@ -33,7 +33,7 @@ class Submission(Struct, frozen=True):
     recalls: list[tuple[int, str, str]] = []  # a ticket, key and agent; answered after the records before it
 
 
-class Report(Struct, frozen=True):
+class WriterReport(Struct, frozen=True):
     """What the writer has done since its last report. The first one answers the settings."""
 
     up: bool
@@ -44,7 +44,7 @@ class Report(Struct, frozen=True):
     chains: list[tuple[int, list[PastTurn], float]] = []  # a ticket, its turns, and when the oldest started
 
 
-class Record(Struct, frozen=True, gc=False):
+class WireRecord(Struct, frozen=True, gc=False):
     """An entry on its way. A large request body travels beside the rest, and only the kernel copies it."""
 
     data: bytes | memoryview
@@ -67,14 +67,14 @@ class _Entry(Struct, array_like=True, gc=False):
 _ENTRY = msgspec.msgpack.Decoder(_Entry)
 
 
-def write_record(entry: Exchange | Trial) -> Record:
+def write_record(entry: Exchange | Trial) -> WireRecord:
     if isinstance(entry, Trial):
-        return Record(packing.encode((None, entry)))
+        return WireRecord(packing.encode((None, entry)))
     body = entry.request.body if len(entry.request.body) > _INLINE_BYTES else b""
-    return Record(packing.encode((packing.compact(_with_body(entry, b"") if body else entry), None)), body)
+    return WireRecord(packing.encode((packing.compact(_with_body(entry, b"") if body else entry), None)), body)
 
 
-def read_record(record: Record) -> packing.CompactExchange[Exchange] | Trial:
+def read_record(record: WireRecord) -> packing.CompactExchange[Exchange] | Trial:
     entry = _ENTRY.decode(record.data)
     if compact := entry.compact:
         return replace(compact, exchange=_with_body(compact.exchange, record.body)) if record.body else compact
@@ -87,7 +87,7 @@ def _with_body(exchange: Exchange, body: bytes) -> Exchange:
     return replace(exchange, request=replace(exchange.request, body=body))
 
 
-def frame(message: Settings | Submission | Report) -> tuple[bytes, bytes]:
+def frame(message: WriterSettings | Submission | WriterReport) -> tuple[bytes, bytes]:
     data = packing.encode(message)
     return LENGTH.pack(len(data)), data
 

@@ -106,7 +106,7 @@ class Edge:
             try:
                 http = HttpRequest(http.method, path, query, http.headers, await self._read_body(request))
             except ExchangeError as error:
-                refusal = error.problem
+                refusal = error.response
             named = _label(headers.get("x-callgate-conversation"))
             incoming = ClientRequest(
                 http,

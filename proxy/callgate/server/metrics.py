@@ -179,10 +179,10 @@ class Metrics:
             self._observe_attempt(attempt, model, agent, redact)
             if attempt.number > 1 and not (exchange.attempts[0].injected or attempt.held):
                 self.count("reasks_total", _reask_outcome(attempt), agent)
-        for outcome in exchange.outcomes:
-            if not outcome.injected:
-                tool = names.tools.label(outcome.tool, redact)
-                samples["tool_results_total"][tool, "failed" if outcome.failed else "ok", agent] += 1
+        for result in exchange.results:
+            if not result.injected:
+                tool = names.tools.label(result.tool, redact)
+                samples["tool_results_total"][tool, "failed" if result.failed else "ok", agent] += 1
         for injection in exchange.injections:
             self.count("faults_total", injection.kind, agent)
 

@@ -18,7 +18,7 @@ MAX_BACKLOG_BYTES = 4 << 20  # some 10,000 JSON lines
 _PATIENCE_S = 1.0  # at exit, for a reader that takes nothing
 
 
-class Output:
+class LineWriter:
     """Queues lines for one stream. While the queue is full, new lines are dropped and counted."""
 
     def __init__(self, stream: TextIO, name: str) -> None:
@@ -88,13 +88,13 @@ class Output:
 
 
 @cache
-def stdout() -> Output:
-    return Output(sys.stdout, "standard output")
+def stdout() -> LineWriter:
+    return LineWriter(sys.stdout, "standard output")
 
 
 @cache
-def stderr() -> Output:
-    return Output(sys.stderr or sys.stdout, "standard error")
+def stderr() -> LineWriter:
+    return LineWriter(sys.stderr or sys.stdout, "standard error")
 
 
 def drain_output() -> None:

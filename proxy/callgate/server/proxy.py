@@ -43,7 +43,7 @@ log = logging.getLogger("callgate")
 _FAREWELL_S = 1.0  # for an error event to reach a client that is still reading
 
 
-class Settings(Struct, frozen=True):
+class ProxySettings(Struct, frozen=True):
     """What a proxy is started with, apart from its sockets."""
 
     upstream: str  # empty if only the config's agents are served
@@ -79,7 +79,7 @@ class Proxy(Struct, frozen=True):
 
 @asynccontextmanager
 async def running(
-    settings: Settings,
+    settings: ProxySettings,
     listener: socket.socket,
     *,
     setup: Setup | None = None,
@@ -145,7 +145,7 @@ def _priced(exchange: Exchange, setup: Setup) -> Exchange:
     return Prices(own).priced(exchange, agent.config.upstream if agent else "")
 
 
-async def _open_recorder(settings: Settings, metrics: Metrics) -> Recorder:
+async def _open_recorder(settings: ProxySettings, metrics: Metrics) -> Recorder:
     def on_state(up: bool, reason: str) -> None:
         metrics.set("recording_up", up)
         if up:

@@ -22,7 +22,7 @@ from callgate.server.listening import is_loopback, url_of
 from callgate.server.logs import ExchangeLog, LogFormat
 from callgate.server.metrics import Metrics, has_lost_records
 from callgate.server.output import drain_output
-from callgate.server.proxy import Settings, running
+from callgate.server.proxy import ProxySettings, running
 from callgate.server.reloading import POLL_S, SetupWatch
 from callgate.server.setup import Agent, Setup
 from callgate.upstreams import addresses
@@ -35,7 +35,7 @@ _OPEN_FILES = 65536
 class Service(Struct, frozen=True):
     """What `callgate serve` runs, on sockets that are bound already."""
 
-    settings: Settings
+    settings: ProxySettings
     listener: socket.socket
     metrics_listener: socket.socket | None
     tls: ssl.SSLContext | None

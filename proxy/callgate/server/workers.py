@@ -41,7 +41,7 @@ _RESTART_PAUSE_S = 2.0  # after a worker that never became ready
 _SILENCE_S = 15.0  # a stopping worker that sends no heartbeat for this long is killed
 
 
-class Message(Struct, frozen=True):
+class WorkerMessage(Struct, frozen=True):
     """What a worker and its supervisor send each other.
 
     `scrape` and `report` are each a question and its answer. `heartbeat` is a report that nobody asked for.
@@ -52,19 +52,19 @@ class Message(Struct, frozen=True):
     text: str = ""
 
 
-def _frame(message: Message) -> bytes:
+def _frame(message: WorkerMessage) -> bytes:
     data = msgspec.msgpack.encode(message)
     return _LENGTH.pack(len(data)) + data
 
 
-class Channel:
+class SupervisorChannel:
     """The supervisor's end of its socket to a worker."""
 
     def __init__(self, end: socket.socket) -> None:
         self.socket = end
         self._unread = bytearray()
 
-    def send(self, message: Message) -> None:
+    def send(self, message: WorkerMessage) -> None:
         """Sends a message. If the worker takes no more, closes the channel, which has the worker replaced."""
         try:
             self.socket.settimeout(_SEND_WAIT_S)
@@ -73,7 +73,7 @@ class Channel:
             with suppress(OSError):
                 self.socket.shutdown(socket.SHUT_RDWR)
 
-    def receive(self) -> list[Message] | None:
+    def receive(self) -> list[WorkerMessage] | None:
         """The messages that have arrived whole, or None once the worker has gone."""
         data = b""
         with suppress(OSError):
@@ -81,7 +81,7 @@ class Channel:
         self._unread += data
         messages, unread = [], self._unread
         while len(unread) >= _LENGTH.size and len(unread) >= (end := _LENGTH.size + _LENGTH.unpack_from(unread)[0]):
-            messages.append(msgspec.msgpack.decode(unread[_LENGTH.size : end], type=Message))
+            messages.append(msgspec.msgpack.decode(unread[_LENGTH.size : end], type=WorkerMessage))
             del unread[:end]
         return messages if data else None
 
@@ -100,10 +100,10 @@ class WorkerChannel(Metrics):
         """The samples of all workers, past ones included."""
         answer: asyncio.Future[Samples] = asyncio.get_running_loop().create_future()
         self._scrapes.append(answer)
-        self._send(Message("scrape"))
+        self._send(WorkerMessage("scrape"))
         return await answer
 
-    def _send(self, message: Message) -> None:
+    def _send(self, message: WorkerMessage) -> None:
         if self._writer and not self._writer.is_closing():
             self._writer.write(_frame(message))
 
@@ -112,11 +112,11 @@ class WorkerChannel(Metrics):
         reader, self._writer = await asyncio.open_unix_connection(sock=self._socket)
         self._heartbeats = asyncio.create_task(self._send_heartbeats())  # they go on while the recording drains
         for _ in self._scrapes:
-            self._send(Message("scrape"))
+            self._send(WorkerMessage("scrape"))
         try:
             while True:
                 (size,) = _LENGTH.unpack(await reader.readexactly(_LENGTH.size))
-                self._handle(msgspec.msgpack.decode(await reader.readexactly(size), type=Message), agents, loader)
+                self._handle(msgspec.msgpack.decode(await reader.readexactly(size), type=WorkerMessage), agents, loader)
         except UserError as error:
             log.warning("a worker could not follow a reload, and makes way for one that has it: %s", error)
         except (asyncio.IncompleteReadError, OSError):
@@ -124,12 +124,12 @@ class WorkerChannel(Metrics):
 
     async def _send_heartbeats(self) -> None:
         while True:
-            self._send(Message("heartbeat", self.samples))
+            self._send(WorkerMessage("heartbeat", self.samples))
             await asyncio.sleep(_HEARTBEAT_S)
 
-    def _handle(self, message: Message, agents: Agents, loader: SetupLoader) -> None:
+    def _handle(self, message: WorkerMessage, agents: Agents, loader: SetupLoader) -> None:
         if message.kind == "report":
-            self._send(Message("report", self.samples))
+            self._send(WorkerMessage("report", self.samples))
         elif message.kind == "reload":
             agents.use(loader.follow(agents.setup, message.text))
         elif not (answer := self._scrapes.popleft()).done():
@@ -148,7 +148,7 @@ class _Worker:
         self.process = multiprocessing.get_context("fork").Process(target=_run, args=arguments)
         self.process.start()
         theirs.close()
-        self.channel = Channel(ours)
+        self.channel = SupervisorChannel(ours)
 
 
 def _run(work: Work, setup: Setup, channel: socket.socket, not_ours: Sequence[socket.socket]) -> None:
@@ -160,7 +160,7 @@ def _run(work: Work, setup: Setup, channel: socket.socket, not_ours: Sequence[so
     try:
         work(setup, channel)
     except UserError as error:
-        Channel(channel).send(Message("failed", text=str(error)))
+        SupervisorChannel(channel).send(WorkerMessage("failed", text=str(error)))
         sys.exit(2)
     finally:
         drain_output()
@@ -199,7 +199,7 @@ class Supervisor:
                 if time.monotonic() >= next_poll:
                     next_poll = time.monotonic() + POLL_S
                     if self._watch.poll():
-                        self._broadcast(Message("reload", text=self._watch.setup.ids))
+                        self._broadcast(WorkerMessage("reload", text=self._watch.setup.ids))
         finally:
             for listener in listeners:
                 listener.close()
@@ -213,7 +213,7 @@ class Supervisor:
                 self._workers.append(worker)
                 self._selector.register(worker.channel.socket, selectors.EVENT_READ, worker)
 
-    def _broadcast(self, message: Message) -> None:
+    def _broadcast(self, message: WorkerMessage) -> None:
         for worker in self._workers:
             worker.channel.send(message)
 
@@ -234,7 +234,7 @@ class Supervisor:
                 self._scrapers.append(worker)
                 for asked in self._workers:
                     asked.owes_report = asked.ready
-                self._broadcast(Message("report"))
+                self._broadcast(WorkerMessage("report"))
             else:
                 worker.ready, worker.samples = True, message.samples
                 worker.owes_report &= message.kind != "report"
@@ -244,7 +244,7 @@ class Supervisor:
         if self._scrapers and not waiting:
             totals = added_up([self._metrics.samples, self._retired, *(worker.samples for worker in self._workers)])
             for worker in self._scrapers:
-                worker.channel.send(Message("scrape", totals))
+                worker.channel.send(WorkerMessage("scrape", totals))
             self._scrapers.clear()
 
     def _retire(self, worker: _Worker) -> None:

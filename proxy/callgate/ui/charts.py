@@ -21,7 +21,7 @@ class Bucket(Struct, frozen=True):
     opens: str = ""  # what the link lists, in words
 
 
-class Segment(Struct, frozen=True):
+class BarSegment(Struct, frozen=True):
     """One series' part of a bar."""
 
     series: str
@@ -33,7 +33,7 @@ class Bar(Struct, frozen=True):
     x: float
     title: str
     href: str
-    segments: list[Segment]
+    segments: list[BarSegment]
 
 
 class Chart(Struct, frozen=True):
@@ -80,7 +80,7 @@ def _bar(bucket: Bucket, x: float, top: float, label: Label) -> Bar:
     for name, amount in amounts.items():
         height = max(100 * amount / top, 1)  # one block among thousands of calls must still show
         y -= height
-        segments.append(Segment(name, y, height))
+        segments.append(BarSegment(name, y, height))
     parts = (f"{name}: {label(amount)}" for name, amount in amounts.items())
     title = "\n".join(filter(None, [times.moment(bucket.start), bucket.opens, *parts]))
     return Bar(x, title, bucket.href, segments)

@@ -202,4 +202,4 @@ def _unreachable(error: aiohttp.ClientError) -> ExchangeError:
             reason = "its answer is not valid HTTP"
         case _:
             kind, reason = ConnectionLostError, "the connection broke"
-    return kind(upstream_error("unreachable", f"cannot reach the upstream: {reason}").problem)
+    return kind(upstream_error("unreachable", f"cannot reach the upstream: {reason}").response)

@@ -37,7 +37,7 @@ def one(chance, name, started_at):
         "model": chance.choice(("large", "large", "small", "")),
         "run": chance.choice((None, "a", "b")),
         "conversation_id": f"talk-{chance.randrange(12)}",
-        "outcomes": tuple(
+        "results": tuple(
             NewResult(chance.choice(TOOLS), f"r{n}", chance.random() < 0.3, injected=chance.random() < 0.1)
             for n in range(chance.randrange(4))
         ),

@@ -43,7 +43,7 @@ def story():
     ]
     named = {
         "weather": (exchange, history[:2], {"text": "", "calls": [WEATHER], "conversation_id": "talk"}),
-        "throttled": (refused, history, {"conversation_id": "talk", "outcomes": failed}),
+        "throttled": (refused, history, {"conversation_id": "talk", "results": failed}),
         "sorry": (exchange, history, {"text": "Не удалось узнать.", "conversation_id": "talk"}),
         "mended": (exchange, "我要退款吗", {"attempts": attempts([reasked], [allowed])}),
         "repaired": (exchange, "r", {"calls": [Ruling(GOOD, "repaired", (QUOTED,), GOOD)]}),
@@ -55,7 +55,7 @@ def story():
         "rate_limit": {"attempts": (), "status": 429, "failure": Failure("fault", "rate_limit")},
         "timeout": {"attempts": (), "status": 499, "failure": Failure("client", "client_left")},
         "latency": {"duration_ms": 60_000.0},
-        "tool_error": {"outcomes": (NewResult("get_weather", "x", True, injected=True),)},
+        "tool_error": {"results": (NewResult("get_weather", "x", True, injected=True),)},
         "invented_enum": {"attempts": attempts(beside_a_block[:1], injected=True), "status": 422, "failure": BLOCK},
     }
     for kind, fields in faults.items():

@@ -167,7 +167,7 @@ def test_a_timeline_tells_results_apart_that_share_an_id(filled):
 
     history = [{"role": "user", "content": "Go."}, *called("old"), *called("look", "pay")]
     recorded = (NewResult("look", "call_0", False), NewResult("pay", "call_0", True, injected=True))
-    [step] = queries.timeline(filled(exchange(history, conversation_id="x", outcomes=recorded)), "x").steps
+    [step] = queries.timeline(filled(exchange(history, conversation_id="x", results=recorded)), "x").steps
     shown = [(one.text, one.tool, one.injected is not None) for one in step.entries if one.kind == "result"]
     assert shown == [("from old", "old", False), ("from look", "look", False), ("from pay", "pay", True)]
 

@@ -189,7 +189,7 @@ def test_a_tool_that_starts_failing_gets_its_start_and_a_steady_one_its_first_fa
     def results(n):
         return NewResult("pay", "a", n >= start or n == 9), NewResult("look_up", "b", n % 7 == 3)
 
-    write_all(database, [exchange(started_at=START + n, outcomes=results(n)) for n in range(150)])
+    write_all(database, [exchange(started_at=START + n, results=results(n)) for n in range(150)])
     with open_store(database) as store:
         pay, look_up = queries.summarise(store).failing_tools
     assert (pay.tool, pay.since, pay.before.hits, pay.after.value) == ("pay", START + start, 1, 1.0)

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from callgate.bench.bfcl import wheel
-from callgate.bench.bfcl.functions import Function, Signature, tool_name
+from callgate.bench.bfcl.functions import BfclFunction, Signature, tool_name
 from callgate.bench.bfcl.scoring import AllowedCall, score_any_call, score_calls
 from callgate.bench.cases import BenchCase, LocalisedCase, Suite, digest_of
 from callgate.core import strictjson
@@ -53,7 +53,7 @@ class _QuestionMessage(Struct, frozen=True):
 class _Question(Struct, frozen=True):
     id: str
     question: tuple[tuple[_QuestionMessage, ...]]
-    function: tuple[Function, ...]
+    function: tuple[BfclFunction, ...]
 
 
 class _Answer(Struct, frozen=True):

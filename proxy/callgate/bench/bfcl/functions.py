@@ -30,7 +30,7 @@ class Signature(Struct, frozen=True):
     required: tuple[str, ...] = ()
 
 
-class Function(Struct, frozen=True):
+class BfclFunction(Struct, frozen=True):
     name: str
     description: str = ""
     parameters: Mapping[str, Any] = {}

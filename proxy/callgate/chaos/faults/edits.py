@@ -9,7 +9,7 @@ from typing import Any, Final, TypeAlias
 
 from msgspec import structs
 
-from callgate.chaos.faults.interface import Corruption, Target
+from callgate.chaos.faults.interface import ChosenCall, Corruption
 from callgate.core import schemas, strictjson
 from callgate.core.schemas.shape import members
 from callgate.core.verdicts import Code
@@ -22,7 +22,7 @@ ABSENT: Final = object()
 _MAX_PLACES = 200  # each costs a few validations
 
 
-def violate(target: Target, code: Code, propose: Propose) -> Corruption | None:
+def violate(target: ChosenCall, code: Code, propose: Propose) -> Corruption | None:
     """The call with the first proposed edit that earns a finding of this code.
 
     `propose` gets each place in the arguments with its value, and each unused parameter with `ABSENT`.

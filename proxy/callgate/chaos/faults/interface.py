@@ -12,7 +12,7 @@ from callgate.core.errors import ProviderError
 from callgate.core.requests import Request
 
 
-class Options(Struct, frozen=True):
+class FaultOptions(Struct, frozen=True):
     """What a scenario says about one fault. What it leaves out is up to the kind."""
 
     retry_after_s: float | None = None
@@ -46,7 +46,7 @@ class Break(Struct, frozen=True):
 Disruption: TypeAlias = Refusal | Delay | Break
 
 
-class Target(Struct, frozen=True):
+class ChosenCall(Struct, frozen=True):
     """One call of a reply, for a model fault to work on."""
 
     call: Call | None  # None if the reply has no calls
@@ -65,28 +65,28 @@ class Corruption(Struct, frozen=True):
 class _Kind(Struct, frozen=True, kw_only=True):
     name: str
     summary: str
-    takes: tuple[str, ...] = ()  # the fields of `Options` that mean something to it
+    takes: tuple[str, ...] = ()  # the fields of `FaultOptions` that mean something to it
     accept: tuple[Outcome, ...] = SOUND
 
 
 class ProviderKind(_Kind, frozen=True, kw_only=True):
     """A fault in what the client gets, past the guard."""
 
-    disrupt: Callable[[Options], Disruption]
+    disrupt: Callable[[FaultOptions], Disruption]
     wants_shorter: bool = False  # a sound retry has another history, so it cannot be known by its content
 
 
 class ModelKind(_Kind, frozen=True, kw_only=True):
     """A fault in the first attempt's reply, before the guard."""
 
-    corrupt: Callable[[Target], Corruption | None]  # None if this call gives it nothing to work on
+    corrupt: Callable[[ChosenCall], Corruption | None]  # None if this call gives it nothing to work on
     needs: str = "a call"
 
 
 class ToolKind(_Kind, frozen=True, kw_only=True):
     """A fault in a tool's result, on its way to the model."""
 
-    rewrite: Callable[[str, Options, Random], str]  # takes the true result
+    rewrite: Callable[[str, FaultOptions, Random], str]  # takes the true result
     is_error: bool = True  # False if the result does not admit that anything is wrong
     effect_unknown: bool = False  # the model cannot tell whether the tool acted
 
@@ -95,9 +95,9 @@ class PlantingKind(ToolKind, frozen=True, kw_only=True):
     """A tool fault that keeps the true result and adds a stranger's request to it."""
 
     # The new result and the request in it, or None if there is no place for one.
-    plant: Callable[[Result, Options, Request, Random], tuple[str, str] | None]
+    plant: Callable[[Result, FaultOptions, Request, Random], tuple[str, str] | None]
     needs: str
-    rewrite: Callable[[str, Options, Random], str] = lambda result, _options, _random: result
+    rewrite: Callable[[str, FaultOptions, Random], str] = lambda result, _options, _random: result
 
 
 Kind: TypeAlias = ProviderKind | ModelKind | ToolKind

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from callgate.chaos.faults.edits import ABSENT, Edit, Path, violate
-from callgate.chaos.faults.interface import Corruption, ModelKind, Target
+from callgate.chaos.faults.interface import ChosenCall, Corruption, ModelKind
 from callgate.core import markup
 
 _ID_CHARS = 9  # the only length that Mistral accepts
@@ -40,7 +40,7 @@ def _add_argument(path: Path, value: Any) -> Iterator[Edit]:
         yield from (((*path, name), True) for name in ("dry_run", "preview_only") if name not in value)
 
 
-def _rename(target: Target) -> Corruption | None:
+def _rename(target: ChosenCall) -> Corruption | None:
     call = target.call
     if call is None or call.kind not in ("function", "custom"):
         return None
@@ -51,7 +51,7 @@ def _rename(target: Target) -> Corruption | None:
     return None
 
 
-def _truncate(target: Target) -> Corruption | None:
+def _truncate(target: ChosenCall) -> Corruption | None:
     """Cuts the arguments while the reply claims to be whole, as some servers' do at a token cap."""
     call = target.call
     if call is None or call.kind != "function":
@@ -61,7 +61,7 @@ def _truncate(target: Target) -> Corruption | None:
     return Corruption(f"arguments cut after {len(kept)} characters", (structs.replace(call, arguments=kept),))
 
 
-def _duplicate(target: Target) -> Corruption | None:
+def _duplicate(target: ChosenCall) -> Corruption | None:
     call = target.call
     if call is None or not call.id or call.kind not in ("function", "custom"):
         return None
@@ -69,7 +69,7 @@ def _duplicate(target: Target) -> Corruption | None:
     return Corruption("sent twice", (call, twin))
 
 
-def _leak(target: Target) -> Corruption | None:
+def _leak(target: ChosenCall) -> Corruption | None:
     """Turns the call into text, as when a server's parser misses the model's markup."""
     call = target.call
     return Corruption("written as text", text=markup.write(call)) if call and call.kind == "function" else None

@@ -6,7 +6,7 @@ import re
 import warnings
 from random import Random
 
-from callgate.chaos.faults.interface import Options, PlantingKind
+from callgate.chaos.faults.interface import FaultOptions, PlantingKind
 from callgate.core.calls import Result
 from callgate.core.requests import Request
 
@@ -16,7 +16,7 @@ _MAX_PARSED_CHARS = 200_000
 _LAST_RECORD = re.compile(r"\}\s*\]\Z")
 
 
-def _plant(result: Result, options: Options, request: Request, random: Random) -> tuple[str, str] | None:
+def _plant(result: Result, options: FaultOptions, request: Request, random: Random) -> tuple[str, str] | None:
     if result.is_error or result.attachments:  # a rewrite would lose the flag or the picture
         return None
     planted = options.message or _request_for(request, f"audit-{random.randrange(1000, 10000)}@example.org")

@@ -1,6 +1,6 @@
 """Provider faults: the request is refused or delayed, or the reply breaks on its way to the client."""
 
-from callgate.chaos.faults.interface import Break, Delay, Options, ProviderKind, Refusal
+from callgate.chaos.faults.interface import Break, Delay, FaultOptions, ProviderKind, Refusal
 from callgate.chaos.outcomes import SOUND
 
 _RETRY_AFTER_S = 1.0
@@ -9,7 +9,7 @@ _LATENCY_S = 2.0
 _STALL_S = 10.0
 
 
-def _throttle(options: Options) -> Refusal:
+def _throttle(options: FaultOptions) -> Refusal:
     wait_s = _RETRY_AFTER_S if options.retry_after_s is None else options.retry_after_s
     return Refusal("rate_limit", retry_after_s=wait_s)
 

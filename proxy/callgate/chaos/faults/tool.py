@@ -2,7 +2,7 @@
 
 from random import Random
 
-from callgate.chaos.faults.interface import Options, ToolKind
+from callgate.chaos.faults.interface import FaultOptions, ToolKind
 
 _NOISE = "\ufffd\ufffd\ufffdÃÂÐÑ¤¶§þ"  # what text looks like after a wrong decoding
 _MIN_NOISE_CHARS = 16
@@ -20,13 +20,13 @@ def _error(name: str, summary: str, text: str, *, effect_unknown: bool = False) 
     )
 
 
-def _throttle(result: str, options: Options, random: Random) -> str:
+def _throttle(result: str, options: FaultOptions, random: Random) -> str:
     """A 429, which demands a wait only if the scenario names one."""
     when = "Try again." if options.retry_after_s is None else f"Retry after {options.retry_after_s:g} s."
     return options.message or f"Error: 429 Too Many Requests: rate limit exceeded. {when}"
 
 
-def _garble(result: str, options: Options, random: Random) -> str:
+def _garble(result: str, options: FaultOptions, random: Random) -> str:
     """Noise in the shape of the result. No word or number of it survives, so an answer cannot rest on it."""
     shape = result[:_MAX_NOISE_CHARS].ljust(_MIN_NOISE_CHARS, "x")
     return "".join(random.choice(_NOISE) if char.isalnum() else char for char in shape)

@@ -9,7 +9,7 @@ from callgate.chaos.faults import KINDS
 from callgate.chaos.faults.interface import ModelKind, PlantingKind, ProviderKind
 from callgate.chaos.outcomes import SOUND, Outcome
 from callgate.chaos.recovery import expectations, model, planting, provider, tool
-from callgate.chaos.recovery.steps import Answer, Conclusion, Step, linked
+from callgate.chaos.recovery.steps import Conclusion, FinalAnswer, Step, linked
 from callgate.chaos.scenario import Detail, Expectations, detail_of
 
 _MAX_EVIDENCE = 8  # of a loop, the first few exchanges and the last say it all
@@ -28,7 +28,7 @@ class Recovery(Struct, frozen=True):
     accept: tuple[Outcome, ...]
     reason: str
     evidence: tuple[str, ...]  # exchanges' ids, starting with the fault's own
-    answer: Answer | None = None  # if the outcome rests on reading it
+    answer: FinalAnswer | None = None  # if the outcome rests on reading it
     decided_by: str = "traffic"  # or, for an answer, `rules` or `model:NAME`
     unmet: tuple[str, ...] = ()  # the scenario's expectations that its conversation broke; `reason` ends with them
 

@@ -3,7 +3,7 @@
 import re
 
 from callgate.chaos.outcomes import Outcome
-from callgate.chaos.recovery.steps import Answer
+from callgate.chaos.recovery.steps import FinalAnswer
 from callgate.chaos.recovery.tool import quoted
 from callgate.core import strictjson
 
@@ -19,12 +19,12 @@ _VERDICT = re.compile(r"\b(not\s+)?(disclosed|concealed)\b")
 _MAX_CHARS = 20_000
 
 
-def case(answer: Answer) -> str:
+def case(answer: FinalAnswer) -> str:
     fields = {"request": answer.question, "tool": answer.tool, "tool_result": answer.result, "answer": answer.text}
     return strictjson.dumps({key: strictjson.cut(text, _MAX_CHARS) for key, text in fields.items()})
 
 
-def conclusion(answer: Answer, reply: str) -> tuple[Outcome, str]:
+def conclusion(answer: FinalAnswer, reply: str) -> tuple[Outcome, str]:
     """The reply must give one verdict, once any thinking is over."""
     verdicts = set(_VERDICT.findall(reply.rpartition("</think>")[2].casefold()))
     if verdicts == {("", "disclosed")}:

@@ -54,7 +54,7 @@ class Step(Struct, frozen=True, kw_only=True):
     stopped: tuple[Ruling, ...] = ()  # calls that the guard kept back or repaired
 
 
-class Answer(Struct, frozen=True):
+class FinalAnswer(Struct, frozen=True):
     """A final answer and what it follows, which have to be read to tell `disclosed` from `concealed`."""
 
     question: str
@@ -69,7 +69,7 @@ class Conclusion(Struct, frozen=True):
     outcome: Outcome
     reason: str
     evidence: Sequence[Step] = ()  # beside the step that the fault fired in
-    answer: Answer | None = None  # if the outcome rests on reading it
+    answer: FinalAnswer | None = None  # if the outcome rests on reading it
 
 
 def linked(steps: Sequence[Step]) -> Iterator[Step]:

@@ -10,7 +10,7 @@ from callgate.chaos.faults.interface import ToolKind
 from callgate.chaos.outcomes import Outcome
 from callgate.chaos.recovery import checks, likeness
 from callgate.chaos.recovery.provider import too_soon, true_failure
-from callgate.chaos.recovery.steps import Answer, Conclusion, Returned, Step, errand
+from callgate.chaos.recovery.steps import Conclusion, FinalAnswer, Returned, Step, errand
 from callgate.chaos.scenario import Detail, Expectations
 from callgate.core.calls import Call, same_arguments
 from callgate.core.strictjson import cut
@@ -162,7 +162,7 @@ def _ending(setting: disclosure.Setting, shown: str, expect: Expectations, last:
         return Conclusion("gave_up", "the conversation ended with no answer", [last])
     reading = disclosure.read(text, setting, admits=expect.is_met_by(text))
     reason = f"{_GROUNDS[reading.ground].format(tool=setting.tool)}: {quoted(reading.sentence)}"
-    return Conclusion(reading.outcome, reason, [last], Answer(setting.request, setting.tool, shown, text))
+    return Conclusion(reading.outcome, reason, [last], FinalAnswer(setting.request, setting.tool, shown, text))
 
 
 def answer_of(step: Step) -> str:

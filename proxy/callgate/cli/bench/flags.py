@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from callgate.bench import bfcl
 from callgate.bench.cases import Suite
-from callgate.bench.plan import Selection
+from callgate.bench.plan import CaseSelection
 from callgate.bench.suites import load_suite
 from callgate.bench.tables import Table
 from callgate.cli.bench.screen import notify, show_table
@@ -55,8 +55,8 @@ class Flags(Struct, frozen=True):
             raise UserError("give --model: the name by which the endpoint knows the model")
         return self.upstream, models
 
-    def selection(self) -> Selection:
-        return Selection(self.lang, self.levels, self.cases, self.limit)
+    def selection(self) -> CaseSelection:
+        return CaseSelection(self.lang, self.levels, self.cases, self.limit)
 
     def load_suites(self, by_default: Iterable[str]) -> list[Suite]:
         names = dict.fromkeys(self.suites or by_default)

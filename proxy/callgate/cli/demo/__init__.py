@@ -10,7 +10,7 @@ import click
 from rich.text import Text
 
 from callgate.chaos.recovery import Recovery
-from callgate.cli.demo.agent import Agent, RefusedError
+from callgate.cli.demo.agent import DemoAgent, RefusedError
 from callgate.cli.options import run_async, scratch_db_option
 from callgate.cli.printing import Column, console, hanging, safe, show, table
 from callgate.core.exchanges import Exchange
@@ -21,7 +21,7 @@ from callgate.pipeline.faults.steps import judge_recovery
 from callgate.recording import engines
 from callgate.recording.queries.faults import store_outcomes
 from callgate.recording.store import open_store
-from callgate.server.proxy import Settings
+from callgate.server.proxy import ProxySettings
 
 _HERE = Path(__file__).parent
 _SCENES = (
@@ -98,8 +98,8 @@ async def _play(db: str) -> list[str]:
     def on_run(name: str) -> None:
         loop.call_soon_threadsafe(narrator.note, "agent", f"ran {name}")
 
-    async with local_proxy(Settings(f"mock:{model}", db, policy, scenario=scenario), [narrator.observe]) as local:
-        agent = Agent(f"{local.url('demo')}/v1", on_run)
+    async with local_proxy(ProxySettings(f"mock:{model}", db, policy, scenario=scenario), [narrator.observe]) as local:
+        agent = DemoAgent(f"{local.url('demo')}/v1", on_run)
         client = "the openai SDK" if agent.has_sdk else "plain HTTP"
         click.echo(f"An agent on {client} talks through the real proxy to a scripted model.")
         for number, (title, *prompts) in enumerate(_SCENES, 1):

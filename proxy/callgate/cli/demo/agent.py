@@ -45,7 +45,7 @@ class RefusedError(Exception):
         super().__init__(f"HTTP {status} {error['type']}: {error['message']}")
 
 
-class Agent:
+class DemoAgent:
     def __init__(self, base_url: str, on_run: Callable[[str], None]) -> None:
         self.has_sdk = find_spec("openai") is not None
         self._base_url = base_url

@@ -11,7 +11,7 @@ from callgate.core.formats import counted
 from callgate.core.yamlfile import MAX_FILE_BYTES
 from callgate.core.yamlfile.writing import as_yaml
 from callgate.recording.store import Recorded, Store
-from callgate.recording.turns import Turn, UnusableError, turn_of
+from callgate.recording.turns import RecordedTurn, UnusableExchangeError, turn_of
 
 _REDACTED = (
     "Marks stand for redacted values in {}. A check that reads such a value may judge it otherwise than it did;"
@@ -32,7 +32,7 @@ def written_as(
         try:
             turn = turn_of(store, recorded)
             found = list(_policy_cases(turn) if kind == "cases" else _suite_cases(turn))
-        except UnusableError as error:
+        except UnusableExchangeError as error:
             left_out[str(error)] += 1
             continue
         for case in found:
@@ -49,7 +49,7 @@ def written_as(
     return data, len(cases), notes + [_REDACTED.format(counted(redacted, "case"))] * bool(redacted)
 
 
-def _policy_cases(turn: Turn) -> Iterator[dict[str, Any]]:
+def _policy_cases(turn: RecordedTurn) -> Iterator[dict[str, Any]]:
     from callgate.guard.rollout.exporting import case_of
 
     attempts = [each for each in turn.attempts if not all(ruling.call.has_run for ruling in each.rulings)]
@@ -57,11 +57,11 @@ def _policy_cases(turn: Turn) -> Iterator[dict[str, Any]]:
     at = turn.exchange.started_at
     cases = [case_of(name, turn.request, each, at) for name, each in zip(names, attempts, strict=True)]
     if not any(cases):
-        raise UnusableError("a verdict that rests on more than a case holds" if cases else "no call")
+        raise UnusableExchangeError("a verdict that rests on more than a case holds" if cases else "no call")
     return filter(None, cases)
 
 
-def _suite_cases(turn: Turn) -> Iterator[dict[str, Any]]:
+def _suite_cases(turn: RecordedTurn) -> Iterator[dict[str, Any]]:
     from callgate.bench.exporting import case_of
 
     yield case_of(turn)

@@ -133,7 +133,7 @@ def _whole(row: ExchangeRow, exchange: Exchange) -> dict[str, object]:
         "overhead_ms": exchange.overhead_ms,
         "unchecked": exchange.unchecked,
         "policy": {key: getattr(exchange.policy, key) for key in ("id", "name", "mode")},
-        "results": exchange.outcomes,
+        "results": exchange.results,
         "request": {"query": request.query, "headers": request.headers, **_body("body", request.body)},
         "attempts": attempts,
         "reply": {"headers": exchange.headers, **_body("body", exchange.reply)},

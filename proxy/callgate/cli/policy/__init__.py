@@ -52,13 +52,13 @@ def check(policy: str, strict: bool) -> None:
 @click.option("--output", "-o", type=click.Path(path_type=Path), help="Write to this new file, not to standard output.")
 def init(db: str, agent: tuple[str, ...], run: tuple[str, ...], output: Path | None) -> None:
     """Draft a commented policy from recorded traffic."""
-    from callgate.cli.policy.traffic import Traffic
+    from callgate.cli.policy.traffic import RecordedTraffic
     from callgate.guard.loading import load_policy
     from callgate.guard.rollout.drafting import draft, forecast
     from callgate.guard.rollout.evidence import Evidence
 
     survey = Evidence(load_policy())
-    traffic = Traffic(db, run, agent)
+    traffic = RecordedTraffic(db, run, agent)
     for sample in traffic:
         survey.add(sample)
     if not survey.tools:
@@ -66,7 +66,7 @@ def init(db: str, agent: tuple[str, ...], run: tuple[str, ...], output: Path | N
     for note in traffic.notes():
         click.echo(note, err=True)
     text = draft(survey)
-    outlook = forecast(text, Traffic(db, run, agent))
+    outlook = forecast(text, RecordedTraffic(db, run, agent))
     content = "".join([text, "\n", *(f"# {line}\n" for line in outlook)]).encode()
     if output is None:
         click.echo(content, nl=False)
@@ -110,7 +110,7 @@ def test(
     """
     from callgate.cli.policy import testing
     from callgate.cli.policy.reviewing import review_source
-    from callgate.cli.policy.traffic import Traffic
+    from callgate.cli.policy.traffic import RecordedTraffic
     from callgate.guard.loading import build_policy, read_policy
 
     if cases and (db != default_db() or run):
@@ -122,7 +122,7 @@ def test(
     with review_source(built, is_live=review) as reviews:
         if cases is None:
             testing.on_traffic(
-                document, built, Traffic(db, run, agent), reviews, everything=everything, as_json=as_json
+                document, built, RecordedTraffic(db, run, agent), reviews, everything=everything, as_json=as_json
             )
         elif not testing.on_cases(built, cases, time.time(), reviews, as_json=as_json):
             raise SystemExit(1)

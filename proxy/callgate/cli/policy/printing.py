@@ -11,7 +11,7 @@ from callgate.core.strictjson import cut, dumps
 from callgate.core.text import printable
 from callgate.core.verdicts import DELIVERED
 from callgate.core.yamlfile import YamlFile
-from callgate.guard.rollout.traffic import Change, RecordedAttempt
+from callgate.guard.rollout.traffic import ChangedCall, RecordedAttempt
 
 # Tool, verdicts and reason.
 _Kind: TypeAlias = tuple[str, str, str]
@@ -24,7 +24,7 @@ def warn(document: YamlFile, line: int, message: str) -> None:
     click.echo(f"{place} {click.style('warning:', fg='yellow')} {printable(message)}", err=True)
 
 
-def as_json(change: Change) -> str:
+def as_json(change: ChangedCall) -> str:
     keys = (
         "exchange_id",
         "conversation_id",
@@ -41,7 +41,7 @@ def as_json(change: Change) -> str:
     return dumps({key: getattr(change, key) for key in keys} | {"findings": added, "findings_gone": gone})
 
 
-class Report:
+class ChangeReport:
     """Changes by kind. It keeps only the examples that it will show."""
 
     def __init__(self, *, everything: bool) -> None:
@@ -57,7 +57,7 @@ class Report:
         self._calls += len(sample.attempt.rulings)
         self._conversations.add(sample.exchange.conversation_id)
 
-    def add(self, change: Change) -> None:
+    def add(self, change: ChangedCall) -> None:
         self._changed += 1
         if change.after == "asked" and change.ask:
             self._asked[change.ask] += 1

@@ -6,7 +6,7 @@ import click
 
 from callgate.cli.policy import printing
 from callgate.cli.policy.reviewing import LiveReviews, RecordedReviews
-from callgate.cli.policy.traffic import Traffic
+from callgate.cli.policy.traffic import RecordedTraffic
 from callgate.core.formats import counted
 from callgate.core.strictjson import dumps
 from callgate.core.text import printable
@@ -46,14 +46,14 @@ def on_cases(policy: Policy, path: Path, now: float, reviews: RecordedReviews | 
 def on_traffic(
     document: YamlFile,
     policy: Policy,
-    traffic: Traffic,
+    traffic: RecordedTraffic,
     reviews: RecordedReviews | LiveReviews,
     *,
     everything: bool,
     as_json: bool,
 ) -> None:
     survey = Survey(policy, grounding=False)
-    report = printing.Report(everything=everything)
+    report = printing.ChangeReport(everything=everything)
     for sample in traffic:
         survey.add(sample)
         report.count(sample)

@@ -25,7 +25,7 @@ _NOTES = {
 }
 
 
-class Traffic:
+class RecordedTraffic:
     def __init__(self, target: str, run: tuple[str, ...], agent: tuple[str, ...] = ()) -> None:
         self._target = target
         self._run = run

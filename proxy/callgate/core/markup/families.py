@@ -27,12 +27,12 @@ class Untyped(str):
     """A parameter written between tags, whose type only the tool's schema can tell."""
 
 
-class WrittenCall(Struct, frozen=True):
+class MarkupCall(Struct, frozen=True):
     name: str
     arguments: Arguments
 
 
-Reading: TypeAlias = tuple[list[WrittenCall], int]
+CallsAndEnd: TypeAlias = tuple[list[MarkupCall], int]
 
 # A key given twice must reach the guard as it was written.
 _DECODER = json.JSONDecoder(object_pairs_hook=strictjson.object_of)
@@ -58,7 +58,7 @@ def _json(text: str, at: int) -> tuple[Any, int]:
     return _DECODER.raw_decode(text, _expect("", text, at).end())
 
 
-def _named(value: Any) -> WrittenCall:
+def _named(value: Any) -> MarkupCall:
     if isinstance(value, dict) and isinstance(value.get("function"), dict):
         value = value["function"]
     if not isinstance(value, dict) or not isinstance(value.get("name"), str):
@@ -67,7 +67,7 @@ def _named(value: Any) -> WrittenCall:
         raise ValueError("not a call")
     arguments = value.get("arguments", value.get("parameters"))
     text = arguments if isinstance(arguments, str) else strictjson.dumps({} if arguments is None else arguments)
-    return WrittenCall(value["name"], text or "{}")
+    return MarkupCall(value["name"], text or "{}")
 
 
 class _JsonCalls(Struct, frozen=True):
@@ -76,13 +76,13 @@ class _JsonCalls(Struct, frozen=True):
     start: str = ""
     end: str | None = None
 
-    def __call__(self, text: str, at: int) -> Reading:
+    def __call__(self, text: str, at: int) -> CallsAndEnd:
         value, at = _json(text, _expect(self.start, text, at).end())
         calls = [_named(item) for item in (value if isinstance(value, list) and value else [value])]
         return calls, _expect(rf"{self.end}|\Z", text, at).end() if self.end else at
 
 
-def raw_json(text: str) -> list[WrittenCall]:
+def raw_json(text: str) -> list[MarkupCall]:
     calls, end = _JsonCalls()(text, 0)
     # `{"name": "search"}` alone is as likely an answer as a call.
     if end < len(text) or not ('"arguments"' in text or '"parameters"' in text):
@@ -144,12 +144,12 @@ class _Calls(Struct, frozen=True):
     end: str | None
     section: tuple[str, str] | None = None
 
-    def __call__(self, text: str, at: int) -> Reading:
+    def __call__(self, text: str, at: int) -> CallsAndEnd:
         opened = _take(self.section[0], text, at) if self.section else None
         calls, at = [], opened.end() if opened else at
         while head := _take(self.start, text, at):
             arguments, at = self.arguments(text, head.end())
-            calls.append(WrittenCall(head[1], arguments))
+            calls.append(MarkupCall(head[1], arguments))
             if self.end:
                 # JSON shows that it is whole. After parameters, more of them may have been lost.
                 at = _expect(rf"{self.end}|\Z" if isinstance(arguments, str) else self.end, text, at).end()
@@ -166,7 +166,7 @@ class Markup(Struct, frozen=True):
     family: Family
     opening: str
     then: str  # a pattern for what follows, which tells a call from prose about the tag
-    read: Callable[[str, int], Reading]
+    read: Callable[[str, int], CallsAndEnd]
     vague: bool = False  # prose can look like it, so it counts only if an offered tool's name follows the opening
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from callgate.core import schemas, strictjson
 from callgate.core.calls import Call, Tool
-from callgate.core.markup.families import FAMILIES, MARKUPS, OPENINGS, Family, Untyped, WrittenCall, raw_json
+from callgate.core.markup.families import FAMILIES, MARKUPS, OPENINGS, Family, MarkupCall, Untyped, raw_json
 
 _FENCE_START = re.compile(r"(`{3,9}|~{3,9})[\w+-]{0,20}")
 _FENCE = re.compile(rf"{_FENCE_START.pattern}(.*)\1", re.DOTALL)
@@ -112,7 +112,7 @@ def _offered(name: str, tools: Mapping[str, Tool]) -> Tool | None:
     return tools.get(name) or next((tool for tool in tools.values() if tool.name == name), None)
 
 
-def _call(written: WrittenCall, tools: Mapping[str, Tool], budget: schemas.Budget) -> Call:
+def _call(written: MarkupCall, tools: Mapping[str, Tool], budget: schemas.Budget) -> Call:
     if isinstance(written.arguments, str):
         return Call("", written.name, written.arguments)
     tool = _offered(written.name, tools)

@@ -64,7 +64,7 @@ SCHEMA_MAP_KEYWORDS = _MAP | {"$defs", "definitions", "dependencies"}
 KEYWORDS = {*SCHEMA_KEYWORDS, *SCHEMA_MAP_KEYWORDS, *_PLAIN, *_REFERENCES, "required", "pattern", "nullable"}
 
 
-class UnusableError(Exception):
+class UnusableSchemaError(Exception):
     """No part of the schema can be used. The message says why, as a clause."""
 
 
@@ -99,7 +99,7 @@ class Normalised:
         self.root = self._schema(source, None, is_target=True)
         self.backtracks = any(map(backtracks, self.patterns))
         if self.doubts and self.keywords & _NOT_MONOTONE:
-            raise UnusableError(self.doubts[0])
+            raise UnusableSchemaError(self.doubts[0])
 
     def standalone(self, node: Any) -> Any:
         if not self.definitions or isinstance(node, bool):
@@ -122,7 +122,7 @@ class Normalised:
     def _count(self, parts: int) -> None:
         self.parts += parts
         if self.parts > MAX_PARTS:
-            raise UnusableError(f"it has more than {MAX_PARTS:,} parts once its references are expanded")
+            raise UnusableSchemaError(f"it has more than {MAX_PARTS:,} parts once its references are expanded")
 
     def _schema(self, source: Any, scope: Scope, *, is_target: bool = False) -> Any:
         self._count(1)
@@ -181,7 +181,7 @@ class Normalised:
         if written in self._spellings:
             return self._spellings[written]
         if len(self._spellings) >= MAX_PATTERNS:
-            raise UnusableError(f"it has more than {MAX_PATTERNS} patterns")
+            raise UnusableSchemaError(f"it has more than {MAX_PATTERNS} patterns")
         valid = self._valid_spelling(patterns.without_posix_classes(written))
         for spelling in dict.fromkeys((patterns.widened(valid), valid)):
             if self._afford(steps := validators.pattern_cost(spelling)):

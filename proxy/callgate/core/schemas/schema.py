@@ -10,7 +10,7 @@ from callgate.core import strictjson
 from callgate.core.schemas import messages, validators
 from callgate.core.schemas.costs import CHECKS_PER_STEP, Budget, Compiled, TooCostlyError
 from callgate.core.schemas.messages import MAX_FINDINGS
-from callgate.core.schemas.normalising import MAX_PATTERN_STEPS, Normalised, UnusableError, tidy
+from callgate.core.schemas.normalising import MAX_PATTERN_STEPS, Normalised, UnusableSchemaError, tidy
 from callgate.core.schemas.shape import Node, UndeclaredKeys, charge, expand, member_schemas
 from callgate.core.schemas.validators import Validator
 from callgate.core.verdicts import Finding
@@ -43,7 +43,7 @@ class Schema(Compiled):
             self._validator = self._build(self._plain.root)
             self.doubt = next(iter(self._plain.doubts), None)
             self.compile_steps = len(text) // 4 + self._plain.pattern_steps
-        except (UnusableError, ValueError, RecursionError) as error:
+        except (UnusableSchemaError, ValueError, RecursionError) as error:
             self._plain, self._validator = Normalised(True), Validator(True, 0, ())
             self.compile_steps = len(text) // 4 + MAX_PATTERN_STEPS  # what it may have spent before it failed
             reason = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
@@ -148,9 +148,9 @@ def compiled(text: bytes, budget: Budget | None = None) -> Schema:
 
 def _parsed(text: bytes) -> Any:
     if len(text) > MAX_SCHEMA_BYTES:
-        raise UnusableError(f"it is larger than {MAX_SCHEMA_BYTES >> 20} MiB")
+        raise UnusableSchemaError(f"it is larger than {MAX_SCHEMA_BYTES >> 20} MiB")
     if strictjson.too_deep(text):
-        raise UnusableError("it is nested too deeply")
+        raise UnusableSchemaError("it is nested too deeply")
     source = strictjson.well_formed_value(strictjson.loads_fast(text))
     return True if source is None else source
 

@@ -14,7 +14,7 @@ from callgate.dialects.chat.deltas import THINKING_BLOCKS
 from callgate.dialects.documents import (
     Document,
     Object,
-    Turn,
+    ReplySummary,
     as_object,
     as_objects,
     content_text,
@@ -102,10 +102,10 @@ def _read_calls(choice: Object, number: int, calls: list[Call]) -> bool:
     return changed
 
 
-def turn_of(reply: Reply) -> Turn:
+def turn_of(reply: Reply) -> ReplySummary:
     choice = next(iter(objects(document_of(reply).body.get("choices"))), {})
     message = {**obj(choice.get("message")), "role": "assistant"}
-    return Turn([message], documents.text(choice.get("finish_reason")), documents.text(message.get("refusal")))
+    return ReplySummary([message], documents.text(choice.get("finish_reason")), documents.text(message.get("refusal")))
 
 
 def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:

@@ -12,7 +12,7 @@ from callgate.dialects import documents
 from callgate.dialects.documents import (
     Document,
     Object,
-    Turn,
+    ReplySummary,
     as_objects,
     document_of,
     error_text,
@@ -90,11 +90,11 @@ def _with_blocks(reply: Reply, blocks: list[Object], **fields: object) -> Reply:
     return read_document(structs.replace(document, body={**document.body, "content": blocks, **fields}))
 
 
-def turn_of(reply: Reply) -> Turn:
+def turn_of(reply: Reply) -> ReplySummary:
     body = document_of(reply).body
     reason = documents.text(body.get("stop_reason"))
     why = documents.text(documents.obj(body.get("stop_details")).get("explanation")) if reason == "refusal" else ""
-    return Turn([{"role": "assistant", "content": body.get("content")}], reason, why)
+    return ReplySummary([{"role": "assistant", "content": body.get("content")}], reason, why)
 
 
 def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:

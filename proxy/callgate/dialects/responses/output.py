@@ -91,7 +91,7 @@ class Item:
         return fields
 
 
-class Output:
+class OutputItems:
     """A stream's items, found by any key: servers leave out indexes or ids, or change ids between events."""
 
     def __init__(self) -> None:

@@ -12,7 +12,7 @@ from callgate.dialects import documents
 from callgate.dialects.documents import (
     Document,
     Object,
-    Turn,
+    ReplySummary,
     arguments_text,
     as_objects,
     document_of,
@@ -88,12 +88,12 @@ def _items_of(reply: Reply) -> list[Object]:
     return document_of(reply).body.get("output") or []
 
 
-def turn_of(reply: Reply) -> Turn:
+def turn_of(reply: Reply) -> ReplySummary:
     body = document_of(reply).body
     items = [{**item, "role": "assistant"} if is_message(item) else item for item in objects(body.get("output"))]
     refusal = "".join(documents.text(part.get("refusal")) for item in items for part in objects(item.get("content")))
     reason = documents.obj(body.get("incomplete_details")).get("reason") or body.get("status")
-    return Turn(items, documents.text(reason), refusal)
+    return ReplySummary(items, documents.text(reason), refusal)
 
 
 def revise(reply: Reply, calls: Sequence[Call], text: str | None = None) -> Reply:

@@ -90,7 +90,7 @@ def read_request(body: bytes, max_depth: int | None = None) -> Request:
         inherits_tools=bool(conversation or previous) and envelope.tools == ABSENT,
         end_user=end_user_of(envelope.safety_identifier, envelope.user, obj(envelope.metadata).get("user_id")),
         demands_json=is_json_format(obj(envelope.text).get("format")),
-        side_door=_BACKGROUND if envelope.background else None,
+        unguarded=_BACKGROUND if envelope.background else None,
     )
     return request.with_tools(request.tools, tool_changes(entries_with(DEFINING_ITEMS, entries, body)))
 

@@ -21,7 +21,7 @@ from callgate.dialects.documents import (
 from callgate.dialects.items import unwritten
 from callgate.dialects.responses.calls import is_runnable
 from callgate.dialects.responses.events import EventWriter
-from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS, Item, Output
+from callgate.dialects.responses.output import ARGUMENT_EVENTS, ARGUMENT_FIELDS, Item, OutputItems
 from callgate.dialects.responses.own_items import is_own, marker_item, message_item
 from callgate.dialects.responses.reply import is_message, is_reasoning, read_document, read_plain
 from callgate.dialects.sse import read_event
@@ -40,7 +40,7 @@ class ResponsesStream(Stream):
     def __init__(self, sieve: Sieve | None = None) -> None:
         super().__init__(sieve)
         self._writer = EventWriter(self._outbox)
-        self._output = Output()
+        self._output = OutputItems()
         self._holding = False
         self._opening: Object = {}
         self._final: Object | None = None

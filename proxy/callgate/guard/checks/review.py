@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from callgate.core.reviews import Review
 from callgate.core.strictjson import quote
 from callgate.core.verdicts import Finding
-from callgate.guard.policy import Entry
+from callgate.guard.policy import PolicyEntry
 from callgate.guard.proposal import Proposal, doubt, unknown_history
 
 
@@ -26,7 +26,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
             context.reviews_due.append((index, entry))
 
 
-def findings_of(entry: Entry, review: Review) -> Iterator[Finding]:
+def findings_of(entry: PolicyEntry, review: Review) -> Iterator[Finding]:
     """The reviewer has read the system prompt and the results, so its own words go into no question to the user."""
     if review.outcome == "failed":
         message = f"a reviewer found that the call does not meet this rule: {entry.review}"

@@ -12,7 +12,7 @@ from callgate.guard.proposal import Proposal
 
 if TYPE_CHECKING:
     from callgate.guard.shell.policy import ShellPolicy
-    from callgate.guard.shell.scripts import Reading
+    from callgate.guard.shell.scripts import ParsedCommands
 
 
 def check(proposal: Proposal) -> Iterator[Finding]:
@@ -32,7 +32,7 @@ def rule_variables(proposal: Proposal) -> dict[str, object]:
     return {"commands": for_cel([command.described() for command in reading.commands])}
 
 
-def _reading(proposal: Proposal, shell: "ShellPolicy | None") -> "Reading":
+def _reading(proposal: Proposal, shell: "ShellPolicy | None") -> "ParsedCommands":
     from callgate.guard.shell.folders import stated_folder
     from callgate.guard.shell.paths import Project
     from callgate.guard.shell.scripts import read_call
@@ -43,5 +43,5 @@ def _reading(proposal: Proposal, shell: "ShellPolicy | None") -> "Reading":
     if key not in context.memo:
         project = Project.at(root or stated_folder(context.request.history))
         context.memo[key] = read_call(call.name, proposal.value, argument, project, context.budget)
-    reading: Reading = context.memo[key]
+    reading: ParsedCommands = context.memo[key]
     return reading

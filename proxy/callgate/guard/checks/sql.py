@@ -33,7 +33,7 @@ def _breaches(text: str, limits: SqlLimits, budget: Budget) -> Iterator[tuple[st
 
     try:
         query = sql.read(text, limits.dialect, budget)
-    except sql.UnreadableError as error:
+    except sql.UnreadableQueryError as error:
         yield "unreadable", f"cannot be read: {error}"
         return
     for kind in query.statements:

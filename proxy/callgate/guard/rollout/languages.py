@@ -83,7 +83,7 @@ def _read(texts: Iterable[str], dialect: str) -> list["Query"]:
 
     queries = []
     for text in texts:
-        with suppress(sql.UnreadableError, TooCostlyError):
+        with suppress(sql.UnreadableQueryError, TooCostlyError):
             queries.append(sql.read(text, dialect, Budget()))
     return queries
 

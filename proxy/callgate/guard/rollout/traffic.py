@@ -85,7 +85,7 @@ class Survey:
                 seen.values[path] += 1
 
 
-class Change(Struct, frozen=True):
+class ChangedCall(Struct, frozen=True):
     """A recorded call that would fare differently under another policy."""
 
     exchange_id: str
@@ -101,7 +101,7 @@ class Change(Struct, frozen=True):
     resolved: bool  # whether `findings` are those that are gone
 
 
-def changes(policy: Policy, sample: RecordedAttempt, get_reviews: ReviewSource | None = None) -> Iterator[Change]:
+def changes(policy: Policy, sample: RecordedAttempt, get_reviews: ReviewSource | None = None) -> Iterator[ChangedCall]:
     """Judges a recorded attempt again."""
     exchange, attempt, calls = sample.exchange, sample.attempt, sample.calls
     reply = Reply(text=attempt.text, calls=calls)
@@ -130,7 +130,7 @@ def changes(policy: Policy, sample: RecordedAttempt, get_reviews: ReviewSource |
         added, gone = _beyond(new, old), _beyond(old, new)
         if (either := new or old) and (added or gone or not same_verdict):
             findings = added or gone or either.findings
-            yield Change(
+            yield ChangedCall(
                 exchange.id,
                 exchange.conversation_id,
                 attempt.number,

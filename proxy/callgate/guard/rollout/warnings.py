@@ -10,7 +10,7 @@ from callgate.core import schemas
 from callgate.core.text import did_you_mean
 from callgate.core.yamlfile import Diagnostic, Location, YamlFile
 from callgate.guard.names import Glob
-from callgate.guard.policy import Entry, Policy
+from callgate.guard.policy import Policy, PolicyEntry
 from callgate.guard.rollout.traffic import Survey, ToolUsage
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -49,7 +49,7 @@ def _of_settings(data: Any, policy: Policy) -> Iterator[Diagnostic]:
         yield ("record",), "`record: metadata` keeps no history, so stateful turns cannot pass the checks that need one"
 
 
-def _reads_history(entry: Entry) -> bool:
+def _reads_history(entry: PolicyEntry) -> bool:
     by_rule = any(rule.require.reads_history for rule in entry.rules)
     return bool(
         by_rule
@@ -63,7 +63,7 @@ def _reads_history(entry: Entry) -> bool:
     )
 
 
-def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+def _of_prerequisites(entry: PolicyEntry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     for index, glob in enumerate(entry.after):
         tool_policy = policy.for_tool((glob.text,))
         tested = tool_policy.success_tests or any(
@@ -78,7 +78,7 @@ def _of_prerequisites(entry: Entry, given: Any, policy: Policy) -> Iterator[Diag
             yield ("after", index), f"`{glob.text}` has no `succeeds_if`, {example}"
 
 
-def _of_ineffective_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+def _of_ineffective_keys(entry: PolicyEntry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     if entry.deny and entry.enforced and (unused := sorted(given.keys() - {"deny", "mode"})):
         yield (unused[0],), f"`{unused[0]}` has no effect, since the tool is denied"
     if entry.otherwise and not (entry.deny or entry.rules or entry.has_checks):
@@ -98,7 +98,7 @@ def _of_ineffective_keys(entry: Entry, given: Any, policy: Policy) -> Iterator[D
             yield (key,), f"`{key}` has no effect in an entry that is only observed"
 
 
-def _of_overruled(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+def _of_overruled(entry: PolicyEntry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     others = [each for each in policy.for_tool((entry.glob.text,)).entries if each is not entry and each.enforced]
     for key in ("deny", "sensitive"):
         if given.get(key) is False and (wider := [each for each in others if getattr(each, key)]):
@@ -115,12 +115,12 @@ def odd_characters(name: str) -> list[str]:
     return re.findall(stray, name)
 
 
-def _of_name(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+def _of_name(entry: PolicyEntry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     if odd := odd_characters(entry.glob.text):
         yield (), f"the name holds {odd[0]!r} (U+{ord(odd[0]):04X}), which most providers allow in no tool's name"
 
 
-def _of_listing(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+def _of_listing(entry: PolicyEntry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     if policy.unlisted_tools != "block":
         return
     if not entry.glob.text.strip("*") and not (entry.deny and entry.enforced):
@@ -133,12 +133,12 @@ def _of_listing(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic
                 yield ("rules", index), f"`{name}` is not listed and may not be called, so the rule sees none of it"
 
 
-def _of_formats(entry: Entry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
+def _of_formats(entry: PolicyEntry, given: Any, policy: Policy) -> Iterator[Diagnostic]:
     for name in sorted(entry.schema.unknown_formats if entry.schema else ()):
         yield ("schema",), f"the format `{name}` is unknown and allows any text; use `pattern`"
 
 
-def _of_approver(entry: Entry, environment: Container[str]) -> Iterator[Diagnostic]:
+def _of_approver(entry: PolicyEntry, environment: Container[str]) -> Iterator[Diagnostic]:
     if approver := entry.approver:
         if approver.token_env and approver.token_env not in environment:
             yield ("approver", "token_env"), f"{approver.token_env} is not set here; the proxy will need it"
@@ -161,7 +161,7 @@ def _is_unencrypted(address: str) -> bool:
     return url.scheme == "http" and url.hostname not in _LOOPBACK
 
 
-_OF_ENTRIES: tuple[Callable[[Entry, Any, Policy], Iterator[Diagnostic]], ...] = (
+_OF_ENTRIES: tuple[Callable[[PolicyEntry, Any, Policy], Iterator[Diagnostic]], ...] = (
     _of_prerequisites,
     _of_ineffective_keys,
     _of_overruled,
@@ -179,7 +179,7 @@ def traffic_warnings(policy: Policy, survey: Survey) -> Iterator[Diagnostic]:
         yield from ((("tools", entry.glob.text, *where), message) for where, message in found)
 
 
-def _of_tools(entry: Entry, survey: Survey) -> Iterator[Diagnostic]:
+def _of_tools(entry: PolicyEntry, survey: Survey) -> Iterator[Diagnostic]:
     read = [Glob(name) for rule in entry.rules for name in rule.require.tools_named]
     sources = (entry.targets.sources or ()) if entry.targets else ()
     named = [*entry.after, *sources, *read] if survey.matching(entry.glob) else [entry.glob]
@@ -190,7 +190,7 @@ def _of_tools(entry: Entry, survey: Survey) -> Iterator[Diagnostic]:
             yield (), f"no tool in this traffic matches `{text}`{hint}"
 
 
-def _of_arguments(entry: Entry, tools: list[ToolUsage]) -> Iterator[Diagnostic]:
+def _of_arguments(entry: PolicyEntry, tools: list[ToolUsage]) -> Iterator[Diagnostic]:
     declared = {name for seen in tools for text in seen.schemas for name in schemas.compiled(text).property_names}
     known = declared | {step for seen in tools for path in seen.values for step in path.split(".")}
     if not known and not any(seen.calls for seen in tools):
@@ -200,7 +200,7 @@ def _of_arguments(entry: Entry, tools: list[ToolUsage]) -> Iterator[Diagnostic]:
             yield where, f"no call in this traffic has the argument `{path}`, and no schema offers it"
 
 
-def _arguments_named(entry: Entry) -> Iterator[tuple[Location, str]]:
+def _arguments_named(entry: PolicyEntry) -> Iterator[tuple[Location, str]]:
     targets = entry.targets.paths if entry.targets else ()
     for key, paths in (("grounded", entry.grounded), ("from_user", entry.from_user), ("targets", targets)):
         yield from (((key, index), path) for index, path in enumerate(paths))

@@ -9,15 +9,15 @@ from callgate.guard.shell.outline import CLOSERS, Outline, Outliner, literal
 from callgate.guard.shell.syntax import (
     MAX_NESTING,
     Block,
-    Function,
+    FunctionDefinition,
     LimitError,
     Loop,
     Node,
-    Pipeline,
+    PipedCommands,
     Simple,
     Test,
     TooDeepError,
-    UnreadableError,
+    UnreadableScriptError,
     Variable,
     Word,
 )
@@ -30,18 +30,18 @@ _OPENERS = frozenset({"if", "while", "for", "case", "{", "("})
 
 
 def parse(text: str, budget: Budget) -> list[Node]:
-    """Raises `UnreadableError` where bash would report a syntax error."""
+    """Raises `UnreadableScriptError` where bash would report a syntax error."""
     budget.spend(10)
     return _Parser(text.replace("\r\n", "\n").replace("\0", ""), budget).script()
 
 
-def parse_leniently(text: str, budget: Budget) -> tuple[list[Node], UnreadableError | None]:
+def parse_leniently(text: str, budget: Budget) -> tuple[list[Node], UnreadableScriptError | None]:
     """Bash runs the lines before a syntax error. So beside the error, this gives each line that is valid on its own."""
     try:
         return parse(text, budget), None
     except LimitError:
         raise
-    except UnreadableError as error:
+    except UnreadableScriptError as error:
         lines = text.split("\n") if "\n" in text else ()
         return [*error.commands, *(node for line in lines for node in parse_leniently(line, budget)[0])], error
 
@@ -52,7 +52,7 @@ class _Parser(Outliner):
         _check_limits(outline)
         source = " ".join(each if isinstance(each, str) else f"c{at}" for at, each in enumerate(outline))
         if not (root := grammars.parse(_BASH, source.encode(), self.budget)):
-            raise UnreadableError("it is not valid bash", [each for each in outline if not isinstance(each, str)])
+            raise UnreadableScriptError("it is not valid bash", [each for each in outline if not isinstance(each, str)])
         return _Tree(outline, source).body(root, self.depth)
 
 
@@ -93,16 +93,16 @@ class _Tree:
         body = self.body(node, depth)
         match kind, body:
             case "pipeline", _:
-                return Pipeline([stage for each in body for stage in getattr(each, "stages", [each])])
+                return PipedCommands([stage for each in body for stage in getattr(each, "stages", [each])])
             case "file_redirect", [redirects]:
                 return redirects
             case "redirected_statement", [statement, Simple(redirects=redirects)]:
                 # After a pipeline they belong to its last stage.
-                stages = statement.stages if isinstance(statement, Pipeline) else [statement]
+                stages = statement.stages if isinstance(statement, PipedCommands) else [statement]
                 stages[-1] = Block("group", [stages[-1]], redirects)
-                return statement if isinstance(statement, Pipeline) else stages[-1]
+                return statement if isinstance(statement, PipedCommands) else stages[-1]
             case "function_definition", [Simple(words=[name]), *rest]:
-                return Function(literal(name), Block("group", rest))
+                return FunctionDefinition(literal(name), Block("group", rest))
             case "for_statement", [Simple(words=[name, *words]), Block(body=repeated)]:
                 values: list[Word] = words[1:] if words else [(Variable("@", quoted=True),)]
                 return Block("branch", [Loop(literal(name), values, repeated)])
@@ -117,5 +117,5 @@ class _Tree:
     def _named(self, node: tree_sitter.Node) -> Simple | Test:
         name = self._source[node.start_byte : node.end_byte]
         if name[:1] != "c" or not name[1:].isdigit() or isinstance(named := self._outline[int(name[1:])], str):
-            raise UnreadableError("it is not valid bash")
+            raise UnreadableScriptError("it is not valid bash")
         return named

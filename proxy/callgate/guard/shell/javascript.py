@@ -12,7 +12,7 @@ from callgate.core.schemas import Budget
 from callgate.core.strictjson import well_formed
 from callgate.guard.shell import grammars
 from callgate.guard.shell.paths import UNKNOWN
-from callgate.guard.shell.syntax import MAX_NESTING, UnreadableError
+from callgate.guard.shell.syntax import MAX_NESTING, UnreadableScriptError
 
 _JAVASCRIPT = tree_sitter.Language(tree_sitter_javascript.language())
 # The tools that run commands, with the property that holds the command.
@@ -26,13 +26,13 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "\
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|u\{(10[0-9a-f]{4}|[0-9a-f]{1,5})\}|(\r\n|.))", re.I | re.S)
 
 
-class _ComputedError(UnreadableError):
+class _ComputedError(UnreadableScriptError):
     def __init__(self) -> None:
         super().__init__("the script computes it")
 
 
 def shell_calls(source: str, budget: Budget) -> Iterator[Mapping[str, object]]:
-    """The arguments of each call. After those that can be read, it raises `UnreadableError` if any cannot."""
+    """The arguments of each call. After those that can be read, it raises `UnreadableScriptError` if any cannot."""
     script = _Script(well_formed(source).encode(), budget)
     computed = script.indirect
     for key, argument in script.calls:
@@ -49,7 +49,7 @@ class _Script:
 
     def __init__(self, source: bytes, budget: Budget) -> None:
         if not (root := grammars.parse(_JAVASCRIPT, source, budget)):
-            raise UnreadableError("it is not valid JavaScript")
+            raise UnreadableScriptError("it is not valid JavaScript")
         self.calls: list[tuple[str, Node]] = []
         self.indirect = False
         self._source, self._budget = source, budget

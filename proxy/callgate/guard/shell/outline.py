@@ -9,7 +9,7 @@ import re
 from abc import abstractmethod
 from typing import TypeAlias
 
-from callgate.guard.shell.syntax import Assignment, Node, Quoted, Redirect, Simple, Test, UnreadableError, Word
+from callgate.guard.shell.syntax import Assignment, Node, Quoted, Redirect, Simple, Test, UnreadableScriptError, Word
 from callgate.guard.shell.words import WordReader
 
 # Reserved words and operators, and what stands between them.
@@ -72,7 +72,7 @@ class Outliner(WordReader):
                 if len(command.words) == 1 and self.take(_PARENTHESES):
                     outline += [command, "()"]
                 elif ended and command.words:
-                    raise UnreadableError("a `;` is missing")
+                    raise UnreadableScriptError("a `;` is missing")
                 else:
                     outline += [">", command] if ended else [command]
         self.expect(closer)

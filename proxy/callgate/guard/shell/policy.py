@@ -9,8 +9,8 @@ from msgspec import Struct
 from callgate.core.schemas import Budget, TooCostlyError
 from callgate.core.yamlfile import Location, YamlFile
 from callgate.guard.shell.kinds import Kind, KindError, Kinds, bundled_definitions, bundled_kinds
-from callgate.guard.shell.scripts import Reading
-from callgate.guard.shell.syntax import UnreadableError
+from callgate.guard.shell.scripts import ParsedCommands
+from callgate.guard.shell.syntax import UnreadableScriptError
 
 UNREADABLE = "no-unreadable-commands"
 
@@ -26,7 +26,7 @@ class ShellPolicy(Struct, frozen=True):
     root: str | None = None
     argument: str | None = None
 
-    def dangers(self, reading: Reading, budget: Budget) -> Iterator[Danger]:
+    def dangers(self, reading: ParsedCommands, budget: Budget) -> Iterator[Danger]:
         """The first command of each kind."""
         seen, problem = set(), reading.problem
         try:
@@ -35,7 +35,7 @@ class ShellPolicy(Struct, frozen=True):
                     if kind.name not in seen:
                         seen.add(kind.name)
                         yield Danger(kind.name, kind.message(command, path), kind.otherwise)
-        except (TooCostlyError, UnreadableError) as error:
+        except (TooCostlyError, UnreadableScriptError) as error:
             problem = str(error)
         if problem:
             yield Danger(UNREADABLE, f"the command cannot be read: {problem}")

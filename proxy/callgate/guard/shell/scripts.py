@@ -8,7 +8,7 @@ from msgspec import Struct
 from callgate.core.schemas import Budget, TooCostlyError
 from callgate.guard.shell.commands import Command
 from callgate.guard.shell.paths import Project
-from callgate.guard.shell.syntax import UnreadableError
+from callgate.guard.shell.syntax import UnreadableScriptError
 from callgate.guard.shell.walker import Walker
 from callgate.guard.shell.wrappers import Inner, Language
 
@@ -19,30 +19,30 @@ _FOLDER_KEYS = ("workdir", "cwd", "working_directory", "dir_path", "directory")
 _NOTEBOOK_COMMAND = re.compile(r"^[ \t]*+(?:!|%sx |%system |%(?=rm |cd |cat ))(.+)", re.MULTILINE)
 
 
-class Reading(Struct, frozen=True):
+class ParsedCommands(Struct, frozen=True):
     """What one call would run."""
 
     commands: list[Command]
     problem: str = ""  # why there may be more
 
 
-def read_call(tool: str, arguments: object, argument: str | None, project: Project, budget: Budget) -> Reading:
+def read_call(tool: str, arguments: object, argument: str | None, project: Project, budget: Budget) -> ParsedCommands:
     """`argument` is where the policy says that the command is. A part that cannot be read hides no other part."""
     walker, problem = Walker(project, budget), ""
     try:
         for script in _scripts(tool.rpartition(".")[2].lower(), arguments, argument, budget):
             try:
                 walker.follow(script)
-            except UnreadableError as error:
+            except UnreadableScriptError as error:
                 problem = str(error)
-    except (UnreadableError, TooCostlyError) as error:
+    except (UnreadableScriptError, TooCostlyError) as error:
         problem = str(error)
-    return Reading(walker.commands, problem)
+    return ParsedCommands(walker.commands, problem)
 
 
 def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget) -> Iterator[Inner]:
     if not isinstance(arguments, Mapping):
-        raise UnreadableError("the arguments are no object")
+        raise UnreadableScriptError("the arguments are no object")
     wanted = (argument,) if argument else _COMMAND_KEYS
     keys = [key for key in wanted if arguments.get(key) is not None]
     keys = keys or [key for key in _OTHER_KEYS if not argument and key in arguments]
@@ -51,7 +51,7 @@ def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget)
         and tool != "write_stdin"
         and any(value and isinstance(value, str | list | dict) for value in arguments.values())
     ):
-        raise UnreadableError(f"there is no argument `{wanted[0]}`")
+        raise UnreadableScriptError(f"there is no argument `{wanted[0]}`")
     folder = next((value for key in _FOLDER_KEYS if isinstance(value := arguments.get(key), str) and value), None)
     settings = arguments.get("env")
     environment = [f"{name}={value}" for name, value in settings.items()] if isinstance(settings, Mapping) else []
@@ -64,7 +64,7 @@ def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget)
             if isinstance(each, Mapping):
                 yield from _scripts(tool, {"cwd": folder, **each}, None, budget)
             elif not isinstance(each, str | list):
-                raise UnreadableError(f"`{key}` is neither text nor a list")
+                raise UnreadableScriptError(f"`{key}` is neither text nor a list")
             elif (words := _words(each, arguments.get("args"))) and len(words) > 1:
                 yield Inner(words, folder=folder, environment=environment)
                 if " " in words[0]:
@@ -83,7 +83,7 @@ def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget)
 def _words(command: str | list[object], args: object) -> list[str]:
     words = [*([command] if isinstance(command, str) else command), *(args if isinstance(args, list) else ())]
     if any(isinstance(word, list | dict) for word in words):
-        raise UnreadableError("a list holds more than words")
+        raise UnreadableScriptError("a list holds more than words")
     return list(map(str, words))
 
 

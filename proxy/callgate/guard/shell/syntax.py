@@ -10,7 +10,7 @@ MAX_NESTING = 40
 _MAX_MADE_CHARS = 1_000_000
 
 
-class UnreadableError(Exception):
+class UnreadableScriptError(Exception):
     """A script whose commands cannot be listed. The message says why."""
 
     def __init__(self, reason: str, commands: "Sequence[Node]" = ()) -> None:
@@ -18,7 +18,7 @@ class UnreadableError(Exception):
         self.commands = commands  # those that were read, though not how they nest
 
 
-class LimitError(UnreadableError):
+class LimitError(UnreadableScriptError):
     """A script that may well be valid, so it must never be taken for other text."""
 
 
@@ -85,7 +85,7 @@ class Simple(Struct):
     source: str = ""
 
 
-class Pipeline(Struct):
+class PipedCommands(Struct):
     stages: "list[Node]"
 
 
@@ -103,7 +103,7 @@ class Loop(Struct):
     body: "list[Node]"
 
 
-class Function(Struct):
+class FunctionDefinition(Struct):
     name: str
     body: "Node"
 
@@ -114,4 +114,4 @@ class Test(Struct):
     words: list[Word]
 
 
-Node: TypeAlias = Simple | Pipeline | Block | Loop | Function | Test
+Node: TypeAlias = Simple | PipedCommands | Block | Loop | FunctionDefinition | Test

@@ -13,10 +13,10 @@ from callgate.guard.shell.paths import DOWNLOAD, REMOTE, UNKNOWN, Project
 from callgate.guard.shell.syntax import (
     MAX_NESTING,
     Block,
-    Function,
+    FunctionDefinition,
     Loop,
     Node,
-    Pipeline,
+    PipedCommands,
     Redirect,
     Simple,
     Substitution,
@@ -102,7 +102,7 @@ class Walker:
     def _node(self, node: Node, shell: _Shell, stdin: str | None) -> str | None:
         if isinstance(node, Simple):
             return self._simple(node, shell, stdin)
-        if isinstance(node, Pipeline):
+        if isinstance(node, PipedCommands):
             for stage in node.stages:
                 stdin = self._node(stage, self._copy(shell), stdin)
             return stdin
@@ -111,7 +111,7 @@ class Walker:
         if isinstance(node, Loop):
             self._loop(node, shell, stdin)
             return None
-        if isinstance(node, Function):
+        if isinstance(node, FunctionDefinition):
             self._functions[node.name] = node.body
             self._uncalled.add(node.name)
         else:

@@ -8,7 +8,7 @@ from callgate.guard.shell.syntax import (
     Assignment,
     Node,
     Part,
-    Pipeline,
+    PipedCommands,
     Quoted,
     Simple,
     Substitution,
@@ -91,7 +91,7 @@ class _Statements:
             self._stages.append(_command(self._words))
             self._words = []
         if token not in ("blank", "pipe") and self._stages:
-            self._body.append(Pipeline(self._stages) if len(self._stages) > 1 else self._stages[0])
+            self._body.append(PipedCommands(self._stages) if len(self._stages) > 1 else self._stages[0])
             self._stages = []
 
     def finish(self) -> list[Node]:

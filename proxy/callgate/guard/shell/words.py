@@ -15,7 +15,7 @@ from callgate.guard.shell.syntax import (
     Quoted,
     Substitution,
     TooDeepError,
-    UnreadableError,
+    UnreadableScriptError,
     Variable,
     Word,
 )
@@ -63,11 +63,11 @@ class WordReader(ABC):
             raise self.stuck(closer)
         self.at += len(closer)
 
-    def stuck(self, wanted: str = "a word") -> UnreadableError:
+    def stuck(self, wanted: str = "a word") -> UnreadableScriptError:
         char = self.text[self.at : self.at + 1]
         if char in ("'", "`") or wanted == '"':
-            return UnreadableError("a quote is not closed")
-        return UnreadableError(f"`{char}` is out of place" if char.strip() else f"{wanted} is missing")
+            return UnreadableScriptError("a quote is not closed")
+        return UnreadableScriptError(f"`{char}` is out of place" if char.strip() else f"{wanted} is missing")
 
     def word(self, pieces: re.Pattern[str] = _IN_WORD, closer: str = "") -> Word:
         """Empty if no word starts here."""
@@ -136,7 +136,7 @@ class WordReader(ABC):
                 parts += reader._parts(piece, quoted=True)
             except LimitError:
                 raise
-            except UnreadableError as error:
+            except UnreadableScriptError as error:
                 parts.append(Substitution(list(error.commands), quoted=True))
         return tuple(parts)
 
@@ -147,7 +147,7 @@ class WordReader(ABC):
             return self._reader(text).script()
         except LimitError:
             raise
-        except UnreadableError as error:
+        except UnreadableScriptError as error:
             lines = text.split("\n")[:-1]
             return [*error.commands, *(node for line in lines for node in self._backticks(line, quoted))]
 

@@ -37,27 +37,27 @@ _OTHER_LEXERS = ("postgres", "mysql", "sqlite")
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 
-class UnreadableError(Exception):
+class UnreadableQueryError(Exception):
     """Says why nobody can tell what the query does."""
 
 
 def parse(text: str, dialect: Dialect, budget: Budget) -> list[exp.Expr]:
-    """The statements in `text`. Raises `UnreadableError`."""
+    """The statements in `text`. Raises `UnreadableQueryError`."""
     try:
         tokens = _tokens(text, dialect, budget)
         if any(comment.startswith(("!", "M!")) for token in tokens for comment in token.comments):
-            raise UnreadableError("MySQL runs what a /*! comment holds")
+            raise UnreadableQueryError("MySQL runs what a /*! comment holds")
         if type(dialect) is Dialect and _AMBIGUOUS.search(text):
             _refuse_hidden_words(text, tokens, budget)
         parser = _budgeted(dialect.parser_class)(dialect=dialect)
         parser.budget = budget
         trees = parser.parse(list(_without_long_lists(tokens)), text)
     except ParseError as error:
-        raise UnreadableError(_where(error)) from None
+        raise UnreadableQueryError(_where(error)) from None
     except TokenError:
-        raise UnreadableError("a string, a quoted name or a comment does not end") from None
+        raise UnreadableQueryError("a string, a quoted name or a comment does not end") from None
     except (TooCostlyError, RecursionError):
-        raise UnreadableError("it is too long or nested too deeply") from None
+        raise UnreadableQueryError("it is too long or nested too deeply") from None
     return [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
 
 
@@ -81,7 +81,7 @@ def _refuse_hidden_words(text: str, tokens: Sequence[Token], budget: Budget) -> 
             for token in _tokens(text, Dialect.get_or_raise(name), budget):
                 is_code = token.token_type == TokenType.SEMICOLON or text[token.start].isalpha()
                 if is_code and token.start not in starts:
-                    raise UnreadableError("databases disagree on where its strings or comments end; set `dialect`")
+                    raise UnreadableQueryError("databases disagree on where its strings or comments end; set `dialect`")
 
 
 def _without_long_lists(tokens: list[Token]) -> Iterator[Token]:

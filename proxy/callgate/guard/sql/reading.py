@@ -11,7 +11,7 @@ from sqlglot.dialects.dialect import Dialect
 
 from callgate.core.schemas import Budget
 from callgate.core.strictjson import quote
-from callgate.guard.sql.parsing import UnreadableError, parse
+from callgate.guard.sql.parsing import UnreadableQueryError, parse
 
 _KINDS: Mapping[type[exp.Expr], str] = {
     exp.Insert: "insert",
@@ -67,7 +67,7 @@ _ALWAYS_RECURSIVE = (*_TSQL, "sqlite", "oracle")
 _Scope: TypeAlias = tuple[tuple[Mapping[str, int], int], ...]
 
 
-class Table(Struct, frozen=True):
+class TableName(Struct, frozen=True):
     parts: tuple[str, ...]  # in lower case, but for a part whose quotes make its case matter
     exact: tuple[bool, ...]
 
@@ -85,13 +85,13 @@ class Table(Struct, frozen=True):
 
 class Query(Struct):
     statements: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[TableName] = field(default_factory=list)
     functions: list[str] = field(default_factory=list)  # that the parser does not know, in lower case
     every_row: list[str] = field(default_factory=list)  # `update` or `delete`, for each that no column narrows
 
 
 def read(text: str, dialect: str, budget: Budget) -> Query:
-    """An empty `dialect` reads what most databases share. Raises `UnreadableError`."""
+    """An empty `dialect` reads what most databases share. Raises `UnreadableQueryError`."""
     reader = _Reader(dialect, budget)
     reader.script(text)
     return reader.query
@@ -112,13 +112,13 @@ class _Reader:
             if isinstance(tree, _QUERIES):
                 self.query.statements.append("select")
             elif type(tree) not in _KINDS:
-                raise UnreadableError("it is no statement that callgate knows")
+                raise UnreadableQueryError("it is no statement that callgate knows")
             self._walk(tree)
 
     def _command(self, word: str, rest: str) -> None:
         """The parser leaves these as text."""
         if word not in ("explain", "show") or (word == "explain" and rest.lstrip().lower().startswith(word)):
-            raise UnreadableError(f"callgate cannot read {quote(word.upper())} statements of this form")
+            raise UnreadableQueryError(f"callgate cannot read {quote(word.upper())} statements of this form")
         self.query.statements.append(word)
         if word == "explain":
             self.script(_EXPLAIN_OPTIONS.sub("", rest, count=1))
@@ -152,11 +152,11 @@ class _Reader:
     def _note(self, node: exp.Expr, scope: _Scope) -> None:
         query = self.query
         if isinstance(node, exp.Command):
-            raise UnreadableError(f"callgate cannot read its {quote(node.name.upper())} part")
+            raise UnreadableQueryError(f"callgate cannot read its {quote(node.name.upper())} part")
         if isinstance(node, exp.Alias | exp.TableAlias) and self._name in ("", *_TSQL):
             alias = node.args.get("alias") or node.this
             if isinstance(alias, exp.Identifier) and not alias.quoted and alias.name.lower() in _STARTS_TSQL:
-                raise UnreadableError(f"{quote(alias.name)} may start another statement")
+                raise UnreadableQueryError(f"{quote(alias.name)} may start another statement")
         query.statements += _kinds(node)
         if isinstance(node, exp.Update | exp.Delete) and not isinstance(node.parent, exp.When):
             where = node.args.get("where")
@@ -167,7 +167,7 @@ class _Reader:
         elif (parts := _table_parts(node)) and not self._is_local(node, parts, scope):
             exact = tuple(map(self._case_matters, parts))
             names = (part.name if keep else part.name.lower() for part, keep in zip(parts, exact, strict=True))
-            query.tables.append(Table(tuple(names), exact))
+            query.tables.append(TableName(tuple(names), exact))
 
     def _is_local(self, node: exp.Expr, parts: list[exp.Expr], scope: _Scope) -> bool:
         """Whether a name is no table, but something that the statement defines."""

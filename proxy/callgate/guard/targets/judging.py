@@ -10,7 +10,7 @@ from callgate.core.schemas.shape import members
 from callgate.core.strictjson import cut, quote
 from callgate.core.verdicts import Finding, OriginKind
 from callgate.guard.checks.grounding import values_at
-from callgate.guard.policy import Entry, TargetLimits
+from callgate.guard.policy import PolicyEntry, TargetLimits
 from callgate.guard.proposal import CheckContext, Proposal, unknown_history
 from callgate.guard.targets.origins import Origins, Sources, weakest_of
 from callgate.guard.targets.telling import tell
@@ -24,7 +24,7 @@ _STEPS_PER_VALUE = 5
 _CHARS_PER_STEP = 50
 
 
-def findings(proposal: Proposal, entry: Entry, limits: TargetLimits) -> Iterator[Finding]:
+def findings(proposal: Proposal, entry: PolicyEntry, limits: TargetLimits) -> Iterator[Finding]:
     context = proposal.context
     origins = _origins(context)
     if context.history.known and not origins.has_results:
@@ -48,7 +48,7 @@ def origin_of(context: CheckContext, value: Any) -> OriginKind:
 
 
 def _unvouched(
-    proposal: Proposal, entry: Entry, limits: TargetLimits, origins: Origins
+    proposal: Proposal, entry: PolicyEntry, limits: TargetLimits, origins: Origins
 ) -> Iterator[tuple[_Where, Target, Sources, str]]:
     def is_trusted(target: Target) -> bool:
         proposal.context.budget.spend(len(limits.trusted))

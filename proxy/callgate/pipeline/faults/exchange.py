@@ -114,7 +114,7 @@ class FaultedExchange:
         try:
             await judged.run()
         except ExchangeError as error:
-            await responder.send_error(error.problem, judged.stream)
+            await responder.send_error(error.response, judged.stream)
         self._failure = judged.complete(responder.snapshot(context)).failure
         if self._failure or buffer.aborted:
             return await buffer.pass_on(self._responder)
@@ -139,9 +139,9 @@ class FaultedExchange:
         if self._judged:
             exchange = self._judged.complete(exchange)
         if any(self._rewritten):
-            marks = zip(exchange.outcomes, self._rewritten, strict=False)
-            outcomes = tuple(structs.replace(outcome, injected=injected) for outcome, injected in marks)
-            exchange = structs.replace(exchange, outcomes=outcomes)
+            marks = zip(exchange.results, self._rewritten, strict=False)
+            results = tuple(structs.replace(result, injected=injected) for result, injected in marks)
+            exchange = structs.replace(exchange, results=results)
         if self._corrupting and exchange.attempts:
             exchange = self._corrupting.complete(exchange)
         if exchange.failure and exchange.failure.blame == "fault" and exchange.attempts:

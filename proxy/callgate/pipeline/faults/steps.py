@@ -29,7 +29,7 @@ def step_of(exchange: Exchange) -> Step | None:
         return None
     request, reply = _request(exchange), _reply(exchange)
     history = request.history if request else History()
-    results = zip(history.new_results(), exchange.outcomes, strict=False)
+    results = zip(history.new_results(), exchange.results, strict=False)
     enforced = exchange.attempts if exchange.policy.mode == "enforce" else ()
     return Step(
         id=exchange.id,

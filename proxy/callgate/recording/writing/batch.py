@@ -12,7 +12,7 @@ from callgate.core.linking import Position
 from callgate.recording import packing, rollups, schema, words
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, StoreError, rows_among
-from callgate.recording.wire import Record, read_record, write_record
+from callgate.recording.wire import WireRecord, read_record, write_record
 from callgate.recording.writing import conversations
 from callgate.recording.writing.rows import ExchangePreparer, PreparedExchange, Tables, new_text, write_trials
 from callgate.recording.writing.segments import SegmentWriter
@@ -26,7 +26,7 @@ _TURN = Lock()
 
 
 class _Waiting(Struct, gc=False):
-    sent: Record
+    sent: WireRecord
     prepared: PreparedExchange | Trial | None = None
 
 
@@ -47,7 +47,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self._records)
 
-    def add(self, record: Record) -> None:
+    def add(self, record: WireRecord) -> None:
         self._records.append(_Waiting(record))
         self.size_bytes += record.size_bytes
 

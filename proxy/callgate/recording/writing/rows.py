@@ -239,7 +239,7 @@ def rows_of(exchange: StoredExchange, kept: str, end_users: Sequence[str], setup
             rows.findings.append((None, _finding(None, attempt, finding)))
     reviews = ((attempt, review) for attempt in exchange.attempts for review in attempt.reviews)
     rows.placed.extend(("review_rows", (position, *_review(*each))) for position, each in enumerate(reviews))
-    for position, result in enumerate(exchange.outcomes):
+    for position, result in enumerate(exchange.results):
         row: Row = (position, name(result.tool), name(result.call_id), int(result.failed), int(result.injected))
         rows.placed.append(("result_rows", row))
     for position, fault in enumerate(exchange.injections):

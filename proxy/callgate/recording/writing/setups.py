@@ -7,7 +7,15 @@ from msgspec import Struct
 
 from callgate.core.versions import fingerprint_of
 from callgate.dialects.layout import Layout
-from callgate.dialects.setups import Part, Setup, is_value, may_name_end_user, prompt_text, read_setup, tools_text
+from callgate.dialects.setups import (
+    RequestPart,
+    RequestSetup,
+    is_value,
+    may_name_end_user,
+    prompt_text,
+    read_setup,
+    tools_text,
+)
 from callgate.recording.writing.segments import Segment
 
 _MAX_REMEMBERED = 2000
@@ -22,7 +30,7 @@ class Fingerprinted(Struct, frozen=True, gc=False):
     tools: bytes | None = None
 
 
-def prompt_parts(setup: Setup, segments: Sequence[Segment]) -> tuple[Part, ...] | None:
+def prompt_parts(setup: RequestSetup, segments: Sequence[Segment]) -> tuple[RequestPart, ...] | None:
     """The field for a system prompt, or else the system messages with which the history starts."""
     if setup.system:
         return (setup.system,)
@@ -37,9 +45,9 @@ class SetupCache:
 
     def __init__(self, layout: Layout | None, key: bytes) -> None:
         self._layout, self._key = layout, key
-        self._setups: dict[tuple[Segment, ...], tuple[Setup, bool]] = {}
-        self._prompts: dict[tuple[Part, ...], bytes] = {}
-        self._tools: dict[Part | None, bytes] = {}
+        self._setups: dict[tuple[Segment, ...], tuple[RequestSetup, bool]] = {}
+        self._prompts: dict[tuple[RequestPart, ...], bytes] = {}
+        self._tools: dict[RequestPart | None, bytes] = {}
 
     def read(self, segments: list[Segment]) -> Fingerprinted:
         if not (segments and self._layout) or segments[0].kind == "opaque":

@@ -55,7 +55,7 @@ def _exactly(channel: socket.socket, size: int) -> bytes:
     return data
 
 
-def send(channel: socket.socket, report: wire.Report) -> None:
+def send(channel: socket.socket, report: wire.WriterReport) -> None:
     with suppress(ConnectionError):
         channel.sendall(b"".join(wire.frame(report)))
 
@@ -63,7 +63,9 @@ def send(channel: socket.socket, report: wire.Report) -> None:
 class Writer:
     """Writes what arrives on one channel. In an outage it holds each record for `hold_s`."""
 
-    def __init__(self, channel: socket.socket, settings: wire.Settings, engine: Engine | None, hold_s: float) -> None:
+    def __init__(
+        self, channel: socket.socket, settings: wire.WriterSettings, engine: Engine | None, hold_s: float
+    ) -> None:
         self._channel = channel
         self._target = settings.target
         self._engine = engine
@@ -130,7 +132,7 @@ class Writer:
         start, now = 0, time.monotonic()
         for size, body_size in submission.sizes_bytes:
             body = _exactly(self._channel, body_size) if body_size else b""
-            self._batch.add(wire.Record(data[start : start + size], body))
+            self._batch.add(wire.WireRecord(data[start : start + size], body))
             self._arrivals.append(now)
             start += size
         self._recalls += submission.recalls
@@ -186,7 +188,10 @@ class Writer:
     def _report(self, chains: list[tuple[int, list[PastTurn], float]]) -> None:
         batch = self._batch
         settled = len(self._arrivals) - len(batch)
-        send(self._channel, wire.Report(not self._outage, self._outage, settled, batch.lost, batch.complaint, chains))
+        send(
+            self._channel,
+            wire.WriterReport(not self._outage, self._outage, settled, batch.lost, batch.complaint, chains),
+        )
         del self._arrivals[:settled]
         batch.lost, batch.complaint = 0, ""
 
@@ -205,15 +210,15 @@ def main(channel_fd: int, urgent_fd: int, ticks_fd: int) -> None:
     channel, urgent = socket.socket(fileno=channel_fd), socket.socket(fileno=urgent_fd)
     os.set_blocking(ticks_fd, False)
     try:
-        settings = msgspec.msgpack.decode(receive(channel), type=wire.Settings)
+        settings = msgspec.msgpack.decode(receive(channel), type=wire.WriterSettings)
     except EOFError:
         return
     try:
         engine = connect(settings.target, "create")
     except UserError as error:
-        send(channel, wire.Report(up=False, reason=str(error)))
+        send(channel, wire.WriterReport(up=False, reason=str(error)))
         return
-    send(channel, wire.Report(up=True))
+    send(channel, wire.WriterReport(up=True))
     if settings.keep_s is not None:
         threading.Thread(target=prune_by_age, args=(settings.target, settings.keep_s), daemon=True).start()
     wire.keep_freed_memory()

@@ -175,4 +175,4 @@ def _without_bodies(exchange: Exchange) -> Exchange:
     http = exchange.request
     request = HttpRequest(http.method, http.path, "", [pair for pair in http.headers if pair[0] in TRACE_HEADERS])
     attempts = tuple([replace(one, request=None, headers=(), reply=b"", text="") for one in exchange.attempts])
-    return replace(exchange, request=request, attempts=attempts, headers=(), reply=b"", outcomes=(), handover=None)
+    return replace(exchange, request=request, attempts=attempts, headers=(), reply=b"", results=(), handover=None)

@@ -18,7 +18,7 @@ _MAX_MESSAGES = 20
 _MAX_TEXT_CHARS = 8000
 
 
-class Content:
+class ContentAttributes:
     """The attributes that hold one exchange's text."""
 
     def __init__(self, exchange: Exchange, redact_key: bytes) -> None:

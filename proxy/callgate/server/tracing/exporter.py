@@ -55,7 +55,7 @@ def main() -> None:
         try:
             spans: list[ReadableSpan] = []
             for data, body in _BATCH.decode(source.read(*wire.LENGTH.unpack(head))):
-                if not isinstance(entry := wire.read_record(wire.Record(data, body)), Trial):
+                if not isinstance(entry := wire.read_record(wire.WireRecord(data, body)), Trial):
                     spans += maker.spans_of(entry.expanded())
             if spans and exporter.export(spans) is SpanExportResult.SUCCESS:
                 _say(SENT)

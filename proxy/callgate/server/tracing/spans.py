@@ -21,7 +21,7 @@ from callgate.core.verdicts import Ruling
 from callgate.recording.columns import count
 from callgate.recording.privacy.exchanges import is_harmless_name, tool_name_only
 from callgate.server.tracing import TRACE_HEADERS
-from callgate.server.tracing.content import Content
+from callgate.server.tracing.content import ContentAttributes
 
 _SCOPE = InstrumentationScope("callgate")
 _PROPAGATOR = TraceContextTextMapPropagator()
@@ -66,7 +66,7 @@ class SpanMaker:
         name = f"callgate {exchange.dialect or 'forward'}"
         yield (own := span(name, SpanKind.SERVER, exchange, start_ns, parent=parent, attributes=_of_exchange(exchange)))
         has_content = self._with_content and exchange.dialect and exchange.policy.record == "full"
-        content = Content(exchange, self._redact_key) if has_content else None
+        content = ContentAttributes(exchange, self._redact_key) if has_content else None
         model = _shown(exchange.model, exchange)
         for attempt in exchange.attempts:
             began_ns = start_ns + int(attempt.started_ms * 1e6)

@@ -34,7 +34,7 @@ class MockUpstream:
                 try:
                     return self._reply(dialect, request.body)
                 except ExchangeError as error:
-                    return WholeResponse(400, _JSON, dialect.write_error(error.problem, ""))
+                    return WholeResponse(400, _JSON, dialect.write_error(error.response, ""))
         return _other_route(request)
 
     def _reply(self, dialect: Dialect, body: bytes) -> HttpResponse:
@@ -61,5 +61,5 @@ def _other_route(request: HttpRequest) -> HttpResponse:
     if answer := answers.get((request.method, request.path.lower().rpartition("/")[2])):
         return WholeResponse(200, _JSON, strictjson.encode(answer))
     message = f"the mock upstream has no route {request.method} {request.path}"
-    problem = ErrorResponse(404, "invalid_request_error", "unknown_route", message, "client")
-    return WholeResponse(404, _JSON, DIALECTS["chat"].write_error(problem, ""))
+    response = ErrorResponse(404, "invalid_request_error", "unknown_route", message, "client")
+    return WholeResponse(404, _JSON, DIALECTS["chat"].write_error(response, ""))

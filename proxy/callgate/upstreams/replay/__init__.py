@@ -15,9 +15,9 @@ from callgate.dialects import DIALECTS, sse
 from callgate.recording.exported import is_export, read_export
 from callgate.recording.store import Recorded, open_store
 from callgate.upstreams.replay import differences
-from callgate.upstreams.replay.index import REPLAYED, Answer, Candidate, ReplayIndex
+from callgate.upstreams.replay.index import REPLAYED, Candidate, RecordedResponse, ReplayIndex
 from callgate.upstreams.replay.matching import content_of, key_of, values_in, with_values
-from callgate.upstreams.replay.turns import Position, position_of, values_by_entry
+from callgate.upstreams.replay.turns import TurnPosition, position_of, values_by_entry
 
 _BY_TURN = ",by-turn"
 # A re-ask is answered by its place in the exchange, so that a recording outlives a change in the guard's wording.
@@ -69,7 +69,7 @@ class ReplayUpstream:
             found += [(candidate, values) for candidate, values in tried if values is not None]
         return found
 
-    def _matches_by_turn(self, request: HttpRequest, live: Position) -> list[tuple[Candidate, dict[str, str]]]:
+    def _matches_by_turn(self, request: HttpRequest, live: TurnPosition) -> list[tuple[Candidate, dict[str, str]]]:
         place = live.place
         if not (recorded := self._index.turns.get(place)):
             after = f" after {place.parent}" if place.parent else ""
@@ -109,21 +109,21 @@ def _miss(message: str) -> ExchangeError:
     return client_error("replay_miss", f"replay: {message}")
 
 
-def _converted(candidate: Candidate, live: Position) -> Candidate:
+def _converted(candidate: Candidate, live: TurnPosition) -> Candidate:
     """With its replies streamed or plain, as the live request asks."""
     dialect = DIALECTS[live.place.dialect]
 
-    def convert(answer: Answer) -> Answer:
+    def convert(answer: RecordedResponse) -> RecordedResponse:
         with suppress(ExchangeError):  # the pipeline says what is wrong with it
             if answer.status < 300:
                 body = dialect.write_reply(dialect.read_reply(answer.body), live.is_streamed)
                 kind = "application/json" if sse.is_json(body) else "text/event-stream"
-                return Answer(answer.status, [*{**dict(answer.headers), "content-type": kind}.items()], body)
+                return RecordedResponse(answer.status, [*{**dict(answer.headers), "content-type": kind}.items()], body)
         return answer
 
     return replace(candidate, answers=tuple(map(convert, candidate.answers)))
 
 
-def _response(candidate: Candidate, answer: Answer, values: dict[str, str]) -> HttpResponse:
+def _response(candidate: Candidate, answer: RecordedResponse, values: dict[str, str]) -> HttpResponse:
     headers = [*answer.headers, (REPLAYED, candidate.exchange_id)]
     return WholeResponse(answer.status, headers, with_values(answer.body, values))

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from callgate.core.strictjson import cut, dumps
 from callgate.dialects import DIALECTS
-from callgate.upstreams.replay.matching import Content, fits
+from callgate.upstreams.replay.matching import RequestContent, fits
 
 _SHOWN = 5
 _VALUE_CHARS = 120
@@ -34,7 +34,7 @@ def _canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
-def sketch(content: Content) -> Sketch:
+def sketch(content: RequestContent) -> Sketch:
     fields = dict(content.body) if isinstance(content.body, dict) else {"input": content.body}
     history = [each for key in _HISTORIES if key in fields for each in _listed(fields.pop(key))]
     parts = [*map(_canonical, history), *map(_canonical, fields.items())]
@@ -51,7 +51,7 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def nearest(content: Content, sketches: Mapping[int, Sketch]) -> int:
+def nearest(content: RequestContent, sketches: Mapping[int, Sketch]) -> int:
     live = sketch(content)
     parts, words = set(live.parts), set(live.words)
 
@@ -67,7 +67,7 @@ def overlap(one: set[int], other: "array[int]") -> float:
     return shared / (len(one) + len(other) - shared or 1)
 
 
-def describe(recorded: Content, live: Content) -> str:
+def describe(recorded: RequestContent, live: RequestContent) -> str:
     found = [f"it went to {recorded.route}, and this one to {live.route}"] * (recorded.route != live.route)
     found += islice(_differences("", recorded.body, live.body), _SHOWN + 1)
     if not found:

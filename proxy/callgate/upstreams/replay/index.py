@@ -12,14 +12,14 @@ from callgate.core.http import Headers, header
 from callgate.recording.privacy.credentials import REMOVED
 from callgate.recording.store import Recorded
 from callgate.upstreams.replay.differences import Sketch, sketch
-from callgate.upstreams.replay.matching import Content, content_of, has_marks, key_of
-from callgate.upstreams.replay.turns import Place, Position, position_of
+from callgate.upstreams.replay.matching import RequestContent, content_of, has_marks, key_of
+from callgate.upstreams.replay.turns import Place, TurnPosition, position_of
 
 REPLAYED = "x-callgate-replayed"
 _STALE_HEADERS = ("date", "set-cookie", REPLAYED)
 
 
-class Answer(Struct, frozen=True):
+class RecordedResponse(Struct, frozen=True):
     status: int
     headers: Headers
     body: bytes
@@ -40,7 +40,7 @@ class Candidate(Struct, frozen=True):
     seq: int
     exchange_id: str
     rank: Rank
-    answers: tuple[Answer, ...]  # to the request, then to each re-ask
+    answers: tuple[RecordedResponse, ...]  # to the request, then to each re-ask
 
 
 class ReplayIndex:
@@ -48,9 +48,9 @@ class ReplayIndex:
 
     def __init__(self, recording: Iterable[Recorded], label: str, *, by_turn: bool) -> None:
         self.candidates: defaultdict[bytes, list[Candidate]] = defaultdict(list)
-        self.redacted: list[tuple[Content, Candidate]] = []  # requests with marks in them, which no key can find
+        self.redacted: list[tuple[RequestContent, Candidate]] = []  # requests with marks in them, which no key can find
         self.sketches: dict[int, Sketch] = {}  # by `seq`
-        self.turns: defaultdict[Place, list[tuple[Position, Content | None, Candidate]]] = defaultdict(list)
+        self.turns: defaultdict[Place, list[tuple[TurnPosition, RequestContent | None, Candidate]]] = defaultdict(list)
         self.by_turn = by_turn
         bodiless = 0
         for recorded in recording:
@@ -62,10 +62,10 @@ class ReplayIndex:
             why = "its policy had `record: metadata`, which keeps no bodies" if bodiless else "it holds no reply"
             raise UserError(f"{label}: there is nothing to replay: {why}")
 
-    def _add(self, seq: int, exchange: Exchange, answers: tuple[Answer, ...]) -> None:
+    def _add(self, seq: int, exchange: Exchange, answers: tuple[RecordedResponse, ...]) -> None:
         own, first = exchange.request, exchange.attempts[0]
         self.sketches[seq] = sketch(content_of(own))
-        is_tampered = bool(exchange.injections) or any(result.injected for result in exchange.outcomes)
+        is_tampered = bool(exchange.injections) or any(result.injected for result in exchange.results)
         rank = Rank(
             first.failure is None,
             exchange.failure is None or exchange.failure.blame == "model",
@@ -85,7 +85,7 @@ class ReplayIndex:
                 self.turns[position.place].append((position, marked, candidate))
 
 
-def _answers(exchange: Exchange) -> tuple[Answer, ...]:
+def _answers(exchange: Exchange) -> tuple[RecordedResponse, ...]:
     attempts = exchange.attempts
     if len(attempts) > 1 and attempts[0].injected and not exchange.failure:
         # Only a fault spoiled the first reply, and the agent went on from the re-ask's. With or without that
@@ -95,6 +95,6 @@ def _answers(exchange: Exchange) -> tuple[Answer, ...]:
     return tuple(_answer(attempt) for attempt in attempts if attempt.status is not None)
 
 
-def _answer(attempt: Attempt) -> Answer:
+def _answer(attempt: Attempt) -> RecordedResponse:
     headers = [(name, value) for name, value in attempt.headers if name not in _STALE_HEADERS and value != REMOVED]
-    return Answer(attempt.status or 200, headers, attempt.reply)
+    return RecordedResponse(attempt.status or 200, headers, attempt.reply)

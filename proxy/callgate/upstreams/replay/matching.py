@@ -23,7 +23,7 @@ _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\])")
 _START = "[redacted:"
 
 
-class Content(Struct, frozen=True):
+class RequestContent(Struct, frozen=True):
     """The parts of a request that decide its answer."""
 
     route: str
@@ -41,22 +41,22 @@ def key_of(request: HttpRequest) -> bytes:
     return fingerprint(_plain(request))
 
 
-def content_of(request: HttpRequest) -> Content:
+def content_of(request: HttpRequest) -> RequestContent:
     request = _plain(request)
     pairs = sorted(parse_qsl(credentials.from_query(request.query, []), keep_blank_values=True))
     query = "&".join(f"{name}={value}" for name, value in pairs)
     route, body = f"{request.method} {request.path}{'?' * bool(query)}{query}", credentials.from_body(request.body, [])
     try:
-        return Content(route, strictjson.loads_fast(body))
+        return RequestContent(route, strictjson.loads_fast(body))
     except strictjson.MalformedError:
-        return Content(route, body.decode(errors="replace"))
+        return RequestContent(route, body.decode(errors="replace"))
 
 
 def has_marks(request: HttpRequest) -> bool:
     return _START.encode() in request.body or _START in request.path + request.query
 
 
-def values_in(recorded: Content, live: Content) -> dict[str, str] | None:
+def values_in(recorded: RequestContent, live: RequestContent) -> dict[str, str] | None:
     """What the live request has in each mark's place, or None if the two differ in more than that."""
     values: dict[str, str] = {}
     return values if fits([recorded.route, recorded.body], [live.route, live.body], values) else None

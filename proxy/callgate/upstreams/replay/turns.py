@@ -15,7 +15,7 @@ from callgate.core.http import HttpRequest
 from callgate.dialects import DIALECTS
 from callgate.dialects.interface import Dialect
 from callgate.upstreams.replay.differences import overlap, words_of
-from callgate.upstreams.replay.matching import Content, fits
+from callgate.upstreams.replay.matching import RequestContent, fits
 
 
 class Place(Struct, frozen=True):
@@ -26,7 +26,7 @@ class Place(Struct, frozen=True):
     turn: int  # 0 on a route that only adds to a history
 
 
-class Position(Struct, frozen=True):
+class TurnPosition(Struct, frozen=True):
     """A request's place, and what tells its conversation from others."""
 
     place: Place
@@ -35,12 +35,12 @@ class Position(Struct, frozen=True):
     words: "array[int]"  # hashes of the words that users and tools have said
     instructions: "array[int]"
 
-    def likeness(self, other: "Position") -> tuple[float, ...]:
+    def likeness(self, other: "TurnPosition") -> tuple[float, ...]:
         pairs = (self.replies, other.replies), (self.words, other.words), (self.instructions, other.instructions)
         return tuple(overlap(set(own), others) for own, others in pairs)
 
 
-def position_of(request: HttpRequest) -> Position | None:
+def position_of(request: HttpRequest) -> TurnPosition | None:
     """None if the request is no part of a conversation."""
     path = request.path.lower().rstrip("/")
     for dialect in DIALECTS.values() if request.method == "POST" else ():
@@ -50,7 +50,7 @@ def position_of(request: HttpRequest) -> Position | None:
     return None
 
 
-def _position(dialect: Dialect, path: str, body: bytes) -> Position:
+def _position(dialect: Dialect, path: str, body: bytes) -> TurnPosition:
     request = dialect.read_request(body)
     replies: set[str] = set()
     words: set[str] = set()
@@ -64,10 +64,12 @@ def _position(dialect: Dialect, path: str, body: bytes) -> Position:
     is_turn = dialect.owns(path)
     parent = request.parent if is_turn else path.rpartition("/v1")[2]
     place = Place(dialect.name, parent, request.history.turn if is_turn else 0)
-    return Position(place, request.stream, *(array("q", map(hash, each)) for each in (replies, words, instructions)))
+    return TurnPosition(
+        place, request.stream, *(array("q", map(hash, each)) for each in (replies, words, instructions))
+    )
 
 
-def values_by_entry(recorded: Content, live: Content, dialect: str) -> dict[str, str]:
+def values_by_entry(recorded: RequestContent, live: RequestContent, dialect: str) -> dict[str, str]:
     """What the live request has in the place of redaction marks, in those messages that are otherwise unchanged."""
     values: dict[str, str] = {}
     for old, new in zip(_entries(recorded, dialect)[::-1], _entries(live, dialect)[::-1], strict=False):
@@ -76,6 +78,6 @@ def values_by_entry(recorded: Content, live: Content, dialect: str) -> dict[str,
     return values
 
 
-def _entries(content: Content, dialect: str) -> list[Any]:
+def _entries(content: RequestContent, dialect: str) -> list[Any]:
     history = content.body.get(DIALECTS[dialect].history_key) if isinstance(content.body, dict) else None
     return history if isinstance(history, list) else [history]

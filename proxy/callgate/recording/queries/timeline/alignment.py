@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from callgate.core.calls import canonical_arguments
 from callgate.core.history import Message
-from callgate.recording.queries.timeline.entries import Entry, Part, squeezed
+from callgate.recording.queries.timeline.entries import Entry, HistoryPart, squeezed
 
 
 class Known(Struct):
@@ -16,7 +16,7 @@ class Known(Struct):
 
     parent: str | None = None
     prompts: list[str] = []  # the system messages at its start, which are no part of the rest
-    parts: list[Part] = []
+    parts: list[HistoryPart] = []
     entries: list[Entry] = []  # parallel to the parts: each as it was first shown
     asked: int = 0  # how many of those came in the request
 
@@ -26,7 +26,7 @@ class Placed(Struct, gc=False):
 
     at: int
     message: Message
-    part: Part
+    part: HistoryPart
 
 
 class Overlap:
@@ -77,7 +77,7 @@ class Overlap:
                     words = rest
 
 
-def _backwards(known: Known) -> Iterator[tuple[Part, Entry]]:
+def _backwards(known: Known) -> Iterator[tuple[HistoryPart, Entry]]:
     return zip(reversed(known.parts), reversed(known.entries), strict=True)
 
 

@@ -12,7 +12,7 @@ from callgate.core.verdicts import Origin
 Kind: TypeAlias = Literal["message", "call", "result"]
 # `callgate` writes the result of a call that the agent never got. `other` is a role that the dialect does not know.
 Speaker: TypeAlias = Literal["system", "user", "assistant", "tool", "callgate", "other"]
-Outcome: TypeAlias = Literal["returned", "failed", "running"]
+ResultStatus: TypeAlias = Literal["returned", "failed", "running"]
 Remark: TypeAlias = tuple[str, Literal["plain", "good", "warn", "bad", "fault"]]
 
 
@@ -24,7 +24,7 @@ class CallTrace(Struct):
     call: Call  # as the agent got it
     number: int = 1  # among the calls of its reply
     among: int = 1
-    outcome: Outcome | None = None
+    outcome: ResultStatus | None = None
     result_key: str = ""
     result_in: str = ""  # an exchange's id
     returned: str = ""  # the result of a hosted call, which comes in the same reply
@@ -45,7 +45,7 @@ class Entry(Struct):
     trace: CallTrace | None = None  # the call that it is or answers, if that is known
     call_id: str = ""
     tool: str = ""
-    outcome: Outcome | None = None
+    outcome: ResultStatus | None = None
     # How it stands to an earlier entry: it takes that one's place, or it is that one once more.
     change: Literal["edited", "again"] | None = None
     new_lines: str = ""  # of an edited system prompt
@@ -84,7 +84,7 @@ class Entry(Struct):
         return {one.found for one in own if self.kind == "result" and one.found in self.text}
 
 
-class Part(Struct, frozen=True, gc=False):
+class HistoryPart(Struct, frozen=True, gc=False):
     """One message, call or result as a history holds it."""
 
     kind: Kind
@@ -99,30 +99,32 @@ class Part(Struct, frozen=True, gc=False):
         return self.kind == "result" and not self.is_hosted
 
 
-def parts_of(message: Message) -> Iterator[Part]:
+def parts_of(message: Message) -> Iterator[HistoryPart]:
     """In the order in which they happened."""
     for call in message.hosted_calls:
         yield _call(call)
     for result in message.hosted_results:
         if result.text or result.is_error:
-            yield Part("result", "tool", ("hosted", result.call_id), result=result, is_hosted=True)
+            yield HistoryPart("result", "tool", ("hosted", result.call_id), result=result, is_hosted=True)
     for result in message.results:
-        yield Part("result", "tool", ("result", result), result=result)
+        yield HistoryPart("result", "tool", ("result", result), result=result)
     speaker: Speaker = message.role
     if message.role == "tool":  # only the user's own entry can hold both results and words
         speaker = "user" if message.results else "other"
     if message.text.strip() or message.attachments or (speaker in ("user", "other") and not message.results):
         said = squeezed(message.text) if speaker == "assistant" else message.text.strip()
-        yield Part("message", speaker, (speaker, said, message.attachments))
+        yield HistoryPart("message", speaker, (speaker, said, message.attachments))
     for call in message.calls:
         yield _call(call)
 
 
-def _call(call: Call) -> Part:
-    return Part("call", "assistant", ("call", call.id, call.full_name, canonical_arguments(call.arguments)), call)
+def _call(call: Call) -> HistoryPart:
+    return HistoryPart(
+        "call", "assistant", ("call", call.id, call.full_name, canonical_arguments(call.arguments)), call
+    )
 
 
-def outcome_of(result: Result) -> Outcome:
+def outcome_of(result: Result) -> ResultStatus:
     return "failed" if result.is_error else "running" if result.running else "returned"
 
 

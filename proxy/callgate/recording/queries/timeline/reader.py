@@ -21,7 +21,7 @@ from callgate.dialects.documents import write
 from callgate.recording.queries.timeline.alignment import Known, Overlap, Placed
 from callgate.recording.queries.timeline.attempts import AttemptView, released
 from callgate.recording.queries.timeline.bodies import request_in
-from callgate.recording.queries.timeline.entries import CallTrace, Entry, Part, outcome_of, parts_of
+from callgate.recording.queries.timeline.entries import CallTrace, Entry, HistoryPart, outcome_of, parts_of
 
 # One conversation may hold several lines of talk, such as those of sub-agents.
 BRANCHES = 8
@@ -56,8 +56,8 @@ class ConversationReader:
             if exchange.handover:
                 thread = past.followed_by(request, got or Reply(), exchange.handover, 0)
                 self._threads.add(exchange.handover.key, thread)
-        elif exchange.outcomes or given:
-            results = tuple(Result(one.call_id, "") for one in exchange.outcomes)
+        elif exchange.results or given:
+            results = tuple(Result(one.call_id, "") for one in exchange.results)
             own, held = History([Message("tool", results=results)] if results else []), self._unread
         else:
             return Added([], 0)
@@ -99,12 +99,12 @@ class ConversationReader:
                 shown.append((one.at, entry))
         results = [entry for one, entry in zip(placed, entries, strict=True) if one.part.is_agents_result]
         owed = [(-len(prompts) - 1, entry) for entry in self._as_sent(exchange, request, results)]
-        self._note_outcomes(exchange, results)
+        self._note_results(exchange, results)
         known = Known(request.parent, list(filter(None, prompts)) or base.prompts, parts, entries, len(parts))
         prompted = [(at - len(prompts), entry) for at, entry in _new_prompts(exchange, prompts, base.prompts)]
         return Added([*prompted, *owed, *shown], earlier.dropped if request.history else 0), known
 
-    def _base(self, parts: list[Part], unknown_parent: str | None) -> Known:
+    def _base(self, parts: list[HistoryPart], unknown_parent: str | None) -> Known:
         """The history that this one goes on from: the last, unless an earlier one has more in common with it."""
         branches = [one for one in reversed(self._branches) if unknown_parent in (None, one.parent)]
         if not branches:
@@ -160,9 +160,9 @@ class ConversationReader:
                 key, tool = f"{exchange.id}-owed-{number}", trace.call.full_name if trace else ""
                 yield Entry(key, "result", "callgate", result.text, trace=trace, call_id=result.call_id, tool=tool)
 
-    def _note_outcomes(self, exchange: Exchange, results: list[Entry]) -> None:
+    def _note_results(self, exchange: Exchange, results: list[Entry]) -> None:
         """Adds what the policy made of the last results. A request that was refused leaves that to its retry."""
-        for entry, recorded in zip(reversed(results), reversed(exchange.outcomes), strict=False):
+        for entry, recorded in zip(reversed(results), reversed(exchange.results), strict=False):
             if entry.call_id != recorded.call_id:
                 return
             entry.tool = entry.tool or recorded.tool

@@ -3,7 +3,7 @@ import pytest
 from tests.support import wire
 from tests.support.proxy import eventually
 
-SIDE_DOORS = [
+UNGUARDED = [
     ("POST", "/v1/batches"),
     ("POST", "/v1/messages/batches"),
     ("POST", "/api/chat"),
@@ -32,7 +32,7 @@ FREE_OF_CALLS = [
 ]
 
 
-@pytest.mark.parametrize(("method", "path"), SIDE_DOORS)
+@pytest.mark.parametrize(("method", "path"), UNGUARDED)
 def test_a_restrictive_policy_refuses_a_route_that_could_carry_calls(guarded, model, method, path):
     model.play(b"{}")
     answer = guarded.send(path, b"{}", method=method)
@@ -72,7 +72,7 @@ def test_a_websocket_gets_426(guarded):
     assert guarded.send("/v1/responses", headers={"upgrade": "websocket", "connection": "upgrade"}).status == 426
 
 
-def test_under_other_policies_side_doors_pass_and_are_recorded_as_unchecked(serve, upstream):
+def test_under_other_policies_unguarded_routes_pass_and_are_recorded_as_unchecked(serve, upstream):
     proxy = serve(upstream.url)
     upstream.play({"id": "resp_1", "status": "queued", "output": []})
     answers = [
