@@ -33,8 +33,8 @@ class ResultsFile:
     def start(cls, folder: Path, plan: Plan, *, is_private: bool = False) -> Self:
         stem = f"{_prefix(plan)}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
         paths = (folder / f"{stem}{f'_{number}' if number > 1 else ''}.jsonl" for number in count(1))
+        make_folder(folder)
         with _writing(folder):
-            folder.mkdir(parents=True, exist_ok=True)
             return cls(next(path for path in paths if _claim(path, 0o600 if is_private else 0o666)), [])
 
     @classmethod
@@ -97,6 +97,11 @@ class ResultsFile:
             with fresh.open("wb") as file:
                 file.writelines(map(_line, self.results.values()))
             fresh.replace(self.path)
+
+
+def make_folder(folder: Path) -> None:
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 def _prefix(plan: Plan) -> str:

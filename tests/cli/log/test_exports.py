@@ -3,7 +3,9 @@
 import asyncio
 import json
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from urllib.request import Request, urlopen
 
 import pytest
 import yaml
@@ -11,6 +13,7 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import callgate
 from callgate.cli import main
 from callgate.core.errors import ExchangeError, UserError
 from callgate.core.http import HttpRequest, read_body
@@ -19,7 +22,7 @@ from callgate.core.yamlfile.writing import as_yaml
 from callgate.dialects import DIALECTS
 from callgate.upstreams import open_upstream
 from tests.support import wire
-from tests.support.proxy import Proxy
+from tests.support.proxy import Proxy, eventually
 from tests.support.strict import next_turn
 from tests.support.upstream import ScriptedUpstream
 
@@ -53,6 +56,7 @@ KINDS = {
     "chat": ("chat", {}),
     "chat-streamed": ("chat", {"stream": True}),
     "messages": ("messages", {"stream": True, "system": "Help."}),
+    "thread": ("messages", {"system": "Help.", "thread": {"type": "create"}}),
     "responses": ("responses", {"instructions": "Help."}),
     "stateful": ("responses", {"stream": True, "instructions": "Help."}),
 }
@@ -75,7 +79,7 @@ def converse(proxy, kind, prompt="Refund A-1, not B-2.", upstream=None, **fields
         got.append(
             [(call.name, json.loads(call.arguments)) for call in DIALECTS[dialect].read_reply(answer.body).calls]
         )
-        request = next_turn(dialect, request, answer.body, said=said, stateful=kind == "stateful")
+        request = next_turn(dialect, request, answer.body, said=said, stateful=kind in ("stateful", "thread"))
     return got
 
 
@@ -175,9 +179,46 @@ def test_exports_hold_no_redacted_value_and_count_what_they_leave_out(export, re
         assert "[redacted:" in text
         for note in ("1 exchange: not recorded in full", "1 exchange: an earlier stateful turn", "values in 1 case"):
             assert note in notes
-    assert "26 of 26 cases passed" in run("policy", "test", recorded.policy, "--cases", "all.json").stdout
+    assert "31 of 31 cases passed" in run("policy", "test", recorded.policy, "--cases", "all.json").stdout
     assert "no case can be made" in export("--as", "cases", "--run", "bodiless", "-o", "all.json", status=2).stderr
     assert (tmp_path / "all.json").read_text() == text
+
+
+def test_what_operators_and_approvers_answered_is_exported_from_either_engine(
+    database, upstream, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    tools = {"refund": {"always": "ask_operator"}, "mail": {"approver": {"url": f"{upstream.origin}/approve"}}}
+    (tmp_path / "policy.json").write_text(json.dumps({"on_block": "message", "tools": tools}))
+    mail, db = ("mail", {"to": EMAIL}), ("--db", database)
+    answers = [(REFUND, "approve"), (REFUND, "deny"), (mail, "approve"), (mail, "deny")]
+    asked = [wire.request("chat", tools=TOOLS, prompt=f"Request {number}.") for number in range(len(answers))]
+
+    def pending():
+        return [one for one in json.loads(run("approvals", "ls", "--json", *db).stdout) if one["status"] == "pending"]
+
+    with callgate.start(upstream.url, "policy.json", db=database) as proxy, ThreadPoolExecutor() as pool:
+        for request, (call, answer) in zip(asked, answers, strict=True):
+            upstream.play(wire.reply("chat", call), {"approve": answer == "approve"})
+            sent = Request(
+                f"{proxy.base_url}/chat/completions", json.dumps(request).encode(), {"content-type": "application/json"}
+            )
+            reply = pool.submit(lambda sent=sent: urlopen(sent).close())
+            if call is REFUND:
+                run("approvals", answer, eventually(pending)[0]["id"], *db)
+            reply.result()
+    assert [call.verdict for call in proxy.calls()] == ["approved", "blocked", "allowed", "blocked"]
+
+    run("log", "export", *db, "--as", "cases", "-o", "cases.yaml")
+    assert "4 of 4 cases passed" in run("policy", "test", "policy.json", "--cases", "cases.yaml").stdout
+    run("log", "export", *db, "-o", "all.jsonl")
+    for request, ((tool, _), _) in zip(asked, answers, strict=True):
+        assert [call.name for call in DIALECTS["chat"].read_reply(replayed("all.jsonl", request)).calls] == [tool]
+    assert "2 exchanges: the reply was blocked" in run("log", "export", *db, "--as", "suite").stderr
+    upstream.play(wire.reply("chat", REFUND))
+    run("bench", "--from", database, "--upstream", upstream.url, "--model", "m", "--policy", "policy.json", "-y")
+    assert sum(trial["passed"] for trial in trials_in(tmp_path)) == 3  # not the mail that was approved
 
 
 def model(received):
@@ -200,14 +241,14 @@ def test_an_exported_suite_runs_unedited_and_a_resumed_run_notices_an_edit(expor
     flags = ["bench", "--upstream", upstream.url, "--suite", "suite.yaml", "--model", "careful", "--model", "careless"]
     run(*flags)
     passed = [trial["model"] for trial in trials_in(tmp_path) if trial["passed"]]
-    assert (passed.count("careful"), passed.count("careless")) == (20, 10)
+    assert (passed.count("careful"), passed.count("careless")) == (24, 12)
 
     suite = tmp_path / "suite.yaml"
     suite.write_text("# A comment is no edit.\n" + suite.read_text().replace("order: B-2", "order: C-3", 1))
     upstream.play(model)
     assert "1 case has changed" in run(*flags, "--resume").stderr
     assert len(upstream.received) == 2
-    assert sum(trial["passed"] for trial in trials_in(tmp_path)) == 28
+    assert sum(trial["passed"] for trial in trials_in(tmp_path)) == 34
 
 
 @pytest.fixture
@@ -217,22 +258,28 @@ def resend(export, recorded, upstream):
     return lambda *more, status=0: run(*flags, *more, status=status)
 
 
-def test_a_model_that_refunds_the_wrong_order_comes_out_worse(resend, upstream, tmp_path):
+def test_a_model_that_refunds_the_wrong_order_comes_out_worse(
+    resend, export, recorded, upstream, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CALLGATE_DB", str(recorded.db))
     done = resend("--model", "gpt-4.1", "--model", "careless", "--yes")
     assert "Skipped 2 turns: not recorded in full" in done.stderr
     assert "Skipped 1 turn: an earlier stateful turn is unknown" in done.stderr
     assert 'refund: /order is "B-2"; recorded "A-1"' in done.stdout
     trials = trials_in(tmp_path)
     careful, careless = ([each for each in trials if each["model"] == name] for name in ("gpt-4.1", "careless"))
-    assert [sum(each["passed"] for each in own) for own in (careful, careless)] == [25, 15]
+    assert [sum(each["passed"] for each in own) for own in (careful, careless)] == [30, 18]
     assert {each["resent"]["agreement"] for each in careful} == {"same", "reworded", None}
     assert all(each["cost_usd"] > 0 for each in careful)
     assert all(each["cost_usd"] is None for each in careless)
-    assert {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.glob("bench-results/*")} == {0o600}
-    compared = json.loads(run("log", "compare", careful[0]["run"], careless[0]["run"], "--json").stdout)
+    assert {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.glob("bench-results/*.*")} == {0o600}
+    compared = json.loads(
+        run("log", "compare", "--db", "bench-results/bench.db", careful[0]["run"], careless[0]["run"], "--json").stdout
+    )
+    assert careful[0]["run"] not in export().stdout
     assert next(each["better"] for each in compared["differences"] if each["measure"] == "trials_passed") == "a"
 
-    assert len(upstream.received) == 50  # one reply a turn, so no tool was run
+    assert len(upstream.received) == 60  # one reply a turn, so no tool was run
     for body in (each.json() for each in upstream.received):
         assert body.keys() == {"model", "messages", "tools", "temperature"}
         assert [tool["function"]["name"] for tool in body["tools"]] == list(TOOLS)

@@ -56,11 +56,14 @@ _FORMATS += ["glm", "gemma", "kimi", "harmony", "llama"]
 _OF_SUITES = ("suites", "lang", "levels", "cases", "max_steps", "guard", "data", "listing", "as_json")
 
 
+def _is_given(ctx: click.Context, name: str) -> bool:
+    return ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+
+
 def _check_flags(ctx: click.Context, of_traffic: Collection[str]) -> None:
     is_traffic = ctx.params["source"] is not None
     for option in ctx.command.params:
-        is_given = ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
-        if is_given and option.name in (_OF_SUITES if is_traffic else of_traffic):
+        if _is_given(ctx, option.name or "") and option.name in (_OF_SUITES if is_traffic else of_traffic):
             raise UserError(f"{option.opts[0]} {'is for suites, not for' if is_traffic else 'goes with'} --from")
 
 
@@ -117,7 +120,10 @@ def _check_flags(ctx: click.Context, of_traffic: Collection[str]) -> None:
 @click.option("--list", "listing", is_flag=True, help="List the cases and run nothing.")
 @click.option("--json", "as_json", is_flag=True, help="With --list: a JSON object for each case.")
 @click.option(
-    "--from", "source", metavar="DB", help="Send turns of this recording again. The options below choose them."
+    "--from",
+    "source",
+    metavar="DB",
+    help="Send turns of this recording again; the options below choose them. --db is then bench.db in --output.",
 )
 @click.option("--seed", default=0, type=int, metavar="N", show_default=True, help="Of the sample.")
 @click.option("--yes", "-y", is_flag=True, help="Send them without asking.")
@@ -132,6 +138,8 @@ def command(ctx: click.Context, /, **given: Any) -> None:
 
     filters = {name: given.pop(name) for name in list(given) if name not in Flags.__struct_fields__}
     _check_flags(ctx, ["seed", "yes", *filters])
+    if given["source"] is not None and not _is_given(ctx, "db"):  # the default is likely to be the source
+        given["db"] = str(given["output"] / "bench.db")
     flags = Flags(**given, filters=filters)
     if flags.source is not None:
         from callgate.cli.bench.traffic import measure_traffic

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from callgate.bench.plan import Plan, arm_name
 from callgate.bench.results import Conditions, Key
-from callgate.bench.results_file import ResultsFile
+from callgate.bench.results_file import ResultsFile, make_folder
 from callgate.bench.traffic import LANGUAGE, SUITE, RecordedReply, Sample, draw, without_reviews
 from callgate.bench.traffic_tables import traffic_tables
 from callgate.bench.trials import load_policies
@@ -60,6 +60,7 @@ def measure_traffic(flags: Flags, source: str) -> int:
         for line in (f"Sample: {title}.", *_left_out(sample), *_intent(flags, upstream, sample, due)):
             notify(line)
         _confirm(flags)
+        make_folder(flags.output)  # the recording goes there by default
     notes = [f"Recorded with {_named(Counter(each.model for each in sample.recorded.values()))}.", *_left_out(sample)]
     benchmark = Benchmark(
         plan,
