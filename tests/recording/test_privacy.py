@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from callgate.core.exchanges import Failure, Handover, Injection
 from callgate.core.verdicts import Finding, Ruling
 from callgate.dialects import DIALECTS
-from callgate.recording.fingerprints import fingerprint
 from callgate.recording.privacy import censor
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all
+from callgate.upstreams.replay.matching import key_of
 from tests.recording.samples import KEY, POLICY, body_of, call, exchange, files_of, prose, talk, user
 from tests.support import wire
 
@@ -237,9 +237,9 @@ def test_a_fingerprint_ignores_credentials_and_spelling_but_not_content(keep):
     live = exchange(
         json.dumps(fields, sort_keys=True, indent=1, ensure_ascii=False).encode(), query="key=two&b=2"
     ).request
-    assert fingerprint(live) == fingerprint(recorded)
-    assert fingerprint(replace(live, body=live.body.replace(b'"m"', b'"n"'))) != fingerprint(recorded)
-    assert fingerprint(replace(live, query="b=3")) != fingerprint(recorded)
+    assert key_of(live) == key_of(recorded)
+    assert key_of(replace(live, body=live.body.replace(b'"m"', b'"n"'))) != key_of(recorded)
+    assert key_of(replace(live, query="b=3")) != key_of(recorded)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from callgate.core.verdicts import Finding, Ruling
 from callgate.recording import packing, records
 from callgate.recording.engines import connect
 from callgate.recording.privacy.censor import Censor
-from callgate.recording.privacy.exchanges import censored
+from callgate.recording.privacy.kept import censored
 from callgate.recording.records import CORE_TYPES, Privacy, Record, classes_of
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from msgspec import Struct, structs
 
@@ -19,11 +20,12 @@ from callgate.chaos.loading import scenario_of
 from callgate.chaos.recovery import Recovery
 from callgate.core.calls import Call
 from callgate.core.errors import UserError
-from callgate.core.exchanges import Exchange, PastTurn, Trial
+from callgate.core.exchanges import Exchange
 from callgate.core.http import Upstream
 from callgate.core.pricing import Prices, load_library
 from callgate.guard.loading import load_policy
 from callgate.guard.policy import Policy
+from callgate.pipeline.costs import PricingRecorder
 from callgate.pipeline.faults.steps import judge_recovery
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies
@@ -31,7 +33,7 @@ from callgate.recording.queries.faults import store_outcomes
 from callgate.recording.recorder import Recorder
 from callgate.upstreams import open_upstream
 from callgate.upstreams.approvers import HttpApprovals
-from callgate.upstreams.reviewers import HttpReviewers
+from callgate.upstreams.model_client import HttpReviewers
 
 # More than a few awkward cases can explain.
 _MAX_ERRORS_IN_A_ROW = 10
@@ -142,22 +144,6 @@ def load_policies(name: str | None) -> Mapping[bool, Policy]:
     return {False: load_policy(name, "observe"), True: load_policy(name, "enforce")}
 
 
-class _PricingRecorder(Struct, frozen=True):
-    """Records each exchange with its cost."""
-
-    recorder: Recorder
-    url: str
-
-    async def record(self, entry: Exchange | Trial) -> None:
-        await self.recorder.record(Prices().priced(entry, self.url) if isinstance(entry, Exchange) else entry)
-
-    async def commit(self, exchange: Exchange) -> bool:
-        return await self.recorder.commit(Prices().priced(exchange, self.url))
-
-    async def recall(self, key: str, agent: str) -> Sequence[PastTurn]:
-        return await self.recorder.recall(key, agent)
-
-
 @asynccontextmanager
 async def open_dependencies(
     target: str, db: str, notify: Callable[[str], None]
@@ -177,11 +163,8 @@ async def open_dependencies(
         stack.push_async_callback(recorder.close)
         reviewers = HttpReviewers()
         stack.push_async_callback(reviewers.close)
-        yield (
-            Dependencies(_PricingRecorder(recorder, target), HttpApprovals(), reviewers=reviewers),
-            upstream,
-            recoveries,
-        )
+        priced = PricingRecorder(recorder, partial(Prices().priced, url=target), lambda _: None)
+        yield Dependencies(priced, HttpApprovals(), reviewers=reviewers), upstream, recoveries
 
 
 def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from callgate.core.strictjson import well_formed
+
 # Of an exchange's new text. More than this is a dump that nobody searches, and it would hold up its batch.
 MAX_CHARS = 1_000_000
 _MAX_WORD_CHARS = 200
@@ -30,8 +32,7 @@ def unescaped(text: str) -> str:
     text = _SPACE_ESCAPE.sub(" ", text)
     if "\\u" not in text:
         return text
-    plain = _CODE_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
-    return plain if plain.isascii() else plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return well_formed(_CODE_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text))
 
 
 def _folded(text: str) -> str:

@@ -11,7 +11,7 @@ from callgate.core.exchanges import Exchange
 from callgate.core.formats import whom_asked
 from callgate.core.text import printable
 from callgate.core.verdicts import Ruling
-from callgate.recording.privacy.exchanges import is_harmless_name, tool_name_only
+from callgate.recording.privacy.kept import is_harmless_name, tool_name_only
 from callgate.server import output
 
 LogFormat: TypeAlias = Literal["text", "json"]

@@ -11,7 +11,7 @@ from msgspec import Struct
 from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.text import printable
 from callgate.core.verdicts import Ruling
-from callgate.recording.privacy.exchanges import is_harmless_name, tool_name_only
+from callgate.recording.privacy.kept import is_harmless_name, tool_name_only
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OTHER = "(other)"

@@ -17,6 +17,7 @@ from callgate.core.pricing import Prices
 from callgate.core.verdicts import Mode
 from callgate.guard.policy import Policy
 from callgate.pipeline import ports
+from callgate.pipeline.costs import PricingRecorder
 from callgate.pipeline.pipeline import Pipeline
 from callgate.pipeline.ports import Dependencies, Limits
 from callgate.recording.approvals.queue import RecordedApprovals
@@ -25,7 +26,6 @@ from callgate.recording.recorder import Recorder
 from callgate.server.agents import Agents
 from callgate.server.asking import ApprovalReporter
 from callgate.server.config import AgentConfig
-from callgate.server.costs import PricingRecorder
 from callgate.server.edge import Edge, OwnRoutes
 from callgate.server.listening import BACKLOG
 from callgate.server.metrics import CONTENT_TYPE, Metrics
@@ -33,7 +33,7 @@ from callgate.server.setup import Agent, Setup, SetupLoader
 from callgate.upstreams import ConnectionSettings, open_upstream
 from callgate.upstreams.approvers import HttpApprovals
 from callgate.upstreams.http import MAX_HEADER_BYTES
-from callgate.upstreams.reviewers import HttpReviewers
+from callgate.upstreams.model_client import HttpReviewers
 
 if TYPE_CHECKING:
     from callgate.server.tracing import TracingSettings

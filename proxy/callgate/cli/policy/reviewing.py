@@ -15,7 +15,7 @@ from callgate.core.text import printable
 from callgate.guard.judgement import Judgement
 from callgate.guard.policy import Policy
 from callgate.pipeline.reviews import Reviewing
-from callgate.upstreams.reviewers import HttpReviewers
+from callgate.upstreams.model_client import HttpReviewers
 
 _MAX_FIRST_ERRORS = 3  # a wrong address or key would otherwise cost a timeout for every call
 

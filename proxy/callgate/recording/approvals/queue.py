@@ -22,7 +22,7 @@ from callgate.recording.approvals import table
 from callgate.recording.approvals.connection import ThreadedConnection
 from callgate.recording.approvals.holding import RetryKey
 from callgate.recording.engines.interface import Engine
-from callgate.recording.privacy.questions import as_kept, as_shown
+from callgate.recording.privacy.kept import as_kept, as_shown
 
 _POLL_S = 0.05
 _POLL_S_A_HOLD = 0.0002  # a longer list is read less often: every 0.45 s at the most that one agent may have pending

@@ -14,12 +14,12 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 
 from callgate.core import strictjson
-from callgate.core.text import without_bom
+from callgate.core.text import BOM, without_bom
 from callgate.recording.privacy.censor import Censor, unescaped
 
 # An event's data may go on over several lines. `.` is several times as fast, but runs past a lone carriage return.
-_DATA = rb"(data:(?<![^\r\n\xbf]data:)%b*+(?:\r?\n?data:(?! ?(?:\{|\[DONE))%b*+)*+)"
-_DATA_LINES, _DATA_LINES_WITH_CR = (re.compile(_DATA % (byte, byte)) for byte in (b".", rb"[^\r\n]"))
+_DATA = rb"(data:(?<![^\r\n%b]data:)%b*+(?:\r?\n?data:(?! ?(?:\{|\[DONE))%b*+)*+)"
+_DATA_LINES, _DATA_LINES_WITH_CR = (re.compile(_DATA % (BOM[-1:], byte, byte)) for byte in (b".", rb"[^\r\n]"))
 _DATA_PREFIX = re.compile(rb"(?<![^\r\n])data:")
 # Ollama's own routes stream one object a line, each with `done`.
 _JSON_LINE = re.compile(rb'^(\{(?=[^\r\n]*"done")[^\r\n]*)', re.MULTILINE)

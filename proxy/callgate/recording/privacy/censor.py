@@ -3,6 +3,7 @@
 import codecs
 import hmac
 import json
+import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -70,15 +71,10 @@ class _Patterns:
 _compiled = lru_cache(maxsize=32)(_Patterns)
 
 
-def holds_match(text: str, patterns: Sequence[str]) -> bool:
-    """Whether `redact` would change a text, for a name that is about to be shown outside the recording."""
-    return bool(patterns) and Censor(patterns, b"").text(text) != text
-
-
 class Censor:
-    """For one exchange. `matches` counts the patterns' matches, and not the credentials."""
+    """Takes credentials and `redact` matches out of one exchange's texts. `matches` counts only the latter."""
 
-    def __init__(self, patterns: Sequence[str], key: bytes) -> None:
+    def __init__(self, patterns: Sequence[str], key: bytes, credentials: Iterable[str] = ()) -> None:
         self.patterns = _compiled(tuple(patterns))
         self.matches = 0
         self.in_fields = False  # the request had credentials in its body, whose fields a reply may repeat
@@ -86,6 +82,7 @@ class Censor:
         self._secrets: tuple[bytes, ...] = ()
         self._matched: dict[str, set[str]] = {}  # by how they start
         self._done: dict[str, str] = {}  # an exchange holds most of its texts several times
+        self.learn(credentials)
 
     def learn(self, credentials: Iterable[str]) -> None:
         for credential in credentials:
@@ -219,3 +216,8 @@ def unescaped(text: str) -> str:
         return well_formed(_READ_STRING(f'"{inside}"'))
     except ValueError:
         return _ESCAPES.sub(lambda found: well_formed(_READ_STRING(f'"{found[0]}"')), text)
+
+
+def configured_key() -> bytes:
+    """The key for redaction marks that the environment gives, or nothing."""
+    return os.environ.get("CALLGATE_REDACT_KEY", "").encode(errors="replace")

@@ -5,7 +5,7 @@ from functools import lru_cache
 from operator import itemgetter
 from urllib.parse import quote, unquote_plus
 
-from callgate.core.http import Headers
+from callgate.core.http import Headers, HttpRequest
 
 REMOVED = "[removed]"
 
@@ -123,6 +123,15 @@ def from_body(data: bytes, found: list[str]) -> bytes:
         return from_query(data.decode(), found).encode()
     data = _FIELD.sub(value, _FLAT_OBJECT.sub(members, data))
     return _URL_FIELD.sub(url, _URL_PASSWORD.sub(password, data)) if b":/" in data or b":\\/" in data else data
+
+
+def in_request(request: HttpRequest) -> list[str]:
+    """The credentials in a request's headers, query and body."""
+    found: list[str] = []
+    from_headers(request.headers, found)
+    from_query(request.query, found)
+    from_body(request.body, found)
+    return found
 
 
 def in_reply(data: bytes) -> list[str]:

@@ -1,6 +1,5 @@
 """Gathers records and writes them in one transaction. Writing a record twice leaves it there once."""
 
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from threading import Lock
@@ -12,6 +11,7 @@ from callgate.core.linking import Position
 from callgate.recording import packing, rollups, schema, words
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, StoreError, rows_among
+from callgate.recording.privacy.censor import configured_key
 from callgate.recording.wire import WireRecord, read_record, write_record
 from callgate.recording.writing import conversations
 from callgate.recording.writing.rows import ExchangePreparer, PreparedExchange, Tables, new_text, write_trials
@@ -42,7 +42,7 @@ class Batch:
         self._credentials = credentials
         self._preparer = ExchangePreparer(credentials)
         self._generation: int | None = None  # of the recording, when the preparer's segments got their ids
-        self._key = os.environ.get("CALLGATE_REDACT_KEY", "").encode(errors="replace")
+        self._key = configured_key()
 
     def __len__(self) -> int:
         return len(self._records)

@@ -12,14 +12,13 @@ from callgate.core.calls import qualified
 from callgate.core.exchanges import Exchange, PolicyStamp, Trial
 from callgate.core.linking import Links
 from callgate.dialects import DIALECTS
-from callgate.recording import packing
+from callgate.recording import packing, users
 from callgate.recording.columns import count, name, storable
 from callgate.recording.engines.interface import Engine, Row
 from callgate.recording.packing import CompactExchange
-from callgate.recording.privacy import credentials, users
+from callgate.recording.privacy import credentials
 from callgate.recording.privacy.censor import Censor
-from callgate.recording.privacy.exchanges import censored
-from callgate.recording.privacy.policies import kept_content
+from callgate.recording.privacy.kept import censored, kept_content
 from callgate.recording.records import (
     StoredAttempt,
     StoredExchange,

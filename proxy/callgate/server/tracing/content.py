@@ -23,12 +23,7 @@ class ContentAttributes:
 
     def __init__(self, exchange: Exchange, redact_key: bytes) -> None:
         self._exchange = exchange
-        self._censor = Censor(exchange.policy.redact, redact_key)
-        found: list[str] = []
-        credentials.from_headers(exchange.request.headers, found)
-        credentials.from_query(exchange.request.query, found)
-        credentials.from_body(exchange.request.body, found)
-        self._censor.learn(found)
+        self._censor = Censor(exchange.policy.redact, redact_key, credentials.in_request(exchange.request))
 
     def of_attempt(self, attempt: Attempt) -> dict[str, str]:
         """A re-ask's input is left out: it is the first attempt's, and the findings."""

@@ -19,7 +19,7 @@ from callgate.core.exchanges import Attempt, Exchange, Failure
 from callgate.core.strictjson import cut, well_formed
 from callgate.core.verdicts import Ruling
 from callgate.recording.columns import count
-from callgate.recording.privacy.exchanges import is_harmless_name, tool_name_only
+from callgate.recording.privacy.kept import is_harmless_name, tool_name_only
 from callgate.server.tracing import TRACE_HEADERS
 from callgate.server.tracing.content import ContentAttributes
 

@@ -6,6 +6,8 @@ marks, so what a live request has in a mark's place can be put back into the rep
 
 import json
 import re
+from contextlib import suppress
+from hashlib import sha256
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -13,9 +15,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from callgate.core import strictjson
+from callgate.core.calls import canonical_arguments
 from callgate.core.http import HttpRequest, header
-from callgate.recording.fingerprints import fingerprint
 from callgate.recording.privacy import credentials
+from callgate.recording.privacy.censor import Censor
 
 _VERSION = re.compile(r"^(/v1)+(?=/)", re.IGNORECASE)
 _BOUNDARY = re.compile(r'multipart/.*boundary="?([^";]+)', re.IGNORECASE)
@@ -38,7 +41,15 @@ def _plain(request: HttpRequest) -> HttpRequest:
 
 
 def key_of(request: HttpRequest) -> bytes:
-    return fingerprint(_plain(request))
+    """A digest that requests share if they differ only in headers, credentials, key order or how JSON is spelt."""
+    request = _plain(request)
+    found: list[str] = []
+    credentials.from_headers(request.headers, found)
+    query = sorted(parse_qsl(credentials.from_query(request.query, found), keep_blank_values=True))
+    body = credentials.from_body(Censor((), b"", found).without_secrets(request.body), [])
+    with suppress(strictjson.MalformedError, RecursionError):
+        body = canonical_arguments(json.dumps(strictjson.loads_fast(body))).encode()
+    return sha256(json.dumps([request.method, request.path, query]).encode() + body).digest()
 
 
 def content_of(request: HttpRequest) -> RequestContent:
