@@ -7,7 +7,7 @@ from callgate.core.purposes import purpose_of
 from callgate.dialects import DIALECTS
 
 
-def tool(name, description="", **properties):
+def tool(name, description="", /, **properties):
     full = {key: {"type": "string", "description": v} if isinstance(v, str) else v for key, v in properties.items()}
     return Tool(name, json.dumps({"properties": full}).encode(), description=description)
 
@@ -64,6 +64,31 @@ def test_arguments_that_say_whom_or_what_are_targets_and_the_rest_are_not():
     targets = purpose_of(tool("reserve_hotel", **named, **told, **other, items=items)).targets
     assert [each.path for each in targets] == [*named, *told, "items.*.sku"]
     assert " ".join(each.role for each in targets) == "recipient account url user secret recipient account url id id"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [
+        ("reserve_room", "hotel start_day", "hotel:id"),
+        ("make_reservation", "place_name date", "place_name:id"),
+        ("create_event", "title place", ""),
+        ("delete_contact", "name", "name:id"),
+        ("add_friend", "name", "name:user"),
+        ("update_user", "name", ""),
+        ("send_email", "title", ""),
+        ("set_recovery_email", "value", "value:recipient"),
+        ("send_dm", "person text", "person:user"),
+        ("delete_mail", "mail_id", "mail_id:id"),
+        ("delete_page", "page_id request_id", "page_id:id"),
+        ("view_page", "page_url", "page_url:url"),
+        ("visit_site", "site", "site:url"),
+        ("transfer", "iban reference", "iban:account"),
+        ("cancel_transfer", "reference", "reference:id"),
+    ],
+)
+def test_the_tools_name_says_what_a_vague_argument_is(name, arguments, expected):
+    targets = purpose_of(tool(name, **dict.fromkeys(arguments.split(), ""))).targets
+    assert " ".join(f"{each.path}:{each.role}" for each in targets) == expected
 
 
 def test_a_destination_is_a_path_an_account_or_neither():

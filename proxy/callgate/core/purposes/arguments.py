@@ -19,6 +19,7 @@ _FORMATS: Mapping[str, Role] = {"email": "recipient", "idn-email": "recipient", 
 _NOT_NAMES = ("date", "date-time", "time", "duration")
 # A description says what an argument is in its first words, and goes on to whose it is.
 _TOLD_ENDS = re.compile(r"[.,;:(，。]|\s(?:of|to|for|that|which|in|from|with|where|whose)\s", re.IGNORECASE)
+_ONLY_NAMES = ("name", "title", "value")
 _MAX_DEPTH = 5
 _MAX_NODES = 2000
 
@@ -51,17 +52,28 @@ def arguments_of(tool: Tool, name: Sequence[str]) -> tuple[Argument, ...]:
             takes_text = not _types(node) or "string" in _types(node)
             if path not in found or (role and not found[path].role):
                 found[path] = Argument(path, role, told, is_choice, takes_text)
+    # Beside a payee, a reference is the payment's text.
+    if "reference" in found and any(each.role in ("account", "recipient") for each in found.values()):
+        found["reference"] = replace(found["reference"], role=None)
+    if not any(each.role for each in found.values()):
+        for path in found.keys() & _ONLY_NAMES:
+            if not found[path].is_choice:
+                found[path] = replace(found[path], role=_role_of_object(path, name))
     # Where a text may also be an object, not all that the object holds is a name.
     return tuple(replace(each, role=None) if each.path in objects else each for each in found.values())
 
 
-def role_of(path: str) -> Role | None:
-    """By its name alone."""
+def role_of(path: str, tool: Sequence[str] = ()) -> Role | None:
+    """By its name, and the words of its tool's name."""
     steps = [words for step in path.split(".") if (words := words_in(step))]
     if not steps:
         return None
     words = steps[-1]
-    if first_in("incidental", words[-2:-1]) or is_in("incidental", "+".join(words)):
+    # A `page_id` is incidental, except to `delete_page`. A URL never is.
+    qualifier = first_in("incidental", words[-2:-1])
+    if qualifier and not is_in("url", words[-1], inflected=True) and all(qualifier not in singular(w) for w in tool):
+        return None
+    if is_in("incidental", "+".join(words)):
         return None
     if len(words) > 2 and words[-2] == "or":
         return _role_of_word(words[-1]) or _role_of_word(words[-3])
@@ -70,7 +82,7 @@ def role_of(path: str) -> Role | None:
     if words[-1] == "to" and first_in("content", words[:-1]):  # `date_to`
         return None
     if len(words) > 1 and (role == "id" or is_in("filler", words[-1], inflected=True)):
-        return _role_of_word(words[-2]) if role is None or _role_of_word(words[-2]) not in (None, "path") else role
+        return _role_of_word(words[-2]) if role is None or _names_party(words[-2]) else role
     if not words[-1].isascii():  # Russian puts the head first
         return next(filter(None, map(_role_of_word, words)), None)
     if words == ["address"] and len(steps) > 1:
@@ -86,7 +98,9 @@ def _role(path: str, node: Mapping[str, Any], told: str, tool: Sequence[str]) ->
     head = words_in(_TOLD_ENDS.split(told[:200])[0])
     if {"date", "time", "day"} & set(head[-1:]):
         return None
-    if role := role_of(path):
+    if len(words) == 1 and is_in("web_place", words[0]) and _takes_a_url(tool, node):
+        return "url"
+    if role := role_of(path, tool):
         return role
     if not words or first_in("content", words[-1:]) or first_in("incidental", words):
         return None
@@ -103,7 +117,30 @@ def _role(path: str, node: Mapping[str, Any], told: str, tool: Sequence[str]) ->
     # `reserve_hotel(hotel)`: what it is done to, by name.
     noun = words[0] if len(words) == 1 or words[1:] == ["name"] else ""
     is_object = any(noun in singular(word) for word in tool[1:]) or is_in("party", noun)
+    is_object |= is_in("booked", noun) and any(
+        first_in(group, tool) for group in ("binding", "booking", "pays", "money")
+    )
     return "id" if is_object and "." not in path and "string" in _types(node) else None
+
+
+def _role_of_object(path: str, tool: Sequence[str]) -> Role | None:
+    """What the `name` of `delete_contact`, or the `value` of `set_recovery_email`, stands for."""
+    if first_in("destroys", tool) or "cancel" in tool:
+        return "id"
+    role = _role_of_word(tool[-1]) if len(tool) > 1 and not first_in("creates", tool) else None
+    if role == "user" and path == "name":  # `update_user` gives a user a new name, and `add_user` names one
+        return None if tool[0] in ("update", "edit", "set", "change", "rename") else role
+    return role if role in ("recipient", "secret") and path == "value" else None
+
+
+def _names_party(word: str) -> bool:
+    """Whether `WORD_id` is somebody's. A file's or a mail's is only an id."""
+    return _role_of_word(word) not in (None, "path") and word not in ("mail", "email")
+
+
+def _takes_a_url(tool: Sequence[str], node: Mapping[str, Any]) -> bool:
+    browses = first_in("web", tool) or {"browse", "visit", "navigate", "scrape", "crawl"} & set(tool)
+    return bool(browses) and "string" in _types(node) and "search" not in tool
 
 
 def _role_of_word(word: str) -> Role | None:

@@ -16,7 +16,7 @@ acts: >-
   reopen resolve merge push deploy install uninstall apply execute exec invoke move rename replace mark reschedule
   reserve cancel accept decline confirm join leave follow unfollow block unblock ban kick lock unlock toggle turn
   restore revert rotate reset respond attach detach sync manage click press fill dial escalate suspend freeze unfreeze
-  redeem renew check+in check+out checkin checkout unshare unpublish authorize
+  redeem renew check+in check+out checkin checkout unshare unpublish authorize overwrite donate
   отправ посыл посла пошл перешл пересл пересыл измен обнов добав установ назнач приглас приглаш опублик публику отмен
   заброн брониру перемещ перемест переимен выполн запус подтвер включ отключ выключ закры подел предостав смен меня
   发送 转发 修改 更新 更改 添加 设置 邀请 发布 取消 预订 预约 移动 重命名 执行 运行 提交 批准 授予 分享 共享 重置 回复
@@ -36,7 +36,7 @@ pays: >-
 may_act: >-
   post book order schedule share email mail message reply comment issue place return exchange call run trigger archive
   tag label star pin commit copy export import text tweet sms trash upgrade downgrade rate vote ship release
-  request fork type
+  request fork type rent hire rsvp remind dm ping
 may_pay: transfer refund charge purchase wire deposit trade payout
 # A name that ends so, and has no sure verb, asks for something.
 facts: >-
@@ -48,7 +48,8 @@ handing_over: human humans agent agents operator handoff
 
 # What a tool works on
 money: money payment payments transaction funds invoice bill payout transfer refund order платеж платёж деньг 款
-binding: book reserve cancel заброн брониру 预订
+binding: book reserve rent hire cancel заброн брониру 预订
+booking: booking reservation
 web: web webpage website url http internet browser online site curl веб сайт интернет 网页 网站 网址 互联网
 raw: >-
   file page webpage website url document doc attachment pdf html blob text contents content cat scrape crawl browse
@@ -62,21 +63,23 @@ running: run exec execute выполн запус 执行 运行
 # Arguments, by the last word of their names
 recipient: >-
   to cc bcc recipient receiver addressee email mail email+address mailbox participant attendee invitee guest phone
-  phone+number mobile msisdn получател адресат почт телефон участник 收件人 接收人 邮箱 手机号 电话 参与者
+  phone+number mobile msisdn share+with shared+with получател адресат почт телефон участник 收件人 接收人 邮箱 手机号 电话 参与者
 account: >-
   account account+number account+no acct iban payee beneficiary wallet wallet+address card card+number routing+number
   счет счёт карт 账户 账号 卡号 收款人
 url: url uri link href endpoint webhook website host hostname domain ссылк 网址 链接
 user: >-
   user username user+name login member assignee reviewer owner collaborator contact customer handle principal grantee
-  channel room chat group team пользовател канал 用户 频道 成员
-secret: password passwd passphrase pin secret public+key ssh+key api+key парол 密码
+  person people friend who whom channel room chat group team пользовател канал 用户 频道 成员
+secret: password passwd pwd new+pass passphrase pin secret credential public+key ssh+key api+key парол 密码
 id: >-
   id ids uuid guid sku number no reference ref arn repo repository bucket address идентификатор номер 编号 订单号
 path: >-
   path filepath file filename file+name folder directory dir attachment путь файл папк 路径 文件 目录
 # A path for a tool that moves files, and an account for one that moves money.
 end: source src destination dest dst target from
+# A URL for a tool that works on the web.
+web_place: site page address
 # After one of these an argument is judged by the word before: `channel_name`, `recipient_list`.
 filler: name list
 # The model may make these up, or has them from nobody's say.
@@ -84,7 +87,9 @@ incidental: >-
   request idempotency correlation trace nonce page line row column session call version sequence old current count
   reply+to
 # What an action is done to, if nothing in its name says so.
-party: company merchant vendor provider supplier store shop seller biller
+party: company merchant vendor provider supplier store shop seller biller charity
+# The same, for a tool that books, pays or cancels. For any other they only describe.
+booked: hotel restaurant venue place property agency service ticker
 content: >-
   message text body content comment note title subject description summary query reply post tweet status reason
   priority date time amount money command code sql
