@@ -1,6 +1,6 @@
 """What the readers of results share: their limits, and a scalar that keeps its spelling."""
 
-# A result past one of these is text. Reading this many values takes most of the budget for a reply.
+# A result past one of these is text. Reading this many values of JSON takes most of the budget for a reply.
 MAX_CHARS = 4_000_000
 MAX_VALUES = 150_000
 MAX_DEPTH = 64
@@ -21,10 +21,10 @@ class Tally:
 
     def __init__(self) -> None:
         self.values = 0  # with all that aliases stand for
-        self.parsed = 0
+        self.steps = 0  # for the budget, by what each reader was measured to take
 
-    def add(self, depth: int, values: int = 1, parsed: int = 1) -> None:
+    def add(self, depth: int, values: int, steps: int) -> None:
         self.values += values
-        self.parsed += parsed
+        self.steps += steps
         if self.values > MAX_VALUES or depth > MAX_DEPTH:
             raise UnreadableError

@@ -24,6 +24,7 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|(.))")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
+_STEPS_PER_VALUE = 2
 _CLOSING = {"[": "]", "(": ")", "{": "}"}
 # Their arguments are parts of one value: the 13 of a date is no id.
 _MOMENTS: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}
@@ -54,7 +55,7 @@ class _Parser:
         return fields
 
     def value(self, depth: int) -> Any:
-        self._tally.add(depth)
+        self._tally.add(depth, 1, _STEPS_PER_VALUE)
         kind, token = self.kind, self._take()
         if kind == "text":
             inner = token.lstrip("bu")[1:-1]

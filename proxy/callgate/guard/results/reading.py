@@ -13,7 +13,6 @@ from callgate.guard.results.limits import MAX_CHARS, MAX_VALUES, Bare, Tally, Un
 from callgate.guard.results.printed import read_printed
 from callgate.guard.results.yamltext import read_yaml
 
-_STEPS_PER_VALUE = 2
 _CHARS_PER_STEP = 100
 _JSON = json.JSONDecoder(parse_int=Bare, parse_float=Bare, parse_constant=Bare, strict=False)
 _BLANKS = re.compile(r"\s*+")
@@ -51,9 +50,9 @@ def read(text: str) -> Reading:
     values = _values(text, tally)
     if len(values) == 1 and (blocks := _blocks(values[0])):
         values = [value for block in blocks for value in _opened(block, tally)]
-    steps = 1 + tally.parsed * _STEPS_PER_VALUE + min(len(text), MAX_CHARS) // _CHARS_PER_STEP
-    # What was past a limit is one text, and nobody has to walk through it.
-    return Reading(values, steps + (tally.values - tally.parsed if tally.values <= MAX_VALUES else 0))
+    steps = 1 + tally.steps + min(len(text), MAX_CHARS) // _CHARS_PER_STEP
+    # Each value is walked through later. What was past a limit is one text.
+    return Reading(values, steps + (tally.values if tally.values <= MAX_VALUES else 0))
 
 
 def as_data(reading: Reading) -> Any:
@@ -90,7 +89,7 @@ def _read_json(text: str, tally: Tally) -> list[Any]:
 
 def _count(value: Any, depth: int, tally: Tally) -> None:
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    tally.add(depth, len(items), parsed=len(items))
+    tally.add(depth, len(items), len(items))
     for item in items:
         if isinstance(item, (dict, list)):
             _count(item, depth + 1, tally)

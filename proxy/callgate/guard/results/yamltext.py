@@ -8,6 +8,8 @@ import yaml
 from callgate.guard.results.limits import MAX_CHARS, Bare, Tally, UnreadableError
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_STEPS_PER_NODE = 3
+_CHARS_PER_STEP = 100
 
 
 def read_yaml(text: str, tally: Tally) -> list[Any]:
@@ -18,6 +20,7 @@ def read_yaml(text: str, tally: Tally) -> list[Any]:
         documents = [builder.value(next(events), 0) for event in events if isinstance(event, yaml.DocumentStartEvent)]
     except (yaml.YAMLError, UnicodeError):
         raise UnreadableError from None
+    tally.steps += len(text) // _CHARS_PER_STEP
     is_dumped_scalar = len(documents) == 1 and text.endswith("\n...") and "#" not in text
     if not documents or not (is_dumped_scalar or all(isinstance(each, dict | list) for each in documents)):
         raise UnreadableError
@@ -63,7 +66,7 @@ class _Builder:
         return mapping if 2 * len(mapping) == len(items) else _records(items)
 
     def _count(self, depth: int, values: int, chars: int) -> None:
-        self._tally.add(depth, values)
+        self._tally.add(depth, values, _STEPS_PER_NODE)
         self._chars += chars
         self._deepest = max(self._deepest, depth)
         if self._chars > MAX_CHARS:

@@ -17,7 +17,8 @@ from callgate.core.strictjson import quote
 
 DIALECTS = tuple(each.value for each in Dialects if each.value)
 
-_STEPS_PER_TOKEN = 12
+_STEPS_PER_TOKEN = 20  # to parse it, and to walk through its part of the tree
+_STEPS_PER_LEXED_TOKEN = 2
 # No function takes more fixed arguments, so the rest of a list of literals cannot change how it parses.
 _KEPT_LITERALS = 16
 _SHAPES = {
@@ -63,7 +64,9 @@ def parse(text: str, dialect: Dialect, budget: Budget) -> list[exp.Expr]:
 
 def _tokens(text: str, dialect: Dialect, budget: Budget) -> list[Token]:
     budget.spend(len(text))
-    return dialect.tokenize(text)
+    tokens = dialect.tokenize(text)
+    budget.spend(len(tokens) * _STEPS_PER_LEXED_TOKEN)
+    return tokens
 
 
 def _where(error: ParseError) -> str:
