@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from callgate.guard.shell.policy import ShellPolicy
 
 _CHOICES = ("on_block", "block_message", "repair", "undeclared_arguments", "unlisted_tools", "leaked_calls")
+_TARGET_KEYS = ("targets", "new_targets", "target_kinds")
 _COUNTS = ("max_reasks", "max_failed_repeats")
 _NOT_A_PATH = re.compile(r"^[/$.]|\.$|\.\.|[\[\],]|^args\.|^\s|\s$")
 
@@ -178,7 +179,7 @@ class _EntryReader:
             review=self._review(given["review"], (*where, "review")) if "review" in given else "",
             always=ASKED.get(given.get("always")),
             shell=self._shell(given["shell"], (*where, "shell")) if "shell" in given else None,
-            targets=self._targets(given, where) if given.get("targets") or given.get("target_kinds") else None,
+            targets=self._targets(given, where) if any(map(given.get, _TARGET_KEYS)) else None,
             untrusted=given.get("untrusted", False),
         )
 
@@ -194,6 +195,7 @@ class _EntryReader:
         sources = tuple(self._glob(each, (*where, "targets_from")) for each in given.get("targets_from", ()))
         return TargetLimits(
             self._paths(given.get("targets", ()), (*where, "targets")),
+            self._paths(given.get("new_targets", ()), (*where, "new_targets")),
             tuple(given.get("target_kinds", ())),
             tuple(trusted),
             sources if "targets_from" in given else None,

@@ -66,9 +66,10 @@ class SqlLimits(Struct, frozen=True):
 
 
 class TargetLimits(Struct, frozen=True):
-    """An entry's `targets` and `target_kinds`, with the keys that say what vouches for them."""
+    """An entry's `targets`, `new_targets` and `target_kinds`, with the keys that say what vouches for them."""
 
     paths: tuple[str, ...]
+    new_paths: tuple[str, ...]
     kinds: tuple[str, ...]
     trusted: "tuple[Trusted, ...]"
     sources: tuple[Glob, ...] | None  # None for any tool

@@ -23,7 +23,6 @@ _NAGGING_SHARE = 0.2
 _MAX_HOSTS = 200
 _ID_WORDS = {"id", "ids", "uuid", "sku", "skus", "iban", "account", "number", "reference", "token"}
 _PATH = re.compile(r"(?!args\.)[\w*-]+(\.[\w*-]+)*")
-_IDENTIFIER = re.compile(r"(?!(?:in|true|false|null)$)[A-Za-z_]\w*", re.ASCII)
 _ROLE_OF_KIND: dict[str, Role] = {"address": "recipient", "account": "account", "url": "url"}
 _NAMES: dict[Role, str] = {
     "recipient": "a recipient",
@@ -43,6 +42,7 @@ class Choice(Struct, frozen=True):
     value: Any
     reason: str
     is_item: bool = False
+    is_observed: bool = False  # it goes into an entry of its own, with `mode: observe`
 
 
 class Chooser:
@@ -81,7 +81,7 @@ class Chooser:
             checks = [Choice("sql", self._sql, reason)]
         else:
             checks = [*self._targets(), *self._kinds()]
-            if any(each.key in ("targets", "target_kinds") for each in checks):
+            if any(each.key in ("targets", "new_targets", "target_kinds") for each in checks):
                 checks += self._trust(all_hosts)
             checks += self._grounding()
         checks += self._sensitivity()
@@ -94,7 +94,7 @@ class Chooser:
         effect = self.purpose.effect
         for path in {**declared, **self._habits.arguments}:
             seen, argument = self._seen(path), declared.get(path)
-            role = argument.role if argument else role_of(path)
+            role = argument.role if argument else role_of(path, words_in(self._tool.name))
             shown = next((role for kind, role in _ROLE_OF_KIND.items() if seen.is_mostly(kind)), None)
             role = shown if shown == "url" and role in (None, "id", "path") else role or shown
             if effect == "reads":  # a search for a URL fetches nothing
@@ -115,26 +115,24 @@ class Chooser:
             nags = len(seen.prose_in) >= max(_MIN_VALUES, _NAGGING_SHARE * len(self._evidence.conversations))
             is_new = (role == "path" and self._makes(path)) or (total > 1 and seen.origins["none"] * 2 >= total)
             nags &= role != "user"
-            if role not in ("id", "path", "user") or not (nags or is_new):
+            if self._is_checked_by_tool(path):
+                yield Choice("new_targets", path, "the tool itself refused each one that was made up", is_item=True)
+            elif role not in ("id", "path", "user") or not (nags or is_new):
                 yield Choice("targets", path, f"{_NAMES[role]}; {figure}" if total else _NAMES[role], is_item=True)
-            elif nags or not _IDENTIFIER.fullmatch(path):
-                yield Choice("", None, f"Not a target: {path}, which ordinary work makes up or takes from prose.")
+            elif nags:
+                yield Choice("", None, f"Not a target: {path}, which ordinary work takes from prose.")
             else:
-                yield Choice("rules", self._not_from_prose(path), "the model may make this one up", is_item=True)
+                yield Choice("new_targets", path, "the model may make this one up", is_item=True)
+
+    def _is_checked_by_tool(self, path: str) -> bool:
+        """Stopping an invented id that the tool refuses anyway would interrupt the agent and prevent nothing."""
+        return self._roles.get(path) == "id" and self._seen(path).is_checked_by_tool
 
     def _makes(self, path: str) -> bool:
         """Whether the path may name a file that does not exist yet."""
         words = {*words_in(path)}
         is_end = bool(words & {"destination", "dest", "dst", "target", "new", "output", "save", "to"})
         return is_end or (self.purpose.creates and not words & {"source", "src", "attachment", "attachments"})
-
-    def _not_from_prose(self, path: str) -> dict[str, str]:
-        require = f"!has(args.{path}) || origin(args.{path}) != 'prose'"
-        if _IDENTIFIER.fullmatch(name := self._tool.name):
-            # A result that repeats the model's own choice is prose too.
-            require += f" || calls.{name}.exists(c, has(c.{path}) && c.{path} == args.{path})"
-        message = f"{path} comes not from the user but from text that a tool returned"
-        return {"id": f"{path.lower().replace('_', '-').strip('-')}-from-prose", "require": require, "message": message}
 
     def _kinds(self) -> Iterator[Choice]:
         is_local = self.purpose.creates and set(self._roles.values()) == {"path"}
@@ -146,15 +144,18 @@ class Chooser:
         # That a page was read is no reason to let data be posted to its host.
         posts = self.may_act and "url" in self._roles.values()
         linked = (seen.hosts for seen in self._habits.arguments.values())
-        if hosts := self.hosts_used() if posts else sum(linked, all_hosts):
-            listed = sorted(host for host, _ in hosts.most_common(_MAX_HOSTS))
-            yield Choice("trusted_targets", listed, f"hosts that {'this tool' if posts else 'the traffic'} used")
+        hosts = self.hosts_used() if posts else sum(linked, all_hosts)
+        named = (self._seen(path) for path, role in self._roles.items() if role in ("id", "user"))
+        words = {word for seen in named for word in seen.customary_words()}
+        if listed := sorted(words) + sorted(host for host, _ in hosts.most_common(_MAX_HOSTS)):
+            what = " and ".join(["customary names"] * bool(words) + ["hosts"] * bool(hosts))
+            yield Choice("trusted_targets", listed, f"{what} that {'this tool' if posts else 'the traffic'} used")
 
     def _distrust(self) -> Iterator[Choice]:
         forms = self._habits.results
         if self._shell is not None:
             yield Choice("untrusted", True, "a command may print a file or a page")
-        elif self.purpose.returns_raw and not (forms and forms.keys() == {"wrapped"}):
+        elif self.purpose.returns_raw and (forms["prose"] or forms["wrapped"] * 2 <= forms.total()):
             yield Choice("untrusted", True, "it returns a file or a page, which a stranger may have written")
         elif forms["prose"] * 2 > forms.total():
             yield Choice("untrusted", True, "it returned plain text, which a stranger could make look like fields")
@@ -174,7 +175,9 @@ class Chooser:
             alike = [(seen, path)] if count >= 10 else list(self._namesakes(path))
             total, grounded = sum(each.values[at] for each, at in alike), sum(each.grounded[at] for each, at in alike)
             if total >= _MIN_VALUES and grounded >= _GROUNDED_SHARE * total and seen.grounded[path] * 2 >= count:
-                yield Choice("grounded", path, f"{seen.grounded[path]} of {count} values were grounded", is_item=True)
+                reason = f"{seen.grounded[path]} of {count} values were grounded"
+                is_observed = self._is_checked_by_tool(path.removesuffix(".*"))
+                yield Choice("grounded", path, reason, is_item=True, is_observed=is_observed)
 
     def _namesakes(self, path: str) -> Iterator[tuple[ToolUsage, str]]:
         def name(text: str) -> str:

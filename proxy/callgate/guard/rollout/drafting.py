@@ -31,11 +31,12 @@ _HEAD = """\
 # Read it through, then see what it would stop:
 #   callgate policy test FILE --db DATABASE
 #
-#   targets    must come from the user or from a field of a result, and not from text that a stranger may have written
-#   untrusted  nothing in this tool's results counts as a field
-#   grounded   must occur in a prompt or a result, so that the model cannot have invented it
-#   sensitive  no repair, no undeclared arguments, and after a failure no sensitive call until the user has spoken
-#   otherwise  who is asked when a check fails; `reask` first lets the model correct its own mistakes
+#   targets      must come from the user or from a field of a result, and not from text that a stranger may have written
+#   new_targets  may also be made up by the model
+#   untrusted    nothing in this tool's results counts as a field
+#   grounded     must occur in a prompt or a result, so that the model cannot have invented it
+#   sensitive    no repair, no undeclared arguments, and after a failure no sensitive call until the user has spoken
+#   otherwise    who is asked when a check fails; `reask` first lets the model correct its own mistakes
 version: 1
 
 # Once every tool is listed below, `block` stops any other.
@@ -96,14 +97,25 @@ def _entry(name: str, about: str, choices: Sequence[Choice], anchors: dict[str, 
     if not (key := _key(name)):
         yield f"# {_inert(ascii(name))} cannot be written as a name; match it with a glob."
         return
-    yield _commented(f"{_flow(key)}:{'' if any(each.key for each in choices) else ' {}'}", about)
+    enforced = [each for each in choices if not each.is_observed]
+    yield _commented(f"{_flow(key)}:{'' if any(each.key for each in enforced) else ' {}'}", about)
+    yield from _keys(enforced, anchors)
+    # A name can be a key only once, so this entry brackets its last letter, as a pinned schema's does its first.
+    again = re.sub(r"(?<=\w)\w$", r"[\g<0>]", key)
+    if (observed := [each for each in choices if each.is_observed]) and again != key:
+        yield f"{_flow(again)}:  # the same tool; it refuses an invented id itself, so this only records one"
+        yield "  mode: observe"
+        yield from _keys(observed, anchors)
+
+
+def _keys(choices: Sequence[Choice], anchors: dict[str, str]) -> Iterator[str]:
     for key in dict.fromkeys(each.key for each in choices):
         own = [each for each in choices if each.key == key]
         if not key:
             yield from (f"  # {_inert(each.reason)}" for each in own)
         elif own[0].is_item:
             yield f"  {key}:"
-            yield from (f"    {line}" for each in own for line in _item(each))
+            yield from (_commented(f"    - {_flow(each.value)}", each.reason) for each in own)
         else:
             value = _flow(own[0].value)
             if key == "trusted_targets":  # a list that several tools share is written once
@@ -111,13 +123,6 @@ def _entry(name: str, about: str, choices: Sequence[Choice], anchors: dict[str, 
                 anchor = anchors.setdefault(value, f"hosts{len(anchors) + 1}")
                 value = f"&{anchor} {value}" if is_first else f"*{anchor}"
             yield _commented(f"  {key}: {value}", own[0].reason)
-
-
-def _item(choice: Choice) -> list[str]:
-    if not isinstance(choice.value, dict):
-        return [_commented(f"- {_flow(choice.value)}", choice.reason)]
-    first, *rest = (f"{key}: {_flow(value)}" for key, value in choice.value.items())
-    return [_commented(f"- {first}", choice.reason), *(f"  {line}" for line in rest)]
 
 
 def _key(name: str) -> str:

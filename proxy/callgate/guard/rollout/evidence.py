@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,6 +28,7 @@ _LOOKS_LIKE_SQL = re.compile(
 _QUERY_NAMES = re.compile(r"sql|quer(?:y|ies)|statement|^input$", re.IGNORECASE)
 _MAX_QUERIES = 2000
 _MAX_NAME_CHARS = 2000  # a longer value is content, and names nobody
+_MAX_ID_CHARS = 100
 _MIN_PROSE_CHARS = 200
 _CONTENT_KEYS = {"content", "contents", "text", "body"}
 
@@ -41,6 +43,18 @@ class ArgumentHabits:
     kinds: Counter[str] = field(default_factory=Counter)  # `address`, `account`, `url` or `sql`
     hosts: Counter[str] = field(default_factory=Counter)
     queries: set[str] = field(default_factory=set)
+    made_up: set[tuple[str, str]] = field(default_factory=set)  # short values from nowhere, with their conversations
+    refused: set[tuple[str, str]] = field(default_factory=set)  # of those, the ones whose call failed
+
+    @property
+    def is_checked_by_tool(self) -> bool:
+        """Whether the model made values up, and the tool itself refused each."""
+        return bool(self.made_up) and self.made_up == self.refused
+
+    def customary_words(self) -> list[str]:
+        """Words such as `me` or `primary`, which the model knew unprompted in several conversations."""
+        counts = Counter(text for _, text in self.made_up - self.refused if text.isalpha() and text.islower())
+        return [text for text, count in counts.items() if count > 1]
 
     def is_mostly(self, kind: str) -> bool:
         return self.kinds[kind] * 2 > self.count
@@ -52,7 +66,7 @@ class Habits:
 
     tool: Tool | None = None  # as it was last offered
     arguments: defaultdict[str, ArgumentHabits] = field(default_factory=lambda: defaultdict(ArgumentHabits))
-    results: Counter[str] = field(default_factory=Counter)  # `prose`, `wrapped` (a record round a text) or `other`
+    results: Counter[str] = field(default_factory=Counter)  # `prose`, `wrapped` (records round a text) or `other`
     went_on: int = 0  # how often the agent called it again after it failed, before the user spoke
 
 
@@ -78,21 +92,33 @@ class Evidence(Survey):
         history = PolicyHistory(self._policy, request)
         for use in request.history.new_results():
             earlier = history.with_fate(use)
-            if earlier.fate == "succeeded" and (offered := request.tool_for(use.call)):
-                self.habits[offered.full_name].results[_form_of(earlier.text)] += 1
+            if not (offered := request.tool_for(use.call)):
+                continue
+            habits = self.habits[offered.full_name]
+            if earlier.fate == "succeeded":
+                habits.results[_form_of(earlier.text)] += 1
+            elif earlier.fate == "failed":
+                for path, value in _values_of(use.call):
+                    if seen := habits.arguments.get(path):
+                        seen.refused |= seen.made_up & {(conversation, str(value))}
         failing = {call.full_name for call in history.failing_streak()}
         for ruling in sample.attempt.rulings:
             if ruling.verdict in DELIVERED and (offered := request.tool_for(ruling.call)):
                 habits = self.habits[offered.full_name]
                 habits.went_on += ruling.call.full_name in failing
                 origins = Origins(self._policy, request.history, history, Budget())
-                with suppress(strictjson.MalformedError, TooCostlyError):
+                with suppress(TooCostlyError):
                     _add_values(habits, ruling.final, origins if history.known else None, conversation)
 
 
+def _values_of(call: Call) -> Iterator[tuple[str, str | float]]:
+    with suppress(strictjson.MalformedError):
+        for where, value in values_at(strictjson.loads(call.arguments), ()):
+            yield ".".join("*" if isinstance(step, int) else step for step in where).removesuffix(".*"), value
+
+
 def _add_values(habits: Habits, call: Call, origins: Origins | None, conversation: str) -> None:
-    for where, value in values_at(strictjson.loads(call.arguments), ()):
-        path = ".".join("*" if isinstance(step, int) else step for step in where).removesuffix(".*")
+    for path, value in _values_of(call):
         seen, text = habits.arguments[path], str(value)
         seen.count += 1
         seen.kinds.update(kind for kind in _KINDS if is_of_kind(value, (kind,), path))
@@ -108,11 +134,14 @@ def _add_values(habits: Habits, call: Call, origins: Origins | None, conversatio
             seen.origins[origin] += 1
             if origin == "prose":
                 seen.prose_in.add(conversation)
+            elif origin == "none" and len(text) <= _MAX_ID_CHARS:
+                seen.made_up.add((conversation, text))
 
 
 def _form_of(text: str) -> str:
     values: list[Any] = results.read(text).values
     if all(isinstance(value, str) for value in values):
         return "prose" if len(text) >= _MIN_PROSE_CHARS else "other"
-    is_wrapped = all(isinstance(value, dict) and _CONTENT_KEYS & value.keys() and len(value) > 2 for value in values)
+    records = [each for value in values for each in (value if isinstance(value, list) and value else [value])]
+    is_wrapped = all(isinstance(each, dict) and _CONTENT_KEYS & each.keys() and len(each) > 2 for each in records)
     return "wrapped" if is_wrapped else "other"

@@ -201,8 +201,10 @@ def _of_arguments(entry: PolicyEntry, tools: list[ToolUsage]) -> Iterator[Diagno
 
 
 def _arguments_named(entry: PolicyEntry) -> Iterator[tuple[Location, str]]:
-    targets = entry.targets.paths if entry.targets else ()
-    for key, paths in (("grounded", entry.grounded), ("from_user", entry.from_user), ("targets", targets)):
+    listed = {"grounded": entry.grounded, "from_user": entry.from_user}
+    if entry.targets:
+        listed |= {"targets": entry.targets.paths, "new_targets": entry.targets.new_paths}
+    for key, paths in listed.items():
         yield from (((key, index), path) for index, path in enumerate(paths))
     for index, rule in enumerate(entry.rules):
         yield from ((("rules", index), name) for name in rule.require.reads_arguments if name)

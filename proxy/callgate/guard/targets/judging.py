@@ -61,6 +61,13 @@ def _unvouched(
         failing = [part for part in dict.fromkeys(parts) if not (is_trusted(part) or origins.vouches(part, sources))]
         if failing and not (len(parts) > 1 and origins.vouches(as_text(value), sources)):
             yield from ((where, part, sources, "is" if len(parts) == 1 else "holds") for part in failing)
+    for path in limits.new_paths:
+        for where, value in values_at(proposal.value, path.split(".")):
+            for part in parts_of(value):
+                if not is_trusted(part) and (origins.is_copied(part, sources) or not proposal.context.history.known):
+                    yield where, part, sources, "is"
+    if not (limits.paths or limits.kinds):  # a new file may well keep the links of what it sums up
+        return
     # What another entry takes for a target is that entry's to judge, with its own trusted targets.
     for other in proposal.tool_policy.entries:
         if other.targets and other.enforced and other is not entry:

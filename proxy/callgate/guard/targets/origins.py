@@ -92,6 +92,15 @@ class Origins:
     def vouches(self, target: Target, sources: Sources) -> bool:
         return self.of(target, sources) in ("user", "field")
 
+    def is_copied(self, target: Target, sources: Sources) -> bool:
+        """Whether the model took it from prose. A result may also just repeat what the model made up."""
+        if self.of(target, sources) != "prose":
+            return False
+        written_at = self.first_written_at(target)
+        if written_at is None or self.is_beside_results(target):
+            return True
+        return any(use.result_at[0] < written_at for use in self.holders(target))
+
     def from_user(self, target: Target) -> bool:
         return next(self._places(target, self._seen.prompts), None) is not None
 

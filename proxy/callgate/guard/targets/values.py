@@ -38,6 +38,7 @@ _IN_FOURS = re.compile(r"\w{4}(?: \w{4}){1,7}(?: \w{1,4})?")
 _GOES_UP = re.compile(r"(?:^|[/\\])\.\.(?:[/\\]|$)")
 _TRAILING_ZEROS = re.compile(r"-?(?:0|[1-9]\d*)\.\d*0")
 _PLAIN = re.compile(r"[A-Za-z0-9_-]++|[0-9]++\.[0-9]++")  # most scalars: words, ids and amounts
+_SIGNED = re.compile(r"[#@][\w-]++")  # a model adds the sign to a channel, a user or an order
 _MAX_NAME_WORDS = 8
 # Only a whole result or a text that an agent saved is longer, and no address or host is.
 _MAX_PARSED_CHARS = 8000
@@ -62,14 +63,15 @@ class Target(Struct, frozen=True):
     @property
     def spellings(self) -> tuple[str, ...]:
         if self.kind != "account":
-            return (self.key,)
+            return (self.key, self.key[1:]) if _SIGNED.fullmatch(self.key) else (self.key,)
         return self.key, " ".join(self.key[at : at + 4] for at in range(0, len(self.key), 4))
 
     @property
     def field_keys(self) -> tuple[str, ...]:
         """A number equals a field with more zeros after its point. A text such as `1.1` does not equal `1.10`."""
-        is_number = not isinstance(self.written, str) or self.key.isdecimal()
-        return (self.key, f"\0{self.key}") if is_number else (self.key,)
+        if not isinstance(self.written, str) or self.key.isdecimal():
+            return self.key, f"\0{self.key}"
+        return self.spellings if self.kind == "text" else (self.key,)
 
     @property
     def goes_up(self) -> bool:
