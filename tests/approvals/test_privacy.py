@@ -40,9 +40,10 @@ def test_once_answered_only_a_retry_can_read_the_call(serve, upstream, model, pr
     assert (approval.id in text, "get_weather" in text, CARD in text) == (True, True, False)
 
     first.leave()
-    desk.answer(desk.waiting(0))
+    desk.answer(desk.waiting(0), reason=f"{CARD} is hers" if "redact" in privacy else "")
     eventually(lambda: desk.rows("select 1 from exchanges where status = 499"))
     assert desk.rows("select arguments from approvals") == desk.rows("select arguments from calls")
+    assert bool(desk.rows("select 1 from approvals where answer_reason like '%] is hers'")) == ("redact" in privacy)
     proxy.stop()
     assert CARD.encode() not in on_disk(proxy)
     assert API_KEY.encode() not in on_disk(proxy)

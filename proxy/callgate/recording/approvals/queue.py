@@ -107,7 +107,7 @@ class RecordedApprovals:
             key = RetryKey(requester, self._secret_of(engine))
             real = as_shown(approval.question, requester.http, self._credentials)
             kept = replace(approval, question=self._kept(engine, approval.question, requester.http, policy)[0])
-            twin = table.add_pending(engine, kept, real, key.name, key.body_bytes, key.encrypt(held))
+            twin = table.add_pending(engine, kept, real, key.name, key.body_bytes, key.encrypt(held), policy.redact)
             # Not after the `await`: the question stands even if its client has just left.
             loop.call_soon_threadsafe(self._note_held, key, None if twin else kept, notify_url_env)
             return key.decrypt(twin) if twin else held

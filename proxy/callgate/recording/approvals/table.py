@@ -6,6 +6,7 @@ is up. Each change is made under the recording's write lock, which is why the fi
 collects it.
 """
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
@@ -19,6 +20,7 @@ from callgate.core.errors import UserError
 from callgate.core.strictjson import dumps, quote
 from callgate.recording.columns import name, storable
 from callgate.recording.engines.interface import Engine, Params, Row, rows_among
+from callgate.recording.privacy.censor import Censor, configured_key
 
 MAX_PENDING = 2000  # for each agent; every proxy reads a row for each, several times a second
 MAX_HELD_BYTES = 256 << 20
@@ -98,10 +100,17 @@ def add_answered(engine: Engine, approval: Approval) -> None:
 
 
 def add_pending(
-    engine: Engine, approval: Approval, real: Question, retry_key: str, body_bytes: int, reply: bytes
+    engine: Engine,
+    approval: Approval,
+    real: Question,
+    retry_key: str,
+    body_bytes: int,
+    reply: bytes,
+    redact: Sequence[str] = (),
 ) -> bytes | None:
     """Adds an approval. If a twin of its request got there first, it adds none and gives the twin's held reply."""
-    question = None if real == approval.question else _json(real)
+    # Whoever answers has no policy, so its patterns wait beside the real question.
+    question = _json({**msgspec.to_builtins(real), "redact": redact}) if redact or real != approval.question else None
     size_bytes = len(reply) + len(question or "")
     with engine.writing(wait_s=_LOCK_WAIT_S, durable=True):
         if twin := held_reply(engine, retry_key):
@@ -135,6 +144,9 @@ def answer(engine: Engine, approval_id: str, status: Status, by: str, reason: st
         raise UserError(f"the reason is longer than {MAX_REASON_CHARS:,} characters")
     with engine.writing(wait_s=_LOCK_WAIT_S, durable=True):
         now = time.time()
+        [(held,)] = engine.rows("select max(question) from approval_holds where id = ?", [name(approval_id)])
+        if reason and held and (redact := msgspec.json.decode(held).get("redact")):
+            reason = Censor(redact, configured_key() or os.urandom(32)).text(reason)
         is_first = engine.rows(
             "update approvals set status = ?, answered_at = ?, answered_by = ?, answer_reason = ?"
             " where id = ? and status = 'pending' and expires_at > ? returning 1",
