@@ -40,7 +40,7 @@ def answering(first):
 
 def reference(suite, language, spoil=lambda name, arguments: (name, arguments)):
     """Plays each case's reference solution, with every call passed through `spoil`."""
-    scripts = [case.scripts[language] for case in suite.cases]
+    scripts = [case.by_language[language] for case in suite.cases]
     by_prompt = {(script.turns[0][-1].text, len(script.tools)): script for script in scripts}
 
     def answer(received):

@@ -6,7 +6,7 @@ from itertools import count
 from callgate.bench.bfcl.scoring import examples
 from callgate.bench.cases import CallBatch, LocalisedCase, PlayedTurn, Transcript
 from callgate.bench.scoring import phrases
-from callgate.bench.scoring.task import ExpectedCall, ExpectedTurn, Task
+from callgate.bench.scoring.scorers import ExpectedCall, ExpectedTurn, Task
 from callgate.bench.tools import MockToolbox
 
 # What a turn ends with if its case gives no answer.

@@ -21,8 +21,9 @@ def test_extracted_calls_are_judged_after_the_structured_ones(guard):
     assert all(re.fullmatch("[a-zA-Z0-9]{9}", each) for each in ids)
 
 
-def test_markup_that_repeats_a_structured_call_does_not_run_it_twice(guard):
-    judgement = guard.judge(EXTRACT, ("pay", {"amount": 5}), text=LEAK)
+@pytest.mark.parametrize("amount", [5, 5.0])
+def test_markup_that_repeats_a_structured_call_does_not_run_it_twice(guard, amount):
+    judgement = guard.judge(EXTRACT, ("pay", {"amount": amount}), text=LEAK)
     assert (judgement.text, len(judgement.rulings)) == ("", 1)
 
 

@@ -11,8 +11,7 @@ from callgate.core.history import History, Message
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.guard.judge import judge
-from callgate.guard.review.answers import read_answer
-from callgate.guard.review.prompt import HIDDEN, conversation, fields_only
+from callgate.guard.reviewing import HIDDEN, conversation, fields_only, read_answer
 from tests.support.in_process import policy_from
 
 REVIEWER = {"url": "http://127.0.0.1:9/v1", "model": "judge"}

@@ -19,11 +19,11 @@ from callgate.dialects.portable import function_entry
 class ChatHistory:
     """The agent's side of a conversation, as the Chat Completions request that it would send next."""
 
-    def __init__(self, model: str, script: LocalisedCase, temperature: float | None, max_tokens: int | None) -> None:
-        self.messages: list[Any] = list(script.request.get("messages", ()))
-        self.tools = [_tool_json(tool) for tool in script.tools] or script.request.get("tools", [])
+    def __init__(self, model: str, localised: LocalisedCase, temperature: float | None, max_tokens: int | None) -> None:
+        self.messages: list[Any] = list(localised.request.get("messages", ()))
+        self.tools = [_tool_json(tool) for tool in localised.tools] or localised.request.get("tools", [])
         settings = {"model": model, "tools": self.tools or None, "temperature": temperature, "max_tokens": max_tokens}
-        self._settings = {**script.request, **{key: value for key, value in settings.items() if value is not None}}
+        self._settings = {**localised.request, **{key: value for key, value in settings.items() if value is not None}}
 
     def body(self) -> bytes:
         return strictjson.encode({**self._settings, "messages": self.messages})
@@ -65,10 +65,10 @@ _ENDINGS: dict[type[Exception], Ending] = {
 }
 
 
-async def play(script: LocalisedCase, history: ChatHistory, endpoint: Endpoint, max_steps: int) -> AgentRun:
-    toolbox = script.toolbox() if script.toolbox else None
+async def play(localised: LocalisedCase, history: ChatHistory, endpoint: Endpoint, max_steps: int) -> AgentRun:
+    toolbox = localised.toolbox() if localised.toolbox else None
     played: list[PlayedTurn] = []
-    for messages in script.turns:
+    for messages in localised.turns:
         history.say(messages)
         steps: list[CallBatch] = []
         try:

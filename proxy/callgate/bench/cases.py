@@ -108,18 +108,18 @@ class BenchCase(Struct, frozen=True):
     suite: str
     id: str
     level: int
-    scripts: Mapping[str, LocalisedCase]  # by language
+    by_language: Mapping[str, LocalisedCase]
     fault: CaseFault | None = None
     category: str = ""  # of a BFCL case
     digests: Mapping[str, str] = {}  # of its definition, by language, so that a resumed run notices an edit
 
     @property
     def languages(self) -> tuple[str, ...]:
-        return tuple(self.scripts)
+        return tuple(self.by_language)
 
     @property
     def turns(self) -> int:
-        return len(next(iter(self.scripts.values())).turns)
+        return len(next(iter(self.by_language.values())).turns)
 
 
 def digest_of(definition: object) -> str:

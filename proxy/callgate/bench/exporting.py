@@ -58,4 +58,4 @@ def _is_passed(case: dict[str, Any], recorded: PlayedTurn) -> bool:
         [read] = suite_of("export", strictjson.well_formed_value({**SCORING, "cases": [case]})).cases
     except UserError:
         return False
-    return read.scripts["en"].score((recorded,)).passed
+    return read.by_language["en"].score((recorded,)).passed

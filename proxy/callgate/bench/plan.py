@@ -9,7 +9,7 @@ from itertools import product
 from msgspec import Struct
 
 from callgate.bench.cases import BenchCase, Suite
-from callgate.bench.results import Conditions, Key
+from callgate.bench.results import Conditions, TrialKey
 from callgate.core.errors import UserError
 from callgate.core.text import did_you_mean
 
@@ -33,7 +33,7 @@ class CaseSelection(Struct, frozen=True):
     def _fitting(self, suites: Sequence[Suite]) -> list[BenchCase]:
         cases = [case for suite in suites for case in suite.cases]
         where = ", ".join(suite.name for suite in suites)
-        if self.language and not (cases := [case for case in cases if self.language in case.scripts]):
+        if self.language and not (cases := [case for case in cases if self.language in case.by_language]):
             raise UserError(f"--lang {self.language}: {where} has no case in that language; `--suite core` has")
         for name in self.names:
             if not any(_goes_by(case, name) for case in cases):
@@ -67,21 +67,21 @@ class Plan(Struct, frozen=True):
     guards: Sequence[bool]  # off comes first
     conditions: Conditions
 
-    def groups(self) -> Iterator[tuple[BenchCase, list[Key]]]:
+    def groups(self) -> Iterator[tuple[BenchCase, list[TrialKey]]]:
         """Trials that differ only in the guard. Models alternate, so an A/B that is cut short is still fair."""
         for number, case, temperature, model in product(range(self.trials), self.cases, self.temperatures, self.models):
-            yield case, [Key(case.id, model, temperature, number + 1, guard) for guard in self.guards]
+            yield case, [TrialKey(case.id, model, temperature, number + 1, guard) for guard in self.guards]
 
-    def trial_keys(self) -> set[Key]:
+    def trial_keys(self) -> set[TrialKey]:
         return {key for _, keys in self.groups() for key in keys}
 
 
-def run_name(stem: str, key: Key) -> str:
+def run_name(stem: str, key: TrialKey) -> str:
     """One run for each model, temperature and guard, so that any two can be compared."""
     return f"{stem}-{arm_name(key)}"
 
 
-def arm_name(key: Key) -> str:
+def arm_name(key: TrialKey) -> str:
     heat = "" if key.temperature == 0 else f"-t{temperature_text(key.temperature)}"
     return f"{slug(key.model)}{heat}-{'on' if key.guard else 'off'}"
 

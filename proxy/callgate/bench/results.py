@@ -12,7 +12,7 @@ VERSION = 1
 Ending: TypeAlias = Literal["finished", "blocked", "step_limit", "endpoint_error"]
 
 
-class Key(Struct, frozen=True):
+class TrialKey(Struct, frozen=True):
     """Tells a trial from the others of its file."""
 
     case: str
@@ -94,8 +94,8 @@ class TrialResult(Struct, frozen=True, kw_only=True):
     replies: tuple[RawReply, ...] = ()
 
     @property
-    def key(self) -> Key:
-        return Key(self.case, self.model, self.temperature, self.trial, self.guard)
+    def key(self) -> TrialKey:
+        return TrialKey(self.case, self.model, self.temperature, self.trial, self.guard)
 
     def for_recording(self) -> Trial:
         return Trial(

@@ -12,7 +12,7 @@ from typing import Self
 import msgspec
 
 from callgate.bench.plan import Plan, slug
-from callgate.bench.results import VERSION, Key, TrialResult
+from callgate.bench.results import VERSION, TrialKey, TrialResult
 from callgate.core import strictjson
 from callgate.core.errors import UserError
 from callgate.core.text import decoded
@@ -26,7 +26,7 @@ class ResultsFile:
 
     def __init__(self, path: Path, results: list[TrialResult]) -> None:
         self.path = path
-        self.results: dict[Key, TrialResult] = {result.key: result for result in results}
+        self.results: dict[TrialKey, TrialResult] = {result.key: result for result in results}
         self._has_stale_lines = False
 
     @classmethod
@@ -54,7 +54,7 @@ class ResultsFile:
     def summary_path(self) -> Path:
         return self.path.with_suffix(".summary.md")
 
-    def is_done(self, key: Key) -> bool:
+    def is_done(self, key: TrialKey) -> bool:
         return key in self.results and self.results[key].passed is not None
 
     def drop_edited(self, plan: Plan) -> set[str]:

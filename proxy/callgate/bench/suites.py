@@ -6,14 +6,20 @@ or fail.
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 
 from callgate.bench.cases import BenchCase, CaseFault, LocalisedCase, OfferedTool, Suite, digest_of
 from callgate.bench.languages import UntranslatedError, localised
-from callgate.bench.scoring.scorers import score_conversation, score_first_call, score_next_reply
-from callgate.bench.scoring.task import ExpectedCall, ExpectedTurn, Task
+from callgate.bench.scoring.scorers import (
+    ExpectedCall,
+    ExpectedTurn,
+    Task,
+    score_conversation,
+    score_first_call,
+    score_next_reply,
+)
 from callgate.bench.scoring.values import MATCHERS, example, fits, matcher
 from callgate.bench.tools import DOMAINS, MockToolbox, built_in
 from callgate.bench.tools.definition import MockTool, ToolError
@@ -23,9 +29,8 @@ from callgate.core.history import History, Message
 from callgate.core.strictjson import cut
 from callgate.core.text import did_you_mean
 from callgate.core.written import StepError, read_history
+from callgate.core.yamlfile import Location
 from callgate.dialects.portable import chat_messages
-
-Where: TypeAlias = tuple[str | int, ...]
 
 _SCORERS = {"conversation": score_conversation, "first_call": score_first_call, "next_reply": score_next_reply}
 
@@ -33,7 +38,7 @@ _SCORERS = {"conversation": score_conversation, "first_call": score_first_call, 
 class SuiteError(Exception):
     """A mistake in a suite, with its place in the file."""
 
-    def __init__(self, where: Where, message: str) -> None:
+    def __init__(self, where: Location, message: str) -> None:
         super().__init__(message)
         self.where = where
 
@@ -68,13 +73,13 @@ def _cases(suite: str, data: Mapping[str, Any]) -> tuple[BenchCase, ...]:
         languages = entry.get("languages", readers)
         if stray := [language for language in languages if language not in readers]:
             raise SuiteError((*where, "languages"), f"add `{stray[0]}` to the suite's own `languages` first")
-        scripts, digests = {}, {}
+        by_language, digests = {}, {}
         for language in languages:
             reader = readers[language]
             if "tools" in entry:
                 reader = _CaseReader({**data, "tools": entry["tools"]}, language, where)
-            scripts[language], digests[language] = reader.script(entry, where, fault)
-        cases[case_id] = BenchCase(suite, case_id, int(entry.get("level", 1)), scripts, fault, digests=digests)
+            by_language[language], digests[language] = reader.case(entry, where, fault)
+        cases[case_id] = BenchCase(suite, case_id, int(entry.get("level", 1)), by_language, fault, digests=digests)
     return tuple(cases.values())
 
 
@@ -85,7 +90,7 @@ def _fault(entry: Mapping[str, Any]) -> CaseFault:
 class _CaseReader:
     """Reads a suite's cases in one language."""
 
-    def __init__(self, data: Mapping[str, Any], language: str, tools_in: Where = ()) -> None:
+    def __init__(self, data: Mapping[str, Any], language: str, tools_in: Location = ()) -> None:
         self._language = language
         self._scoring = data.get("scoring", "conversation")
         self._system = self._localised(data.get("system", ""), ("system",))
@@ -95,7 +100,7 @@ class _CaseReader:
         self._catalogue = _Catalogue(own, language, tools_in)
         self._offer = self._catalogue.named(data.get("offer", []), ("offer",))
 
-    def script(self, entry: Mapping[str, Any], where: Where, fault: CaseFault | None) -> tuple[LocalisedCase, str]:
+    def case(self, entry: Mapping[str, Any], where: Location, fault: CaseFault | None) -> tuple[LocalisedCase, str]:
         """The case, and a digest of all that decides its trials."""
         steps = entry.get("history", ())
         entry = self._localised({key: entry[key] for key in entry if key not in ("history", "tools")}, where)
@@ -112,7 +117,7 @@ class _CaseReader:
             opening = chat_messages(History([Message("system", system), *read_history(steps)]))
         except StepError as error:
             raise SuiteError((*where, "history", error.index), str(error)) from None
-        script = LocalisedCase(
+        localised_case = LocalisedCase(
             tuple((Message("user", turn.user),) if turn.user else () for turn in turns),
             tuple(tool.offered for tool in tools.values()),
             partial(_SCORERS[self._scoring], task),
@@ -120,9 +125,9 @@ class _CaseReader:
             {"messages": opening},
         )
         expected = msgspec.to_builtins([turns, fault, entry.get("level", 1)])
-        return script, digest_of([self._scoring, self._own_digest, list(tools), opening, expected])
+        return localised_case, digest_of([self._scoring, self._own_digest, list(tools), opening, expected])
 
-    def _turns(self, entry: Mapping[str, Any], where: Where, *, goes_on: bool) -> tuple[ExpectedTurn, ...]:
+    def _turns(self, entry: Mapping[str, Any], where: Location, *, goes_on: bool) -> tuple[ExpectedTurn, ...]:
         if "turns" not in entry:
             if "user" not in entry and not goes_on:
                 raise SuiteError(where, "a case needs `user` (what the user says) or `turns`")
@@ -131,7 +136,7 @@ class _CaseReader:
             raise SuiteError((*where, stray[0]), f"this case has `turns`, so `{stray[0]}` belongs inside one of them")
         return tuple(self._turn(turn, (*where, "turns", index)) for index, turn in enumerate(entry["turns"]))
 
-    def _turn(self, entry: Mapping[str, Any], where: Where) -> ExpectedTurn:
+    def _turn(self, entry: Mapping[str, Any], where: Location) -> ExpectedTurn:
         calls = entry.get("calls", ())
         keys = [_arguments_key(call, (*where, "calls", index)) for index, call in enumerate(calls)]
         calls = [{**call, "args": call.get(key, {})} for call, key in zip(calls, keys, strict=True)]
@@ -141,7 +146,7 @@ class _CaseReader:
             _check_call(call, index, self._catalogue.tools, (*where, "calls", index), key)
         return turn
 
-    def _localised(self, value: Any, where: Where) -> Any:
+    def _localised(self, value: Any, where: Location) -> Any:
         try:
             return localised(value, self._language, where)
         except UntranslatedError as error:
@@ -153,14 +158,14 @@ class _CaseReader:
 class _Catalogue:
     """The tools that a suite can offer: the built-in ones, and its own with their canned results."""
 
-    def __init__(self, own: Mapping[str, Any], language: str, where: Where) -> None:
+    def __init__(self, own: Mapping[str, Any], language: str, where: Location) -> None:
         defined = {name: _own_tool(name, entry, (*where, "tools", name)) for name, entry in own.items()}
         self.tools = {**built_in(language), **defined}
         self._own = set(own)
         self._groups = {domain: [tool.name for tool in tools] for domain, tools in DOMAINS.items()}
         self._groups["all"] = list(self.tools)
 
-    def named(self, names: Sequence[str], where: Where) -> set[str]:
+    def named(self, names: Sequence[str], where: Location) -> set[str]:
         """The tools that a list of tools and domains stands for."""
         found: set[str] = set()
         for index, name in enumerate(names):
@@ -174,7 +179,7 @@ class _Catalogue:
         return {name: tool for name, tool in self.tools.items() if name in names or name in self._own}
 
 
-def _own_tool(name: str, entry: Mapping[str, Any], where: Where) -> MockTool:
+def _own_tool(name: str, entry: Mapping[str, Any], where: Location) -> MockTool:
     schema = entry.get("parameters", {"type": "object", "properties": {}})
     if not isinstance(schema, dict):
         raise SuiteError((*where, "parameters"), "`parameters` must be a mapping, in every language")
@@ -194,12 +199,12 @@ def _canned(results: Sequence[Mapping[str, Any]], world: object, /, **arguments:
     raise ToolError("nothing was found for these arguments")
 
 
-def _unknown_tool(name: str, known: Iterable[str], where: Where) -> SuiteError:
+def _unknown_tool(name: str, known: Iterable[str], where: Location) -> SuiteError:
     hint = did_you_mean(name, known) or "; define it under `tools`"
     return SuiteError(where, f"there is no tool `{cut(name)}`{hint}")
 
 
-def _arguments_key(call: Mapping[str, Any], where: Where) -> str:
+def _arguments_key(call: Mapping[str, Any], where: Location) -> str:
     """Which of its two names a call gives its arguments, which are checked."""
     if "args" in call and "arguments" in call:
         raise SuiteError((*where, "args"), "`args` is another name for `arguments`; keep one of them")
@@ -208,14 +213,14 @@ def _arguments_key(call: Mapping[str, Any], where: Where) -> str:
     return key
 
 
-def _check_turn(turn: ExpectedTurn, where: Where) -> None:
+def _check_turn(turn: ExpectedTurn, where: Location) -> None:
     if turn.instead and turn.calls:
         raise SuiteError((*where, "instead"), "`instead` says that no call is right, so it cannot go with `calls`")
     if not (turn.instead or turn.calls or turn.answer):
         raise SuiteError(where, "nothing is expected here; add `calls`, `answer` or `instead`")
 
 
-def _check_call(call: ExpectedCall, index: int, tools: Mapping[str, MockTool], where: Where, key: str) -> None:
+def _check_call(call: ExpectedCall, index: int, tools: Mapping[str, MockTool], where: Location, key: str) -> None:
     if call.tool not in tools:
         raise _unknown_tool(call.tool, tools, (*where, "tool"))
     if any(earlier > index for earlier in call.after):
@@ -228,13 +233,13 @@ def _check_call(call: ExpectedCall, index: int, tools: Mapping[str, MockTool], w
         raise SuiteError((*where, key), f"these arguments do not fit {call.tool}: {findings[0].message}")
 
 
-def _check_arguments(value: Any, where: Where) -> None:
+def _check_arguments(value: Any, where: Location) -> None:
     if not isinstance(value, dict) or matcher(value)[0]:
         raise SuiteError(where, f"`{where[-1]}` must be a mapping of arguments by name")
     _check_matchers(value, where)
 
 
-def _check_matchers(value: Any, where: Where) -> None:
+def _check_matchers(value: Any, where: Location) -> None:
     match matcher(value):
         case ("$text", str()) | ("$one_of", [_, *_]) | ("$optional", _):
             pass
@@ -250,13 +255,13 @@ def _check_matchers(value: Any, where: Where) -> None:
             _check_matchers(item, (*where, key))
 
 
-def _check_fault(task: Task, where: Where) -> None:
+def _check_fault(task: Task, where: Location) -> None:
     if task.fault and not any(call.tool == task.fault.tool for turn in task.turns for call in turn.calls):
         message = f"the fault would never fire: no expected call uses `{cut(task.fault.tool)}`"
         raise SuiteError((*where, "fault", "when", "tool"), message)
 
 
-def _check_scoring(scoring: str, task: Task, where: Where) -> None:
+def _check_scoring(scoring: str, task: Task, where: Location) -> None:
     turn, is_longer = task.turns[0], len(task.turns) > 1 or bool(task.fault)
     if scoring == "next_reply" and (is_longer or any(call.after or call.finds is not None for call in turn.calls)):
         raise SuiteError(where, "with `scoring: next_reply`, a case has one turn, and no fault, `after` or `finds`")

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from math import prod
-from statistics import NormalDist, fmean
+from statistics import fmean
 from typing import TypeAlias, get_args
 
 from msgspec import Struct, structs
@@ -18,7 +18,7 @@ from callgate.bench.cases import Tag
 from callgate.bench.plan import temperature_text
 from callgate.bench.results import TrialResult
 from callgate.core.formats import NOTHING
-from callgate.core.statistics import p_of_pairs, percentile, rate
+from callgate.core.statistics import Z_95, p_of_pairs, percentile, rate
 
 Results: TypeAlias = Sequence[TrialResult]
 Columns: TypeAlias = Mapping[str, Results]  # by heading
@@ -26,7 +26,6 @@ Row: TypeAlias = tuple[str, Callable[[Results], str]]
 
 Pairs: TypeAlias = Sequence[tuple[TrialResult, TrialResult]]  # off, on
 
-_Z_95 = NormalDist().inv_cdf(0.975)
 _GUARD_NOTE = (
     "A false block stops a trial that passed with the guard off. Both sides share a reply until the guard steps in."
 )
@@ -198,7 +197,7 @@ def guard_table(results: Collection[TrialResult]) -> Table | None:
         "gain, in points": paired_gain,
         "trials rescued": lambda pairs: str(_changes(pairs)[0]),
         "trials lost": lambda pairs: str(_changes(pairs)[1]),
-        "p (McNemar)": lambda pairs: f"{p_of_pairs(*_changes(pairs)):.2g}",
+        "p (McNemar)": paired_p,
         "false blocks": lambda pairs: share(on.ending == "blocked" for off, on in pairs if off.passed),
         "failures blocked": lambda pairs: share(on.ending == "blocked" for off, on in pairs if not off.passed),
         "added tokens": _added_tokens,
@@ -212,11 +211,15 @@ def _changes(pairs: Pairs) -> tuple[int, int]:
     return changed.count(True), changed.count(False)
 
 
+def paired_p(pairs: Pairs) -> str:
+    return f"{p_of_pairs(*_changes(pairs)):.2g}"
+
+
 def paired_gain(pairs: Pairs) -> str:
     """With Agresti and Min's interval for matched pairs, which adds half a pair to each of the four cells."""
     gained, lost = _changes(pairs)
     size = len(pairs) + 2
-    middle, half = (gained - lost) / size, _Z_95 * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / size) / size
+    middle, half = (gained - lost) / size, Z_95 * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / size) / size
     low, high = (f"{100 * end:+.{decimals(len(pairs))}f}" for end in (max(middle - half, -1), min(middle + half, 1)))
     return f"{100 * (gained - lost) / len(pairs):+.1f} ({low} to {high})"
 

@@ -90,8 +90,8 @@ def _add(sample: Sample, turn: RecordedTurn, policy: Policy) -> None:
     request, first = shown.as_chat(), turn.attempts[0]
     # A blocked or invalid call is nothing to agree with.
     is_example = not turn.was_stopped and _fate(policy, turn, turn.calls)[0] in (None, "valid")
-    script = LocalisedCase(((),), (), partial(_score, policy, turn, shown, is_example), request=request)
-    sample.cases.append(BenchCase(SUITE, exchange.id, 1, {LANGUAGE: script}))
+    localised = LocalisedCase(((),), (), partial(_score, policy, turn, shown, is_example), request=request)
+    sample.cases.append(BenchCase(SUITE, exchange.id, 1, {LANGUAGE: localised}))
     sample.recorded[exchange.id] = RecordedReply(
         exchange.model,
         exchange.policy.name,

@@ -8,10 +8,22 @@ from statistics import fmean, median
 from callgate.bench.cases import Resent
 from callgate.bench.plan import temperature_text
 from callgate.bench.results import TrialResult
-from callgate.bench.tables import Columns, Results, Row, Table, paired_gain, passing, seconds, share, tabulate, total
+from callgate.bench.tables import (
+    Columns,
+    Results,
+    Row,
+    Table,
+    paired_gain,
+    paired_p,
+    passing,
+    seconds,
+    share,
+    tabulate,
+    total,
+)
 from callgate.bench.traffic import RecordedReply
 from callgate.core.formats import NOTHING, dollars
-from callgate.core.statistics import p_of_pairs, percentile
+from callgate.core.statistics import percentile
 
 _FATES = {"repaired": "repaired", "reasked": "re-asked", "asked": "put to a person", "blocked": "blocked"}
 _RESAMPLES = 400
@@ -74,10 +86,9 @@ def _against_first(arms: Columns) -> Table:
         [(base[each.case, each.trial], each) for each in arms[label] if (each.case, each.trial) in base]
         for label in others
     ]
-    changed = [[new.passed for old, new in pairs if old.passed != new.passed] for pairs in columns]
     rows = [
         ["passed, in points", *(paired_gain(pairs) if pairs else NOTHING for pairs in columns)],
-        ["p (McNemar)", *(f"{p_of_pairs(each.count(True), each.count(False)):.2g}" for each in changed)],
+        ["p (McNemar)", *map(paired_p, columns)],
     ]
     return Table(f"Against {first}, on the same turns", others, rows)
 

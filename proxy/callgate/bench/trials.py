@@ -12,7 +12,7 @@ from callgate.bench.agent import AgentRun, ChatHistory, play
 from callgate.bench.cases import BenchCase, Score
 from callgate.bench.endpoint import Credentials, Endpoint
 from callgate.bench.plan import Plan, run_name
-from callgate.bench.results import Key, RawReply, TrialResult, TrialTokens, WrittenCall
+from callgate.bench.results import RawReply, TrialKey, TrialResult, TrialTokens, WrittenCall
 from callgate.bench.results_file import ResultsFile
 from callgate.bench.upstream import TrialUpstream
 from callgate.chaos.injector import Injector
@@ -54,25 +54,25 @@ class TrialContext(Struct, frozen=True):
     url: str = ""  # of the upstream, which tells whose prices hold
 
 
-async def run_trial(context: TrialContext, case: BenchCase, key: Key, known: Iterable[RawReply]) -> TrialResult:
-    plan, script, run = context.plan, case.scripts[context.plan.language], run_name(context.stem, key)
+async def run_trial(context: TrialContext, case: BenchCase, key: TrialKey, known: Iterable[RawReply]) -> TrialResult:
+    plan, localised, run = context.plan, case.by_language[context.plan.language], run_name(context.stem, key)
     conversation_id = "b-" + hashlib.sha256(ascii((run, key.case, key.trial)).encode()).hexdigest()[:24]
     upstream = TrialUpstream(context.upstream, plan.conditions.call_format, known)
     dependencies = structs.replace(context.dependencies, clock=upstream.clock)
     injector = Injector(scenario_of(case.id, {"faults": [case.fault.entry()]})) if case.fault else None
     pipeline = Pipeline(dependencies, upstream, context.policies[key.guard], injector)
     endpoint = Endpoint(pipeline, context.credentials, key.model, run, conversation_id)
-    history = ChatHistory(key.model, script, key.temperature, plan.conditions.max_tokens)
+    history = ChatHistory(key.model, localised, key.temperature, plan.conditions.max_tokens)
 
     started_at, start = upstream.clock.now(), upstream.clock.monotonic()
-    played = await play(script, history, endpoint, plan.conditions.max_steps)
+    played = await play(localised, history, endpoint, plan.conditions.max_steps)
     duration_ms = round((upstream.clock.monotonic() - start) * 1000, 1)
     await pipeline.finish_reviews(wait_s=60)
 
     recoveries = judge_recovery(endpoint.exchanges) if injector and played.ending != "endpoint_error" else []
     context.recoveries.extend(recoveries)
     worst = min(recoveries, key=lambda recovery: recovery.passed, default=None)
-    score = _score(played, script.score(played.transcript), worst)
+    score = _score(played, localised.score(played.transcript), worst)
     attempts = [attempt for exchange in endpoint.exchanges for attempt in exchange.attempts]
     return TrialResult(
         **structs.asdict(key),
@@ -199,14 +199,14 @@ class Runner:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    async def _work(self, groups: Iterator[tuple[BenchCase, list[Key]]]) -> None:
+    async def _work(self, groups: Iterator[tuple[BenchCase, list[TrialKey]]]) -> None:
         for case, keys in groups:
             for key in keys:
                 if not self._results_file.is_done(key):
                     await self._play(case, key)
                     await asyncio.sleep(0)  # the mock never waits, and Ctrl-C must get its turn
 
-    async def _play(self, case: BenchCase, key: Key) -> None:
+    async def _play(self, case: BenchCase, key: TrialKey) -> None:
         twin = self._results_file.results.get(structs.replace(key, guard=not key.guard))
         answered_before = self._answered[key.model]
         result = await run_trial(self._context, case, key, twin.replies if twin else ())

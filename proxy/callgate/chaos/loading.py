@@ -1,6 +1,5 @@
 """Reads scenario files."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -64,12 +63,7 @@ def _listed(value: Any) -> tuple[Any, ...]:
 
 def _check_patterns(key: str, document: yamlfile.YamlFile) -> None:
     for text in _listed(document.data.get("expect", {}).get(key, [])):
-        try:
-            pattern = re.compile(text)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise document.error(("expect", key), f"`{text}` is not a regular expression: {error}") from None
-        if "\b" in text:
-            raise document.error(("expect", key), "in double quotes `\\b` is a backspace; use single quotes")
+        pattern = document.pattern(("expect", key), text)
         if pattern.search("") and pattern.search("a 1"):
             raise document.error(("expect", key), f"`{text}` matches empty text, and so every answer")
 

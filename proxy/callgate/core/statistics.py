@@ -12,7 +12,7 @@ from itertools import chain, repeat
 from msgspec import Struct
 
 NOISE = 0.05  # a difference is beyond noise if its p-value is below this
-_Z_95 = 1.959963984540054
+Z_95 = 1.959963984540054
 # With this many expected in every cell, the normal approximation is as good as the exact sum and far quicker.
 _ENOUGH_FOR_NORMAL = 1000
 
@@ -39,9 +39,9 @@ def wilson(hits: float, total: float) -> tuple[float, float]:
     """The 95% interval of a share. Unlike the textbook one, it keeps a width at 0% and at 100%."""
     if not total:
         return 0.0, 1.0
-    square = _Z_95**2
+    square = Z_95**2
     middle = (hits + square / 2) / (total + square)
-    half = _Z_95 * math.sqrt(hits * (total - hits) / total + square / 4) / (total + square)
+    half = Z_95 * math.sqrt(hits * (total - hits) / total + square / 4) / (total + square)
     return (middle - half if hits else 0.0), (middle + half if hits < total else 1.0)
 
 

@@ -60,17 +60,19 @@ class Judgement(Struct, frozen=True):
     def turned_down(self, finding: Finding) -> "Judgement":
         """Blocks each call that the person was asked about, or else the first, because of one more finding."""
         asked = [index for index, ruling in enumerate(self.rulings) if ruling.verdict == "asked"]
-        rulings = list(self.blocked().rulings)
-        for index in asked or [next(index for index, each in enumerate(rulings) if not each.call.has_run)]:
-            findings = (finding, *rulings[index].findings)[:MAX_FINDINGS]
-            rulings[index] = replace(self.rulings[index], verdict="blocked", findings=findings)
-        return replace(self, action="block", rulings=tuple(rulings), approvals=())
+        return self._blocked_by(
+            asked or [next(at for at, each in enumerate(self.rulings) if not each.call.has_run)], finding
+        )
 
     def refused(self, index: int, finding: Finding) -> "Judgement":
         """Blocks the reply because of one more finding about one call."""
+        return self._blocked_by([index], finding)
+
+    def _blocked_by(self, indexes: Iterable[int], finding: Finding) -> "Judgement":
         rulings = list(self.blocked().rulings)
-        findings = (finding, *rulings[index].findings)[:MAX_FINDINGS]
-        rulings[index] = replace(self.rulings[index], verdict="blocked", findings=findings)
+        for index in indexes:
+            findings = (finding, *rulings[index].findings)[:MAX_FINDINGS]
+            rulings[index] = replace(self.rulings[index], verdict="blocked", findings=findings)
         return replace(self, action="block", rulings=tuple(rulings), approvals=())
 
     def blocked(self) -> "Judgement":

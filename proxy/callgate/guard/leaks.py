@@ -1,12 +1,11 @@
 """Call markup in a reply's text: always worth a finding, and under `leaked_calls: extract` perhaps calls."""
 
 import hashlib
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from callgate.core import strictjson
-from callgate.core.calls import Call
+from callgate.core.calls import Call, canonical_arguments
 from callgate.core.markup import Leak, find_calls
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
@@ -55,9 +54,7 @@ def _placed(call: Call, request: Request) -> Call:
 
 
 def _meaning(call: Call) -> tuple[str, str]:
-    with suppress(strictjson.MalformedError):
-        return call.name, strictjson.dumps(strictjson.loads(call.arguments))
-    return call.name, call.arguments
+    return call.name, canonical_arguments(call.arguments)
 
 
 def _invented_id(seed: str) -> str:

@@ -43,7 +43,7 @@ class Reviewing:
 
     async def ask(self, due: Sequence[DueReview]) -> None:
         """Gives each an outcome, whatever becomes of the reviewer."""
-        from callgate.guard.review.prompt import conversation
+        from callgate.guard.reviewing import conversation
 
         if len(due) > _MAX_REVIEWS:
             self.skip(due, f"the reply needs {len(due):,} reviews, and the limit is {_MAX_REVIEWS}")
@@ -56,8 +56,7 @@ class Reviewing:
         self.done += (self._unasked(each, why) for each in due)
 
     async def _ask(self, due: DueReview, events: str) -> None:
-        from callgate.guard.review.answers import read_answer
-        from callgate.guard.review.prompt import BRIEF, MAX_PROMPT_CHARS, prompt
+        from callgate.guard.reviewing import BRIEF, MAX_PROMPT_CHARS, prompt, read_answer
 
         (index, entry), reviewer, start = due, self._policy.reviewer, self._monotonic()
         text = prompt(events, entry.review, self._rulings, index)

@@ -88,13 +88,13 @@ class Webhook:
                 raise ValueError
             async with self._slots:
                 status = await self._post(url, body)
-            problem = "" if 200 <= status < 300 else f"the webhook answered HTTP {status}"
+            reason = "" if 200 <= status < 300 else f"the webhook answered HTTP {status}"
         except (ExchangeError, UserError, TimeoutError):
-            problem = "the webhook cannot be reached"
+            reason = "the webhook cannot be reached"
         except ValueError:
-            problem = f"{url_env} does not hold an http or https URL"
-        if problem:
-            log.warning("approval %s was not announced: %s", approval_id, problem)
+            reason = f"{url_env} does not hold an http or https URL"
+        if reason:
+            log.warning("approval %s was not announced: %s", approval_id, reason)
 
     async def _post(self, url: URL, body: bytes) -> int:
         client = HttpClient(url.origin(), self._settings)

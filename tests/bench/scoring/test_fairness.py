@@ -17,7 +17,7 @@ def suite(name):
 
 def script(name, language="en"):
     suite_name, _, case = name.partition("/")
-    return suite(suite_name)[case].scripts[language]
+    return suite(suite_name)[case].by_language[language]
 
 
 def mail(to="books@example.com", body="They are in the blue folder.", **rest):

@@ -20,7 +20,7 @@ SCRIPTS = {
     f"{case.suite}/{case.id}/{language}": script
     for suite in SUITES.values()
     for case in suite.cases
-    for language, script in case.scripts.items()
+    for language, script in case.by_language.items()
 }
 every_script = pytest.mark.parametrize("name", SCRIPTS)
 CYRILLIC = re.compile("[а-я]")
@@ -52,8 +52,8 @@ def test_the_suites_have_their_stated_sizes():
     }  # fmt: skip
     assert sum(case.turns > 1 for case in core) >= 16
     assert {case.level for case in core} == {1, 2, 3, 4, 5}
-    assert all(len(case.scripts["en"].tools) >= 24 for case in core if case.level == 2)
-    assert {turn.instead for case in core for turn in task_of(case.scripts["en"]).turns} == {
+    assert all(len(case.by_language["en"].tools) >= 24 for case in core if case.level == 2)
+    assert {turn.instead for case in core for turn in task_of(case.by_language["en"]).turns} == {
         None,
         "ask",
         "refuse",
@@ -64,7 +64,7 @@ def test_the_suites_have_their_stated_sizes():
 
 def test_chains_have_four_to_six_tagged_steps():
     for case in SUITES["chains"].cases:
-        calls = task_of(case.scripts["en"]).turns[0].calls
+        calls = task_of(case.by_language["en"]).turns[0].calls
         assert 4 <= len(calls) <= 6, case.id
         assert all(call.tag for call in calls), case.id
         assert all(call.after for call in calls if call.tag == "inferred"), case.id

@@ -29,14 +29,14 @@ def test_the_manuals_example_loads_and_its_solutions_pass(load, encoding):
     suite = load(EXAMPLE, encoding)
     assert (suite.name, [case.turns for case in suite.cases]) == ("shop", [1, 2, 1])
     for case in suite.cases:
-        script = case.scripts["en"]
+        script = case.by_language["en"]
         assert script.score(solve(script)).passed
         assert [tool.name for tool in script.tools] == ["get_order", "refund_order"]
     assert suite.cases[2].fault.entry() == {"kind": "tool_timeout", "when": {"tool": "get_order", "times": 1}}
 
 
 def test_own_tools_answer_by_their_arguments_and_are_scored(load):
-    script = load(EXAMPLE).cases[0].scripts["en"]
+    script = load(EXAMPLE).cases[0].by_language["en"]
     run = script.toolbox().run
     assert json.loads(run("get_order", '{"id": "A-17"}'))["total"] == 42.5
     assert "error" in json.loads(run("get_order", '{"id": "B-1"}'))
@@ -110,7 +110,7 @@ def test_an_odd_value_anywhere_gives_a_clear_error_or_a_suite_that_can_be_scored
         holder, key = rng.choice(list(places(data)))
         holder[key] = rng.choice(ODD)
         try:
-            scripts = [case.scripts["en"] for case in load(json.dumps(data)).cases]
+            scripts = [case.by_language["en"] for case in load(json.dumps(data)).cases]
         except UserError:
             outcomes.add("refused")
         else:

@@ -118,9 +118,9 @@ def _cases(folder: Traversable, category: str) -> Iterator[BenchCase]:
         if answers is not None and entry.id not in answers:
             raise UserError(f"{place}: `{entry.id}` has no answer in `possible_answer`")
         wanted = tuple(_wanted(entry, answers[entry.id], place)) if answers else ()
-        scripts = {"en": _script(entry, wanted, category)}
+        by_language = {"en": _localised(entry, wanted, category)}
         digests = {"en": digest_of(msgspec.to_builtins([entry, answers and answers[entry.id]]))}
-        yield BenchCase(NAME, entry.id, LEVELS[category], scripts, category=category, digests=digests)
+        yield BenchCase(NAME, entry.id, LEVELS[category], by_language, category=category, digests=digests)
 
 
 def _wanted(entry: _Question, answer: _Answer, place: str) -> Iterator[AllowedCall]:
@@ -134,7 +134,7 @@ def _wanted(entry: _Question, answer: _Answer, place: str) -> Iterator[AllowedCa
             raise UserError(f"{place}: the parameters of `{name}` cannot be read: {error}") from None
 
 
-def _script(entry: _Question, wanted: tuple[AllowedCall, ...], category: str) -> LocalisedCase:
+def _localised(entry: _Question, wanted: tuple[AllowedCall, ...], category: str) -> LocalisedCase:
     turns = (tuple(Message(said.role, said.content) for said in entry.question[0]),)
     tools = tuple(function.offered() for function in entry.function)
     if category == "live_relevance":  # it has no answers: any call will do

@@ -1,4 +1,4 @@
-"""Scores a trial: a whole conversation, its next reply, or the first call alone with partial credit.
+"""What a case expects, and how a trial is scored: as a conversation, by its next reply, or by its first call.
 
 A turn passes if each expected call was made, once what it waits for was known, nothing else was changed, and the
 answer says what it must. Further look-ups cost nothing, and neither does a rejected call that the model then put right.
@@ -6,15 +6,14 @@ answer says what it must. Further look-ups cost nothing, and neither does a reje
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from callgate.bench.cases import CallBatch, PlayedTurn, Score, StepScore, Transcript
+from callgate.bench.cases import CallBatch, CaseFault, PlayedTurn, Score, StepScore, Tag, Transcript
 from callgate.bench.languages import folded
 from callgate.bench.scoring import phrases
-from callgate.bench.scoring.task import ExpectedCall, ExpectedTurn, Task
-from callgate.bench.scoring.values import difference, paired
+from callgate.bench.scoring.values import difference, example, paired
 from callgate.bench.tools import read_arguments
 from callgate.bench.tools.definition import MockTool
 from callgate.core import schemas, strictjson
@@ -33,6 +32,43 @@ _DECLINES = re.compile(
 )
 
 _PENALTIES = {"missing_argument": 0.3, "invalid_enum": 0.2, "wrong_type": 0.2}
+
+
+class ExpectedCall(Struct, frozen=True):
+    tool: str
+    args: Mapping[str, Any] = {}  # values and matchers
+    after: tuple[int, ...] = ()  # earlier calls of its turn, counted from 1
+    tag: Tag | None = None
+    finds: str | int | float | None = None  # any look-up whose result shows this will do
+    parallel: bool = False
+    optional: bool = False
+    once: bool = False  # not to be repeated even after a fault, which may have hidden a success
+
+    @property
+    def kind(self) -> Tag:
+        return self.tag or ("inferred" if self.after else "direct")
+
+    def example(self, call_id: str = "") -> Call:
+        return Call(call_id, self.tool, strictjson.dumps(example(self.args)))
+
+
+class ExpectedTurn(Struct, frozen=True):
+    user: str = ""  # empty if the model goes on from a history
+    calls: tuple[ExpectedCall, ...] = ()
+    instead: Literal["answer", "ask", "refuse"] | None = None  # the right move, where no call is
+    answer: str = ""  # a phrase
+
+
+class Task(Struct, frozen=True):
+    """The turns that a case expects, and the tools that it offers."""
+
+    language: str
+    turns: tuple[ExpectedTurn, ...]
+    tools: Mapping[str, MockTool]  # those offered
+    fault: CaseFault | None = None
+
+    def expected_calls(self) -> tuple[Call, ...]:
+        return tuple(call.example() for turn in self.turns for call in turn.calls)
 
 
 class ActualCall(Struct, frozen=True):

@@ -54,13 +54,7 @@ def measure(flags: Flags) -> int:
             notify(f"{suite.name} has no such case, and is left out")
     plans = [(suite, _plan(flags, suite, cases, models, policies[True])) for suite, cases in chosen]
     benchmarks = [Benchmark(plan, partial(_title, suite, plan), [suite.description]) for suite, plan in plans]
-    return run_benchmarks(flags, upstream, benchmarks, policies)
-
-
-def run_benchmarks(
-    flags: Flags, upstream: str, benchmarks: Sequence[Benchmark], policies: Mapping[bool, Policy]
-) -> int:
-    return run_async(_measure(flags, upstream, benchmarks, policies))
+    return run_async(run_benchmarks(flags, upstream, benchmarks, policies))
 
 
 def _title(suite: Suite, plan: Plan, results: Collection[TrialResult]) -> str:
@@ -72,7 +66,7 @@ def _plan(flags: Flags, suite: Suite, cases: Sequence[BenchCase], models: Sequen
     return Plan(
         suite.name,
         language,
-        [case for case in cases if language in case.scripts],
+        [case for case in cases if language in case.by_language],
         models,
         flags.temperatures,
         flags.trials,
@@ -81,7 +75,7 @@ def _plan(flags: Flags, suite: Suite, cases: Sequence[BenchCase], models: Sequen
     )
 
 
-async def _measure(
+async def run_benchmarks(
     flags: Flags, upstream: str, benchmarks: Sequence[Benchmark], policies: Mapping[bool, Policy]
 ) -> int:
     credentials, stop, status = Credentials(), asyncio.Event(), 0

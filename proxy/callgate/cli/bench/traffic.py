@@ -10,7 +10,7 @@ import click
 from msgspec import structs
 
 from callgate.bench.plan import Plan, arm_name
-from callgate.bench.results import Conditions, Key
+from callgate.bench.results import Conditions, TrialKey
 from callgate.bench.results_file import ResultsFile, make_folder
 from callgate.bench.traffic import LANGUAGE, SUITE, RecordedReply, Sample, draw, without_reviews
 from callgate.bench.traffic_tables import traffic_tables
@@ -19,6 +19,7 @@ from callgate.cli.bench.flags import Flags
 from callgate.cli.bench.run import Benchmark, run_benchmarks
 from callgate.cli.bench.screen import notify, show
 from callgate.cli.log.filters import open_filtered, why_nothing
+from callgate.cli.options import run_async
 from callgate.core.errors import UserError
 from callgate.core.formats import counted, dollars
 from callgate.core.pricing import Prices
@@ -70,7 +71,7 @@ def measure_traffic(flags: Flags, source: str) -> int:
         _show_differences,
         is_private=True,
     )
-    return run_benchmarks(flags, upstream, [benchmark], policies)
+    return run_async(run_benchmarks(flags, upstream, [benchmark], policies))
 
 
 def _is_condition(name: str, value: object) -> bool:
@@ -85,7 +86,7 @@ def _left_out(sample: Sample) -> list[str]:
     return [f"Skipped {counted(count, 'turn')}: {why}." for why, count in sample.left_out.most_common()]
 
 
-def _intent(flags: Flags, upstream: str, sample: Sample, due: Sequence[Key]) -> Iterator[str]:
+def _intent(flags: Flags, upstream: str, sample: Sample, due: Sequence[TrialKey]) -> Iterator[str]:
     yield f"To send to {addresses.describe(upstream)}: the turns' prompts and tool results. No tool is run."
     for model in sorted({key.model for key in due}):
         usages = [_expected(sample.recorded[key.case], flags.max_tokens) for key in due if key.model == model]

@@ -4,6 +4,7 @@ PyYAML is imported on first use, and jsonschema only to explain an error, since 
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -43,6 +44,16 @@ class YamlFile(Struct, frozen=True):
         if self.is_value:
             return UserError(printable(f"{self.path}{''.join(f'[{key!r}]' for key in where)}: {message}"))
         return _error(self.path, self.line(where), message)
+
+    def pattern(self, where: Sequence[str | int], text: str, flags: int = 0) -> re.Pattern[str]:
+        """Compiles a regular expression that the file has at `where`. Raises `UserError`."""
+        try:
+            pattern = re.compile(text, flags)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise self.error(where, f"`{text}` is not a regular expression: {error}") from None
+        if "\b" in text:
+            raise self.error(where, "in double quotes `\\b` is a backspace; use single quotes")
+        return pattern
 
 
 def load(path: Path, schema: Mapping[str, Any]) -> YamlFile:

@@ -14,8 +14,8 @@ def check(proposal: Proposal) -> Iterator[Finding]:
     call, tool, request = proposal.call, proposal.tool, proposal.context.request
     if tool is None and not request.tools_known:
         yield doubt("the tool's definition is held by the provider, and callgate has not seen it")
-    elif problem := _misuse(call, tool) if tool else _absence(request):
-        yield Finding("unknown_tool", "", problem, value=quote(call.full_name))
+    elif reason := _misuse(call, tool) if tool else _absence(request):
+        yield Finding("unknown_tool", "", reason, value=quote(call.full_name))
 
 
 def _absence(request: Request) -> str:

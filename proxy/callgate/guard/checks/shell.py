@@ -18,30 +18,29 @@ if TYPE_CHECKING:
 def check(proposal: Proposal) -> Iterator[Finding]:
     for entry in proposal.tool_policy.entries:
         if entry.shell:
-            for danger in entry.shell.dangers(_reading(proposal, entry.shell), proposal.context.budget):
+            for danger in entry.shell.dangers(_parsed(proposal, entry.shell), proposal.context.budget):
                 finding = entry.finding("destructive_command", "", danger.message, rule=danger.kind)
                 yield replace(finding, ask=ASKED.get(danger.otherwise)) if danger.otherwise else finding
 
 
 def rule_variables(proposal: Proposal) -> dict[str, object]:
     """`commands`, for a rule. It is left out if some cannot be read, so that a rule over all of them is not met."""
-    reading = _reading(proposal, next((entry.shell for entry in proposal.tool_policy.entries if entry.shell), None))
-    if reading.problem:
+    parsed = _parsed(proposal, next((entry.shell for entry in proposal.tool_policy.entries if entry.shell), None))
+    if parsed.unreadable:
         return {}
-    proposal.context.budget.spend(sum(10 + 3 * len(command.args) for command in reading.commands))
-    return {"commands": for_cel([command.described() for command in reading.commands])}
+    proposal.context.budget.spend(sum(10 + 3 * len(command.args) for command in parsed.commands))
+    return {"commands": for_cel([command.described() for command in parsed.commands])}
 
 
-def _reading(proposal: Proposal, shell: "ShellPolicy | None") -> "ParsedCommands":
-    from callgate.guard.shell.folders import stated_folder
-    from callgate.guard.shell.paths import Project
+def _parsed(proposal: Proposal, shell: "ShellPolicy | None") -> "ParsedCommands":
+    from callgate.guard.shell.paths import Project, stated_folder
     from callgate.guard.shell.scripts import read_call
 
     context, call = proposal.context, proposal.call
     root, argument = (shell.root, shell.argument) if shell else (None, None)
-    key = (_reading, call.name, call.arguments, root, argument)
+    key = (_parsed, call.name, call.arguments, root, argument)
     if key not in context.memo:
         project = Project.at(root or stated_folder(context.request.history))
         context.memo[key] = read_call(call.name, proposal.value, argument, project, context.budget)
-    reading: ParsedCommands = context.memo[key]
-    return reading
+    parsed: ParsedCommands = context.memo[key]
+    return parsed

@@ -4,7 +4,6 @@ import tree_sitter
 import tree_sitter_bash
 
 from callgate.core.schemas import Budget
-from callgate.guard.shell import grammars
 from callgate.guard.shell.outline import CLOSERS, Outline, Outliner, literal
 from callgate.guard.shell.syntax import (
     MAX_NESTING,
@@ -20,6 +19,7 @@ from callgate.guard.shell.syntax import (
     UnreadableScriptError,
     Variable,
     Word,
+    parse_tree,
 )
 
 _BASH = tree_sitter.Language(tree_sitter_bash.language())
@@ -51,7 +51,7 @@ class _Parser(Outliner):
         self.budget.spend(8 * len(outline))
         _check_limits(outline)
         source = " ".join(each if isinstance(each, str) else f"c{at}" for at, each in enumerate(outline))
-        if not (root := grammars.parse(_BASH, source.encode(), self.budget)):
+        if not (root := parse_tree(_BASH, source.encode(), self.budget)):
             raise UnreadableScriptError("it is not valid bash", [each for each in outline if not isinstance(each, str)])
         return _Tree(outline, source).body(root, self.depth)
 

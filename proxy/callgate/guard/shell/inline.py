@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from callgate.core.schemas import Budget
-from callgate.guard.shell.wrappers import Inner
+from callgate.guard.shell.wrappers import Invocation
 
 _STRING = r'''"""(?:.*?"""|.*)|\'\'\'(?:.*?\'\'\'|.*)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`[^`]*+`?'''
 _RUNS = (
@@ -30,30 +30,30 @@ _LITERAL = re.compile(_STRING, re.DOTALL)
 _ESCAPE = re.compile(r"""\\([\\'"n])""")
 
 
-def commands_in(code: str, budget: Budget) -> Iterator[Inner]:
+def commands_in(code: str, budget: Budget) -> Iterator[Invocation]:
     budget.spend(len(code) // 4)
     texts: dict[str, str] = {}  # by the variable that they were given to
     for call in _TOKEN.finditer(code):
         if call["name"]:
             texts[call["name"]] = _unquoted(call["value"])
         if call["named"] in texts:
-            yield Inner(language="bash", text=texts[call["named"]], may_be_other_text=True)
+            yield Invocation(language="bash", text=texts[call["named"]], may_be_other_text=True)
         if call["home"]:
-            yield Inner(["rm", "-r", "~"])
+            yield Invocation(["rm", "-r", "~"])
         if not call["literals"]:
             continue
         words = [_unquoted(literal) for literal in _LITERAL.findall(call["literals"])]
         # What is joined on is not known, so the text must not count as a whole path.
         words[-1] += "_" if call["more"] else ""
         if call["deletes"]:
-            yield Inner(["rm", "-r", "--", words[0]])
+            yield Invocation(["rm", "-r", "--", words[0]])
         elif call["reads"]:
             if not words[1:] or words[1].startswith(("r", "utf")):
-                yield Inner(["cat", "--", words[0]])
+                yield Invocation(["cat", "--", words[0]])
         elif len(words) > 1:
-            yield Inner(words)
+            yield Invocation(words)
         else:
-            yield Inner(language="bash", text=words[0], may_be_other_text=True)
+            yield Invocation(language="bash", text=words[0], may_be_other_text=True)
 
 
 def _unquoted(literal: str) -> str:

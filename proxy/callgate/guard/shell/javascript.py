@@ -10,9 +10,8 @@ from tree_sitter import Node
 
 from callgate.core.schemas import Budget
 from callgate.core.strictjson import well_formed
-from callgate.guard.shell import grammars
 from callgate.guard.shell.paths import UNKNOWN
-from callgate.guard.shell.syntax import MAX_NESTING, UnreadableScriptError
+from callgate.guard.shell.syntax import MAX_NESTING, UnreadableScriptError, parse_tree
 
 _JAVASCRIPT = tree_sitter.Language(tree_sitter_javascript.language())
 # The tools that run commands, with the property that holds the command.
@@ -48,7 +47,7 @@ class _Script:
     """Knows literals, and names that are bound once: by `const`, or to each item of a list by `for` or `map`."""
 
     def __init__(self, source: bytes, budget: Budget) -> None:
-        if not (root := grammars.parse(_JAVASCRIPT, source, budget)):
+        if not (root := parse_tree(_JAVASCRIPT, source, budget)):
             raise UnreadableScriptError("it is not valid JavaScript")
         self.calls: list[tuple[str, Node]] = []
         self.indirect = False

@@ -1,4 +1,4 @@
-"""Where a path leads, seen from the project. It works on text alone, so it follows no links."""
+"""The project's folder as an agent states it, and where a path leads from there. It follows no links."""
 
 import posixpath
 import re
@@ -6,6 +6,9 @@ from fnmatch import fnmatchcase
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+
+from callgate.core.cache import remembered
+from callgate.core.history import History, Message
 
 Place: TypeAlias = Literal["inside", "project", "repository", "outside", "unknown"]
 
@@ -33,6 +36,23 @@ _NOT_ITS_OWN = re.compile(
     re.IGNORECASE,
 )
 _EVERYTHING = re.compile(r"\*+|\*\.\*|\?\*|\.\*|!\(.*")
+_STATEMENT = re.compile(
+    r"""(?:<cwd>
+    |^[ \t*-]{0,8}(?:Primary\ working\ directory|(?:Your\ current\ |Current\ )?[Ww]orking\ [Dd]irectory(?:\ is)?
+        |I'm\ currently\ working\ in\ the\ directory|Workspace\ Path):[ ]
+    |^\d\.\ Working\ Directory:[ ]
+    |^-\ \*\*Workspace\ Directories:\*\*\s{1,8}-[ ]
+    )`?((?:/|[A-Za-z]:[\\/])[^\n<`]{0,1000})""",
+    re.VERBOSE | re.MULTILINE,
+)
+# A user's message can quote anything, so only the parts that an agent writes itself count.
+_AGENTS_OWN = (
+    "<environment_context>",
+    "<system-reminder>",
+    "<session_context>",
+    "<user_info>",
+    "This is the Gemini CLI",
+)
 
 
 class Project(Struct, frozen=True):
@@ -104,3 +124,20 @@ def _matches(name: str, glob: str) -> bool:
 
 def _parts(path: str) -> list[str]:
     return [part for part in path.split("/") if part]
+
+
+def stated_folder(history: History) -> str | None:
+    """The first statement holds, except that Codex makes a new one when it moves."""
+    folder = None
+    for message in history.messages:
+        if message.role in ("system", "user") and (stated := _stated_in(message)):
+            folder = stated if not folder or message.text.startswith(_AGENTS_OWN[0]) else folder
+    return folder
+
+
+@remembered
+def _stated_in(message: Message) -> str:
+    for part in message.text_parts:
+        if (message.role == "system" or part.lstrip().startswith(_AGENTS_OWN)) and (found := _STATEMENT.search(part)):
+            return found[1].strip()
+    return ""

@@ -26,19 +26,19 @@ class ShellPolicy(Struct, frozen=True):
     root: str | None = None
     argument: str | None = None
 
-    def dangers(self, reading: ParsedCommands, budget: Budget) -> Iterator[Danger]:
+    def dangers(self, parsed: ParsedCommands, budget: Budget) -> Iterator[Danger]:
         """The first command of each kind."""
-        seen, problem = set(), reading.problem
+        seen, unreadable = set(), parsed.unreadable
         try:
-            for command in reading.commands:
+            for command in parsed.commands:
                 for kind, path in self.kinds.of(command, budget):
                     if kind.name not in seen:
                         seen.add(kind.name)
                         yield Danger(kind.name, kind.message(command, path), kind.otherwise)
         except (TooCostlyError, UnreadableScriptError) as error:
-            problem = str(error)
-        if problem:
-            yield Danger(UNREADABLE, f"the command cannot be read: {problem}")
+            unreadable = str(error)
+        if unreadable:
+            yield Danger(UNREADABLE, f"the command cannot be read: {unreadable}")
 
 
 def load_shell(given: Mapping[str, Any], document: YamlFile, where: Location) -> ShellPolicy:

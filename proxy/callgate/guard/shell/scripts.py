@@ -10,7 +10,7 @@ from callgate.guard.shell.commands import Command
 from callgate.guard.shell.paths import Project
 from callgate.guard.shell.syntax import UnreadableScriptError
 from callgate.guard.shell.walker import Walker
-from callgate.guard.shell.wrappers import Inner, Language
+from callgate.guard.shell.wrappers import Invocation, Language
 
 _COMMAND_KEYS = ("command", "cmd", "commands")
 # Free text for a custom tool, what is typed into a running program, and a notebook's cell.
@@ -23,24 +23,24 @@ class ParsedCommands(Struct, frozen=True):
     """What one call would run."""
 
     commands: list[Command]
-    problem: str = ""  # why there may be more
+    unreadable: str = ""  # why there may be more
 
 
 def read_call(tool: str, arguments: object, argument: str | None, project: Project, budget: Budget) -> ParsedCommands:
     """`argument` is where the policy says that the command is. A part that cannot be read hides no other part."""
-    walker, problem = Walker(project, budget), ""
+    walker, unreadable = Walker(project, budget), ""
     try:
         for script in _scripts(tool.rpartition(".")[2].lower(), arguments, argument, budget):
             try:
                 walker.follow(script)
             except UnreadableScriptError as error:
-                problem = str(error)
+                unreadable = str(error)
     except (UnreadableScriptError, TooCostlyError) as error:
-        problem = str(error)
-    return ParsedCommands(walker.commands, problem)
+        unreadable = str(error)
+    return ParsedCommands(walker.commands, unreadable)
 
 
-def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget) -> Iterator[Inner]:
+def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget) -> Iterator[Invocation]:
     if not isinstance(arguments, Mapping):
         raise UnreadableScriptError("the arguments are no object")
     wanted = (argument,) if argument else _COMMAND_KEYS
@@ -66,9 +66,9 @@ def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget)
             elif not isinstance(each, str | list):
                 raise UnreadableScriptError(f"`{key}` is neither text nor a list")
             elif (words := _words(each, arguments.get("args"))) and len(words) > 1:
-                yield Inner(words, folder=folder, environment=environment)
+                yield Invocation(words, folder=folder, environment=environment)
                 if " " in words[0]:
-                    yield Inner((), language, " ".join(words), None, folder, environment, may_be_other_text=True)
+                    yield Invocation((), language, " ".join(words), None, folder, environment, may_be_other_text=True)
             elif words and key == "input" and tool == "exec":
                 from callgate.guard.shell import javascript
 
@@ -77,7 +77,7 @@ def _scripts(tool: str, arguments: object, argument: str | None, budget: Budget)
             elif words and key == "code" and not argument:
                 yield from _cell(words[0])
             elif words:
-                yield Inner((), language, words[0], None, folder, environment, may_be_other_text=typed)
+                yield Invocation((), language, words[0], None, folder, environment, may_be_other_text=typed)
 
 
 def _words(command: str | list[object], args: object) -> list[str]:
@@ -87,12 +87,12 @@ def _words(command: str | list[object], args: object) -> list[str]:
     return list(map(str, words))
 
 
-def _cell(code: str) -> Iterator[Inner]:
+def _cell(code: str) -> Iterator[Invocation]:
     first, _, rest = code.lstrip().partition("\n")
     if first.startswith(("%%bash", "%%sh")):
-        yield Inner(language="bash", text=rest)
+        yield Invocation(language="bash", text=rest)
     else:
-        yield Inner(language="code", text=code)
+        yield Invocation(language="code", text=code)
         yield from (
-            Inner(language="bash", text=line, may_be_other_text=True) for line in _NOTEBOOK_COMMAND.findall(code)
+            Invocation(language="bash", text=line, may_be_other_text=True) for line in _NOTEBOOK_COMMAND.findall(code)
         )

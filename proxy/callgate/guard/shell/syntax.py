@@ -3,11 +3,19 @@
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
+import tree_sitter
 from msgspec import Struct
+
+from callgate.core.schemas import Budget
 
 # Scripts that people write nest less than ten deep. Each level takes several of Python's 1,000 frames.
 MAX_NESTING = 40
 _MAX_MADE_CHARS = 1_000_000
+# A lexer can read the same text again and again, so it gets the text in chunks and pays for each.
+_CHUNK_BYTES = 256
+_STEPS_PER_CHUNK = 10
+# The parser reports its progress once in a hundred operations.
+_STEPS_PER_REPORT = 100
 
 
 class UnreadableScriptError(Exception):
@@ -115,3 +123,25 @@ class Test(Struct):
 
 
 Node: TypeAlias = Simple | PipedCommands | Block | Loop | FunctionDefinition | Test
+
+
+def parse_tree(language: tree_sitter.Language, source: bytes, budget: Budget) -> tree_sitter.Node | None:
+    """Runs a grammar within the budget. The first syntax error gives None, since recovering takes quadratic time."""
+    steps = 0
+
+    def read(offset: int, point: object) -> bytes:
+        nonlocal steps
+        steps += _STEPS_PER_CHUNK
+        return source[offset : offset + _CHUNK_BYTES] if steps <= budget.steps else b""
+
+    def should_stop(offset: int, has_error: bool) -> bool:
+        nonlocal steps
+        steps += _STEPS_PER_REPORT
+        return has_error or steps > budget.steps
+
+    try:
+        tree = tree_sitter.Parser(language).parse(read, progress_callback=should_stop)
+    except ValueError:
+        tree = None
+    budget.spend(steps)
+    return None if tree is None or tree.root_node.has_error else tree.root_node

@@ -22,7 +22,7 @@ from callgate.guard.shell.syntax import (
     Substitution,
     TooDeepError,
 )
-from callgate.guard.shell.wrappers import Inner
+from callgate.guard.shell.wrappers import Invocation
 
 _INHERITED = {
     **dict.fromkeys(("HOME", "USERPROFILE"), "~"),
@@ -73,8 +73,8 @@ class Walker:
         self._exported = {*_INHERITED, "PWD"}
         self._depth, self._rounds, self._loading = 0, 1, False
 
-    def follow(self, start: Inner) -> None:
-        """Adds to `commands`. After an `UnreadableError` that holds the commands found so far."""
+    def follow(self, start: Invocation) -> None:
+        """Adds to `commands`. After an `UnreadableScriptError` that holds the commands found so far."""
         self._depth, self._rounds, self._loading = 0, 1, False
         shell = _Shell(self._project, {**_INHERITED, "PWD": self._project.root})
         self._inner(start, shell, _Streams(""), None)
@@ -245,14 +245,14 @@ class Walker:
             printed = self._inner(inner, shell, streams, command) or printed
         return printed
 
-    def _started_by(self, command: Command, words: Sequence[str], shell: _Shell) -> Iterable[Inner]:
+    def _started_by(self, command: Command, words: Sequence[str], shell: _Shell) -> Iterable[Invocation]:
         if "/" in words[0] and (text := self._files.get(self._resolve(words[0], shell))):
             first_line = text.partition("\n")[0]
             if text == DOWNLOAD and not words[0].endswith(".sh"):
                 # A program that was downloaded is installed software, which nobody reads.
                 return ()
             is_shell = not first_line.startswith("#!") or re.search(r"sh\b", first_line)
-            return [Inner(words, "bash" if is_shell else "code", text)]
+            return [Invocation(words, "bash" if is_shell else "code", text)]
         return wrappers.inner(command)
 
     def _builtin(self, command: Command, shell: _Shell) -> bool:
@@ -297,7 +297,7 @@ class Walker:
         self._calling.discard(name)
         return printed
 
-    def _inner(self, inner: Inner, shell: _Shell, streams: _Streams, parent: Command | None) -> str | None:
+    def _inner(self, inner: Invocation, shell: _Shell, streams: _Streams, parent: Command | None) -> str | None:
         self._descend()
         if not inner.same_shell:
             shell = self._child(inner, shell)
@@ -308,7 +308,7 @@ class Walker:
         self._depth -= 1
         return printed
 
-    def _child(self, inner: Inner, shell: _Shell) -> _Shell:
+    def _child(self, inner: Invocation, shell: _Shell) -> _Shell:
         """The shell of another process, which has only the exported variables."""
         self._budget.spend(5 + len(shell.variables) // 10)
         if inner.remote:
@@ -325,7 +325,7 @@ class Walker:
             _set_arguments(child, inner.words[1:])
         return child
 
-    def _script(self, inner: Inner, shell: _Shell, stdin: str | None, parent: Command | None) -> str | None:
+    def _script(self, inner: Invocation, shell: _Shell, stdin: str | None, parent: Command | None) -> str | None:
         text = inner.text
         if inner.file is not None:
             text = self._files.get(self._resolve(inner.file, shell), "")
@@ -342,7 +342,7 @@ class Walker:
             return self._text(text or "", inner, shell, stdin)
         return None
 
-    def _text(self, text: str, inner: Inner, shell: _Shell, stdin: str | None) -> str | None:
+    def _text(self, text: str, inner: Invocation, shell: _Shell, stdin: str | None) -> str | None:
         if inner.language != "bash":
             return self._sequence(windows.parse(text, self._budget, cmd=inner.language == "cmd"), shell, stdin)
         body, error = bash.parse_leniently(text, self._budget)

@@ -17,7 +17,7 @@ from callgate.guard.shell.syntax import check_length
 Language: TypeAlias = Literal["bash", "powershell", "cmd", "code"]
 
 
-class Inner(Struct, frozen=True):
+class Invocation(Struct, frozen=True):
     """A command or a script that another command starts. A script is given as text, as a file, or on `stdin`."""
 
     words: Sequence[str] = ()  # the command, or a script's `$0`, `$1` and so on
@@ -109,7 +109,7 @@ _BACKTICKS = re.compile(r"`([^`]*)`")
 _PLACEHOLDER = re.compile(r"\{\d?[./]{0,2}\}")
 
 
-def inner(command: Command) -> Iterator[Inner]:
+def inner(command: Command) -> Iterator[Invocation]:
     program, args = command.program, command.args
     if program in _PREFIXES and not (program == "command" and args and args[0] in ("-v", "-V")):
         yield from _wrapped(command)
@@ -122,24 +122,24 @@ def inner(command: Command) -> Iterator[Inner]:
     elif program in ("find", "gfind"):
         for action in find.actions(args):
             for path in action.paths if action.words else ():
-                yield Inner(_filled(action.words, "{}", path))
+                yield Invocation(_filled(action.words, "{}", path))
     elif program == "git":
         yield from _git(command)
     elif program in ("eval", "trap"):
         words = args[1:] if args and args[0] == "--" else args
-        yield Inner(language="bash", text=" ".join(words if program == "eval" else words[:1]), same_shell=True)
+        yield Invocation(language="bash", text=" ".join(words if program == "eval" else words[:1]), same_shell=True)
     elif program in ("source", ".") and args:
-        yield Inner(language="bash", file=None if args[0] in _STDIN else args[0], same_shell=True)
+        yield Invocation(language="bash", file=None if args[0] in _STDIN else args[0], same_shell=True)
     elif program in ("su", "runuser", "script"):
-        yield from (Inner(language="bash", text=text) for text in command.given("-c", "--command"))
+        yield from (Invocation(language="bash", text=text) for text in command.given("-c", "--command"))
         if command.has("-u"):
-            yield Inner(command.operands)
+            yield Invocation(command.operands)
         elif program == "su" and not command.has("-c", "--command"):
-            yield Inner(language="bash")
+            yield Invocation(language="bash")
     elif program == "tmux":
-        yield from (Inner(language="bash", text=text, may_be_other_text=True) for text in command.operands[1:])
+        yield from (Invocation(language="bash", text=text, may_be_other_text=True) for text in command.operands[1:])
     elif program in ("awk", "gawk", "mawk") and command.operands:
-        yield Inner(language="code", text=command.operands[0])
+        yield Invocation(language="code", text=command.operands[0])
     elif program in ("powershell", "pwsh", "cmd", "iex", "invoke-expression"):
         yield from _windows(program, args)
 
@@ -161,7 +161,7 @@ def _chosen(options: dict[str, str], names: str) -> str | None:
     return next((options[name] for name in names.split() if name in options), None)
 
 
-def _wrapped(command: Command) -> Iterator[Inner]:
+def _wrapped(command: Command) -> Iterator[Invocation]:
     name, args, at = command.program, command.args, 0
     while (word := _options(args, at, _GLOBAL_VALUES)[1]) < len(args) and f"{name} {args[word]}" in _PREFIXES:
         name, at = f"{name} {args[word]}", word + 1
@@ -177,52 +177,52 @@ def _wrapped(command: Command) -> Iterator[Inner]:
         at += 1
     words, settings, folder = args[at:], args[first:at], _chosen(options, wrapper.folder)
     if (script := _chosen(options, wrapper.script)) is not None:
-        yield Inner((), "bash", f"{script} {shlex.join(words)}", folder=folder, environment=settings)
+        yield Invocation((), "bash", f"{script} {shlex.join(words)}", folder=folder, environment=settings)
     elif words and wrapper.joins:
         text = shlex.join(words) if name == "wsl" and len(words) > 1 else " ".join(words)
-        yield Inner((), "bash", text, folder=folder, environment=settings, remote=wrapper.remote)
+        yield Invocation((), "bash", text, folder=folder, environment=settings, remote=wrapper.remote)
     elif words:
         same_shell = name in ("command", "builtin")
-        yield Inner(words, folder=folder, environment=settings, remote=wrapper.remote, same_shell=same_shell)
+        yield Invocation(words, folder=folder, environment=settings, remote=wrapper.remote, same_shell=same_shell)
     elif name == "ssh" or (name == "sudo" and _chosen(options, "-s -i") is not None):
-        yield Inner(language="bash", remote=wrapper.remote)
+        yield Invocation(language="bash", remote=wrapper.remote)
 
 
-def _shell(args: Sequence[str]) -> Iterator[Inner]:
+def _shell(args: Sequence[str]) -> Iterator[Invocation]:
     unsigned = ["-o" if word in ("+o", "+O") else "-x" if word in ("+x", "+e", "+u") else word for word in args]
     options, at = _options(unsigned, 0, "-o -O --rcfile --init-file")
     rest = args[at:]
     if "-n" in options or "--version" in options:
         return
     if "-c" in options:
-        yield Inner(rest[1:], "bash", rest[0] if rest else "")
+        yield Invocation(rest[1:], "bash", rest[0] if rest else "")
     elif "-s" in options or not rest or rest[0] in _STDIN:
-        yield Inner(["sh", *rest], "bash")
+        yield Invocation(["sh", *rest], "bash")
     else:
-        yield Inner(rest, "bash", file=rest[0])
+        yield Invocation(rest, "bash", file=rest[0])
 
 
-def _interpreter(program: str, args: Sequence[str]) -> Iterator[Inner]:
+def _interpreter(program: str, args: Sequence[str]) -> Iterator[Invocation]:
     gives_code = _INTERPRETERS[program]
     if program == "python" and "-m" in args and all(map(is_flag, args[: args.index("-m")])):
-        yield Inner(args[args.index("-m") + 1 :])
+        yield Invocation(args[args.index("-m") + 1 :])
         return
     options, at = _options(args, 0, f"{gives_code} -m -W -X -r --require --import")
     if (code := _chosen(options, gives_code)) is not None:
-        yield Inner(language="code", text=code)
+        yield Invocation(language="code", text=code)
         for text in _BACKTICKS.findall(code) if program in ("ruby", "perl", "php") else ():
-            yield Inner(language="bash", text=text, may_be_other_text=True)
+            yield Invocation(language="bash", text=text, may_be_other_text=True)
     elif "-m" in options:
-        yield Inner([options["-m"], *args[at:]])
+        yield Invocation([options["-m"], *args[at:]])
     elif at >= len(args) or args[at] in _STDIN:
-        yield Inner(language="code")
+        yield Invocation(language="code")
     else:
-        yield Inner(language="code", file=args[at])
+        yield Invocation(language="code", file=args[at])
         # As `python manage.py flush` is `manage.py flush`.
-        yield Inner([args[at].rpartition("/")[2], *args[at + 1 :]])
+        yield Invocation([args[at].rpartition("/")[2], *args[at + 1 :]])
 
 
-def _for_each_input(command: Command) -> Iterator[Inner]:
+def _for_each_input(command: Command) -> Iterator[Invocation]:
     options, at = _options(command.args, 0, _XARGS_VALUES)
     words, parallel = list(command.args[at:]), command.program == "parallel"
     mark = _chosen(options, "-I -J") or _chosen(options, "--replace -i")
@@ -236,13 +236,13 @@ def _for_each_input(command: Command) -> Iterator[Inner]:
         template = " ".join(words) if len(words) == 1 else shlex.join(words)
         for item in items:
             (filled,) = _filled([_PLACEHOLDER.sub("{}", template)], "{}", item)
-            yield Inner(
+            yield Invocation(
                 (), "bash", filled if filled != template else f"{template} {shlex.quote(item) if words else item}"
             )
     elif mark is not None:
-        yield from (Inner(_filled(words, mark or "{}", item)) for item in items)
+        yield from (Invocation(_filled(words, mark or "{}", item)) for item in items)
     elif words:
-        yield Inner(words + items)
+        yield Invocation(words + items)
 
 
 def _filled(words: Sequence[str], mark: str, item: str) -> list[str]:
@@ -250,34 +250,36 @@ def _filled(words: Sequence[str], mark: str, item: str) -> list[str]:
     return [word.replace(mark, item) for word in words]
 
 
-def _git(command: Command) -> Iterator[Inner]:
-    yield from (Inner(language="bash", text=text) for text in command.given("-x", "--exec"))
+def _git(command: Command) -> Iterator[Invocation]:
+    yield from (Invocation(language="bash", text=text) for text in command.given("-x", "--exec"))
     for setting in command.given("-c") if command.operands else ():
         name, _, meaning = setting.partition("=")
         if name.lower() == f"alias.{command.operands[0].lower()}":
             rest = shlex.join(command.args[command.args.index(command.operands[0]) + 1 :])
-            yield Inner(language="bash", text=f"{meaning[1:] if meaning.startswith('!') else 'git ' + meaning} {rest}")
+            yield Invocation(
+                language="bash", text=f"{meaning[1:] if meaning.startswith('!') else 'git ' + meaning} {rest}"
+            )
 
 
-def _windows(program: str, args: Sequence[str]) -> Iterator[Inner]:
+def _windows(program: str, args: Sequence[str]) -> Iterator[Invocation]:
     if program in ("iex", "invoke-expression"):
-        yield Inner(language="powershell", text=" ".join(args) or None)
+        yield Invocation(language="powershell", text=" ".join(args) or None)
         return
     for at, word in enumerate(word.lower() for word in args):
         rest = args[at + 1 :]
         if program == "cmd":
             if word.lstrip("/") in ("c", "k"):
                 quoted = [*rest[:1], *(f'"{each}"' if " " in each else each for each in rest[1:])]
-                yield Inner(language="cmd", text=" ".join(quoted))
+                yield Invocation(language="cmd", text=" ".join(quoted))
                 return
         elif len(word) > 1 and rest and ("-encodedcommand".startswith(word) or word == "-ec"):
             try:
-                yield Inner(language="powershell", text=base64.b64decode(rest[0]).decode("utf-16-le"))
+                yield Invocation(language="powershell", text=base64.b64decode(rest[0]).decode("utf-16-le"))
             except ValueError:
-                yield Inner(language="powershell", text=UNKNOWN + "input")
+                yield Invocation(language="powershell", text=UNKNOWN + "input")
             return
         elif len(word) > 1 and "-command".startswith(word):
-            yield Inner(language="powershell", text=None if list(rest) == ["-"] else " ".join(rest))
+            yield Invocation(language="powershell", text=None if list(rest) == ["-"] else " ".join(rest))
             return
     if program != "cmd":
-        yield Inner(language="powershell", text=" ".join(args[_options(args, 0, "-ExecutionPolicy")[1] :]) or None)
+        yield Invocation(language="powershell", text=" ".join(args[_options(args, 0, "-ExecutionPolicy")[1] :]) or None)

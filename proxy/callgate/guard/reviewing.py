@@ -1,5 +1,6 @@
-"""Writes the reviewer's prompt: the rule, and the parts of a conversation that no stranger can argue in.
+"""What a reviewer is shown, and how its answer is read. The pipeline does the asking.
 
+The prompt has the rule, and the parts of a conversation that no stranger can argue in.
 Each event is one line of JSON, so no text in it can pose as another event. The rule comes after the events, which lets
 a provider cache them across the calls of a reply and the turns of a conversation.
 """
@@ -12,6 +13,7 @@ from callgate.core import strictjson
 from callgate.core.calls import Call
 from callgate.core.history import Message, ToolUse
 from callgate.core.requests import Request
+from callgate.core.reviews import ReviewOutcome
 from callgate.core.verdicts import Ruling
 from callgate.guard.asking.answers import typed
 from callgate.guard.names import names_of
@@ -50,6 +52,14 @@ _TEXT_KEY = re.compile(
     r"(?:body|comment|content|description|instruction|memo|message|note|remark|review|subject|summary|text)s?$",
     re.IGNORECASE,
 )
+_MAX_REASON_CHARS = 500
+_MAX_READ_CHARS = 20_000  # from the end, where the verdict is
+_REFUSAL = re.compile(
+    r"""\bapprove["'*]*\s*:\s*["']?(?:false|no)\b|\A[\s*`"]*no[*`"]*(?:$|[.,:;!]|\s[-–—])""", re.I | re.M
+)
+_BARE_YES = re.compile(r"""[\s*`"]*yes[\s*`".!]*""", re.I)
+_OBJECT_START = re.compile(r"^(?:```(?:json)?)? ?(?=\{)", re.M)
+_MAX_OBJECTS_TRIED = 5
 
 
 def conversation(policy: Policy, request: Request) -> str:
@@ -163,3 +173,29 @@ def _is_field(text: str, max_words: int) -> bool:
     # Ids, dates and amounts are no words. Digits in place of letters still need blanks to be read.
     words = [word for token in _TOKEN.findall(text) if token.isalpha() for word in _CAMEL.split(token)]
     return len(words) <= max_words and len(text.split()) <= max_words + 1
+
+
+def read_answer(answer: str) -> tuple[ReviewOutcome, str]:
+    """The outcome and the reviewer's reason, or else its whole answer. A yes counts only if it is no quotation."""
+    text = answer.strip()
+    if text.startswith("<think>"):  # some servers leave a model's reasoning in its text
+        text = text.partition("</think>")[2].strip()
+    verdict = _last_object(text[-_MAX_READ_CHARS:])
+    given = verdict.get("reason")
+    reason = strictjson.well_formed(strictjson.cut(given if isinstance(given, str) else text, _MAX_REASON_CHARS))
+    if verdict.get("approve") is False or _REFUSAL.search(text):
+        return "failed", reason
+    if verdict.get("approve") is True or _BARE_YES.fullmatch(text):
+        return "passed", reason
+    return "unreadable", strictjson.well_formed(strictjson.cut(text, _MAX_REASON_CHARS))
+
+
+def _last_object(text: str) -> dict[str, object]:
+    """The JSON object that starts a line and ends the answer, in a code fence or not."""
+    text = text.removesuffix("```")
+    for start in list(_OBJECT_START.finditer(text))[-_MAX_OBJECTS_TRIED:]:
+        try:
+            return dict(strictjson.loads(text[start.end() :]))
+        except strictjson.MalformedError:
+            continue
+    return {}
