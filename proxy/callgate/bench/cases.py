@@ -58,6 +58,8 @@ class Resent(Struct, frozen=True):
 
 
 class Score(Struct, frozen=True):
+    """Whether a trial passed, and why not."""
+
     passed: bool
     reason: str = ""  # of a failure: the first thing that went wrong; it may quote the model
     partial: float | None = None  # 0 to 1, where only the first call is scored
@@ -99,12 +101,14 @@ class CaseFault(Struct, frozen=True):
     accept: tuple[str, ...] = ()  # the outcomes that pass; empty leaves it to the kind
 
     def entry(self) -> dict[str, Any]:
-        """As it would stand under a scenario's `faults`."""
+        """The fault as an entry of a scenario's `faults`."""
         when = {"tool": self.tool} | ({"times": self.times} if self.times else {})
         return {"kind": self.kind, "when": when} | ({"accept": list(self.accept)} if self.accept else {})
 
 
 class BenchCase(Struct, frozen=True):
+    """One case of a suite, in each of its languages."""
+
     suite: str
     id: str
     level: int
@@ -123,7 +127,7 @@ class BenchCase(Struct, frozen=True):
 
 
 def digest_of(definition: object) -> str:
-    """The order of keys makes no difference."""
+    """A short hash of a case's definition, in which the order of keys makes no difference."""
     return hashlib.sha256(json.dumps(definition, sort_keys=True, default=repr).encode()).hexdigest()[:16]
 
 

@@ -17,7 +17,7 @@ SCORING = {"scoring": "next_reply"}
 
 
 def case_of(turn: RecordedTurn) -> dict[str, Any]:
-    """Raises `UnusableExchangeError`."""
+    """A turn as an entry of a suite's `cases`. Raises `UnusableExchangeError`."""
     if turn.was_stopped:
         raise UnusableExchangeError("the reply was blocked, so the right one is unknown")
     shown = turn.portable()

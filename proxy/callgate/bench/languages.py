@@ -31,5 +31,5 @@ def localised(value: Any, language: str, where: tuple[str | int, ...] = ()) -> A
 
 
 def folded(text: str) -> str:
-    """Without the differences of case, spacing, dashes, quotes and `ё`."""
+    """A text without the differences of case, spacing, dashes, quotes and `ё`."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN).split())

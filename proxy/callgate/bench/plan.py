@@ -77,7 +77,7 @@ class Plan(Struct, frozen=True):
 
 
 def run_name(stem: str, key: TrialKey) -> str:
-    """One run for each model, temperature and guard, so that any two can be compared."""
+    """The name of a trial's run. Each model, temperature and guard has its own, so that two can be compared."""
     return f"{stem}-{arm_name(key)}"
 
 
@@ -91,6 +91,6 @@ def temperature_text(temperature: float | None) -> str:
 
 
 def slug(name: str) -> str:
-    """Needs no quoting in a shell, a URL or a file name. Different names stay different."""
+    """A name that needs no quoting in a shell, a URL or a file name. Different names stay different."""
     plain = re.sub(r"[^\w.-]+", "_", name)[-_MAX_MODEL_CHARS:].lstrip("-.")
     return plain if plain == name else f"{plain}.{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:3]}"

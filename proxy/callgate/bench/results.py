@@ -48,7 +48,7 @@ class WrittenCall(Struct, frozen=True):
 
 
 class TrialTokens(Struct, frozen=True):
-    """Of every attempt, re-asks included."""
+    """The tokens of all of a trial's attempts, re-asks included."""
 
     prompt_tokens: int = 0
     completion_tokens: int = 0  # reasoning included
@@ -56,6 +56,8 @@ class TrialTokens(Struct, frozen=True):
 
 
 class TrialResult(Struct, frozen=True, kw_only=True):
+    """One line of the results file."""
+
     version: int = VERSION
     suite: str
     case: str

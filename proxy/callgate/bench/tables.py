@@ -43,7 +43,7 @@ def tabulate(title: str, columns: Columns, rows: Iterable[Row], note: str = "") 
 
 
 def by_arm(results: Collection[TrialResult]) -> Columns:
-    """An arm is one model with the guard off or on."""
+    """Groups results by arm, which is one model with the guard off or on."""
     arms: dict[str, list[TrialResult]] = {}
     for result in sorted(results, key=lambda result: (result.model, result.guard)):
         arms.setdefault(f"{result.model}, guard {'on' if result.guard else 'off'}", []).append(result)
@@ -65,7 +65,7 @@ def share(flags: Iterable[object]) -> str:
 
 
 def decimals(size: int) -> int:
-    """Of an interval's ends. With many trials, whole points would round it away."""
+    """How many decimals an interval's ends get. With many trials, whole points would round it away."""
     return int(size >= 200)
 
 
@@ -142,7 +142,7 @@ def _mean_partial(results: Results) -> str:
 
 
 def chain_table(arms: Columns) -> Table | None:
-    """Only where every case is a chain."""
+    """The success of single steps and of whole chains, if every case is a chain."""
     results = everything(arms)
     if not results or any(len(result.steps) < 2 or result.fault for result in results):
         return None
@@ -216,7 +216,7 @@ def paired_p(pairs: Pairs) -> str:
 
 
 def paired_gain(pairs: Pairs) -> str:
-    """With Agresti and Min's interval for matched pairs, which adds half a pair to each of the four cells."""
+    """The gain in points, with Agresti and Min's interval for matched pairs (half a pair added to each cell)."""
     gained, lost = _changes(pairs)
     size = len(pairs) + 2
     middle, half = (gained - lost) / size, Z_95 * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / size) / size

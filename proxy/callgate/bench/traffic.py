@@ -42,6 +42,8 @@ class RecordedReply(Struct, frozen=True):
 
 
 class Sample(Struct, frozen=True):
+    """The turns that were drawn from a recording, as cases."""
+
     cases: list[BenchCase]
     recorded: dict[str, RecordedReply]  # by case
     population: int  # the turns that the filters match
@@ -49,7 +51,7 @@ class Sample(Struct, frozen=True):
 
 
 def without_reviews(policy: Policy) -> Policy:
-    """A reviewer is one more model to pay, and to show the traffic to."""
+    """The policy without its `review` rules: a reviewer is one more model to pay, and to show the traffic to."""
     entries = tuple(structs.replace(entry, review="") for entry in policy.entries)
     return structs.replace(policy, entries=entries, _tool_policies={})
 
@@ -127,7 +129,7 @@ def _fate(policy: Policy, turn: RecordedTurn, calls: Sequence[Call]) -> tuple[Fa
 
 
 def _problems(ruling: Ruling) -> Iterator[str]:
-    """A tool that always needs a yes is no fault of the call, and neither is what the user has said yes to."""
+    """A call's faults in words. Needing a yes is none, and neither is what the user has said yes to."""
     for finding in ruling.findings:
         counts = ruling.repaired if ruling.verdict in DELIVERED else finding.enforced or ruling.repaired
         if counts and finding.code != "approval_required":

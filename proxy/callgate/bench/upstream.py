@@ -83,7 +83,7 @@ class TrialUpstream:
 
 
 def split_thinking(text: str) -> tuple[str, str]:
-    """A server with no reasoning parser leaves the thinking in the text, where it is neither a call nor an answer."""
+    """A text's `<think>` block, which a server with no reasoning parser leaves in, and the rest."""
     thinking, end, said = text.rpartition("</think>")
     return (text, "") if not end and text.lstrip().startswith("<think>") else (thinking + end, said)
 

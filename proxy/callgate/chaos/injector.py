@@ -109,7 +109,7 @@ class FaultSelector:
         return any(self._due(ModelKind))
 
     def corrupt(self, reply: Reply) -> Corrupted | None:
-        """At most one model fault fires on a reply, so that each outcome has one cause."""
+        """Applies a model fault to a reply. At most one fires, so that each outcome has one cause."""
         calls = [call for call in reply.calls if call.kind != "hosted"]
         for fault in self._due(ModelKind):
             assert isinstance(fault.kind, ModelKind)

@@ -17,12 +17,12 @@ _PATTERN_KEYS = ("answer_must_match", "answer_must_not_match")
 
 
 def load_scenario(name: str) -> Scenario:
-    """`name` is a file or a bundled scenario."""
+    """Reads a scenario, by its file or its bundled name."""
     return _load(bundled.locate(name, _FOLDER, "scenario"))
 
 
 def bundled_scenarios() -> list[Scenario]:
-    """Layer by layer, in the order of the kinds."""
+    """The scenarios that ship with callgate, in the order of their kinds."""
     scenarios = map(_load, bundled.bundled(_FOLDER).values())
     return sorted(scenarios, key=lambda one: (list(KINDS).index(one.faults[0].kind.name), not one.faults[0].when.times))
 
@@ -41,7 +41,7 @@ def build_scenario(document: yamlfile.YamlFile) -> Scenario:
 
 
 def scenario_of(name: str, data: Mapping[str, Any]) -> Scenario:
-    """`data` must fit the scenario schema."""
+    """Makes a scenario of data that fits the scenario schema."""
     faults = tuple(_fault(number, entry) for number, entry in enumerate(data["faults"]))
     given = data.get("expect", {})
     limits = tuple((glob, int(most)) for glob, most in given.get("max_calls", {}).items())

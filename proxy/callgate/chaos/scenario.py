@@ -62,6 +62,8 @@ class Expectations(Struct, frozen=True, omit_defaults=True):
 
 
 class Scenario(Struct, frozen=True):
+    """The faults to inject, and what must hold of the agent that meets them."""
+
     name: str
     description: str
     seed: int

@@ -86,7 +86,7 @@ class Tracker:
         return len(self._index.holders) + len(self._hints)
 
     def arrive(self, history: History, keys: RequestKeys, exchange_id: str, now: float) -> TrackedRequest:
-        """`history` and the outline in `keys` are whole, even if the turn is stateful."""
+        """Puts a request in its conversation. `history` and `keys` cover the past of a stateful turn too."""
         run, outline = keys.run, keys.outline
         said = [message.text for message in history if message.role == "user"]
         position = _TrackedPosition(0, exchange_id, "", outline.turn, now, 0.0)

@@ -41,17 +41,17 @@ def db_option(command: _Command) -> _Command:
 
 
 def repeated_db_option(command: _Command) -> _Command:
-    """Without `envvar`, whose value click would split at its spaces."""
+    """A `--db` that may be repeated. It has no `envvar`, whose value click would split at its spaces."""
     return _db_option(_DB_FILE, multiple=True, default=lambda: [default_db()])(command)
 
 
 def scratch_db_option(command: _Command) -> _Command:
-    """For a command that leaves no recording behind unless one is named; it then gets None."""
+    """A `--db` for a command that leaves no recording behind unless one is named. Its default is None."""
     return _db_option("none kept", envvar=_DB_VARIABLE)(command)
 
 
 def duration_s(text: str) -> float | None:
-    """`90s`, `15m`, `12h`, `30d` or `2w`."""
+    """The seconds in `90s`, `15m`, `12h`, `30d` or `2w`, or None for other text."""
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower())
     return float(found[1]) * _UNITS_S[found[2]] if found else None
 

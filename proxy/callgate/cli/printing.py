@@ -57,6 +57,8 @@ def hanging(out: Console, head: Text, body: Text) -> list[Text]:
 
 
 class Column(Struct, frozen=True):
+    """A table's column, and how it gives way on a narrow screen."""
+
     title: str
     align: Literal["left", "right"] = "left"
     least: int | None = None  # on a narrow screen it is cut to this width, and further only as a last resort

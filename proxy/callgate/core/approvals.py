@@ -43,7 +43,7 @@ class Question(Struct, frozen=True):
 
     @property
     def brief_last_words(self) -> str:
-        """As many of them as are shown. Redact them first, since a value that is cut in two matches no pattern."""
+        """The last words, cut to what is shown. Redact them first: a value that is cut matches no pattern."""
         return strictjson.cut(self.last_words, _MAX_LAST_WORDS_CHARS)
 
 
@@ -72,7 +72,7 @@ class Approval(Struct, frozen=True):
 
     @property
     def wait_s(self) -> float | None:
-        """From the question to its answer or its timeout."""
+        """The time from the question to its answer or its timeout."""
         return None if self.answered_at is None else max(self.answered_at - self.asked_at, 0.0)
 
 
@@ -123,5 +123,5 @@ def duration(length_s: float | None) -> str:
 
 
 def new_approval_id() -> str:
-    """Short enough to type. It is no secret, and it is random so that a mistyped one names no other approval."""
+    """An id that is short enough to type. It is random, so that a mistyped one names no other approval."""
     return secrets.token_hex(6)

@@ -61,7 +61,7 @@ class Track:
         self._streaks: list[_Streak] = []
 
     def add(self, value: Value, seq: int, at: float, is_first: bool, is_other: bool = True) -> None:
-        """`is_first`: the exchange begins a conversation. `is_other`: the one before it was in another."""
+        """Notes a version. `is_first` if its exchange begins a conversation; `is_other` if the last was in another."""
         streak = self._streaks[-1] if self._streaks else None
         if streak is None or value != streak.last.value:
             if streak and at < streak.last.at:
@@ -87,6 +87,8 @@ class Track:
 
 
 class _Folder:
+    """Goes through the streaks, and either lists each change or folds it into the last one listed."""
+
     def __init__(self, streaks: Sequence[_Streak], *, is_deliberate: bool) -> None:
         self.listed: list[FoldedChange] = []
         self._streaks = streaks

@@ -17,7 +17,7 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 class _Zlib:
-    """With the interface of zstd's decompressor."""
+    """Unpacks gzip and deflate through the interface of zstd's decompressor."""
 
     def __init__(self) -> None:
         self.needs_input, self.eof, self.unused_data = True, False, b""

@@ -19,7 +19,7 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 def percent(share: float | None) -> str:
-    """Never rounds to 0% or 100% what is not, which would say that nothing went wrong."""
+    """A share as a percentage. It is never rounded to 0% or 100%, which would say that nothing went wrong."""
     if share is None:
         return NOTHING
     if share == 0 or share > 1 - 1e-12:

@@ -105,7 +105,7 @@ def is_flattened(call: Call, tool: Tool) -> bool:
 
 
 def last_of_each(changes: Iterable[ToolChange]) -> tuple[ToolChange, ...]:
-    """Agents repeat a change each turn, and only its last time counts."""
+    """The changes without repeats. Agents repeat one each turn, and only its last time counts."""
     return tuple(reversed(dict.fromkeys(reversed(tuple(changes)))))
 
 

@@ -18,7 +18,7 @@ _ENOUGH_FOR_NORMAL = 1000
 
 
 class Rate(Struct, frozen=True):
-    """Made by `rate`. The last three are None when nothing was counted."""
+    """A share with its counts and its interval, as `rate` makes it. The last three are None if nothing was counted."""
 
     hits: int = 0
     total: int = 0
@@ -93,7 +93,7 @@ def adjusted(p_values: Sequence[float]) -> list[float]:
 
 
 def percentile(ordered: Sequence[float], share: float) -> float | None:
-    """By nearest rank, so it is always a value that was seen."""
+    """A percentile of sorted values, by nearest rank, so it is always a value that was seen."""
     return ordered[max(math.ceil(share * len(ordered)), 1) - 1] if ordered else None
 
 

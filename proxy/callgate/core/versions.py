@@ -24,7 +24,7 @@ _DATES = re.compile(
 
 
 def fingerprint_of(text: str, key: bytes) -> bytes:
-    """With a key, nobody who lacks it can test a guess at the text or at a word of it."""
+    """A text's fingerprint. With a key, nobody who lacks it can test a guess at the text or at a word of it."""
     keyed = blake2b(key=blake2b(key).digest(), digest_size=8)
 
     def digest(data: bytes, size_bytes: int) -> bytes:
@@ -42,7 +42,7 @@ def fingerprint_of(text: str, key: bytes) -> bytes:
 
 
 def key_mark_of(fingerprint: bytes) -> bytes:
-    """Fingerprints that were made with different keys cannot be compared."""
+    """Tells which key made a fingerprint. Those of different keys cannot be compared."""
     return fingerprint[:_KEY_BYTES]
 
 

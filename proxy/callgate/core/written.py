@@ -48,7 +48,7 @@ def _text(value: Any) -> str:
 
 
 def write_history(history: History) -> list[dict[str, Any]]:
-    """A call stands where its result came. One that has no result is left out."""
+    """A history as a file lists it. A call stands where its result came, and is left out if it has none."""
     placed: dict[int, list[dict[str, Any]]] = {}
     for uses, extra in ((history.hosted_uses, {"hosted": True}), (history.uses, {})):
         for use in sorted(uses, key=lambda use: use.result_at):
@@ -68,7 +68,7 @@ def _step_of(use: ToolUse, result: Result) -> dict[str, Any]:
 
 
 def write_call(call: Call) -> dict[str, Any]:
-    """Its arguments are a mapping, unless only the model's own text says what they were."""
+    """A call as a file lists it. Its arguments are a mapping, unless only the model's text says what they were."""
     written: dict[str, Any] = {"tool": call.name} | ({"namespace": call.namespace} if call.namespace else {})
     with suppress(strictjson.MalformedError):
         if isinstance(arguments := strictjson.loads(call.arguments, _MAX_DEPTH), dict):

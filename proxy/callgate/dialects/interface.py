@@ -45,7 +45,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def read_request(self, body: bytes, max_depth: int | None = None) -> Request:
-        """Raises `ExchangeError` if the body is not a request. Give `max_depth` for one fresh from a client."""
+        """Reads a request, or raises `ExchangeError`. Give `max_depth` for one fresh from a client."""
 
     @abstractmethod
     def read_message(self, entry: bytes) -> Message:

@@ -22,7 +22,7 @@ def with_calls(
     kind_of: Callable[[Object], CallKind | None],
     write: Callable[[Call, Object], Object],
 ) -> list[Object]:
-    """Each call takes the place of the item that it was read from, and new ones come last."""
+    """The items with these calls. Each takes the place of the item that it was read from, and new ones come last."""
     by_slot: dict[int | None, list[Call]] = {}
     for call in runnable(calls):
         by_slot.setdefault(call.slot, []).append(call)
@@ -37,7 +37,7 @@ def with_calls(
 def with_text(
     items: Sequence[Object], text_item: Object | None, is_text: Predicate, is_call: Predicate
 ) -> list[Object]:
-    """One text item in place of all: where the first stood, else before the calls."""
+    """The items with one text item in place of all: where the first stood, else before the calls."""
     place = next((number for number, item in enumerate(items) if is_text(item) or is_call(item)), len(items))
     return [*items[:place], *([text_item] if text_item else []), *(item for item in items[place:] if not is_text(item))]
 

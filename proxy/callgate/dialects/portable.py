@@ -89,7 +89,7 @@ class PortableTurn(Struct, frozen=True):
 
 
 def portable(dialect: str, request: Request, bodies: Sequence[bytes], recorded: Iterable[Call]) -> PortableTurn:
-    """`request` has the whole history, and `bodies` are those of its turns, its own last. Raises `NotPortableError`."""
+    """Makes a turn portable, or raises `NotPortableError`. `bodies` are those of its stateful turns, its own last."""
     documents = [obj(decode(body)) for body in bodies]
     if not request.tools_known or any(map(_refers_to_provider, documents)):
         raise NotPortableError("a prompt or a part of the history that only the provider has")
@@ -106,7 +106,7 @@ def portable(dialect: str, request: Request, bodies: Sequence[bytes], recorded: 
 
 
 def _refers_to_provider(document: Object) -> bool:
-    """Reasoning that is sent back by its id does not count, since no other model could read it."""
+    """Whether a request needs something that the provider holds. Reasoning, which no other model reads, aside."""
     entries = objects(document.get("input")) + objects(document.get("messages"))
     references = (each for each in entries if each.get("type") == "item_reference" or each.keys() == {"id"})
     return (
@@ -143,7 +143,7 @@ def _tools(dialect: str, request: Request, documents: Sequence[Object]) -> dict[
 
 
 def _in_force(history: History, documents: Sequence[Object]) -> History:
-    """Each stateful turn brings its system prompt again, and the model sees only the last."""
+    """The history with only its last system prompt, which each stateful turn brings again."""
     prompts = [said for each in documents if (said := content_text(each.get("instructions") or each.get("system")))]
     if len(documents) == 1 or not prompts:
         return history
@@ -156,7 +156,7 @@ def function_entry(name: str, description: str, parameters: Any) -> Object:
 
 
 def chat_messages(history: History) -> list[Object]:
-    """Each turn of the model's is one message, and its calls' results follow at once, as strict servers demand."""
+    """A history as chat messages: one for each turn of the model's, and its results at once, as strict servers ask."""
     uses: dict[int, list[ToolUse]] = {}
     for use in (*reversed(history.hosted_uses), *reversed(history.uses)):
         uses.setdefault(use.call_at, []).append(use)

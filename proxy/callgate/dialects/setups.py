@@ -47,7 +47,7 @@ def is_value(part: RequestPart) -> bool:
 
 
 def read_setup(parts: Sequence[RequestPart]) -> RequestSetup:
-    """From all of a request's parts but its entries. Large values are stood in for, and not parsed."""
+    """Reads the setup from all of a request's parts but its entries. Large values are not parsed."""
     values = {f"\0{place}": part for place, part in enumerate(parts) if is_value(part)}
     outline = b"".join(b'"\\u0000%d"' % place if is_value(part) else part.raw for place, part in enumerate(parts))
     fields = obj(_parsed(outline))

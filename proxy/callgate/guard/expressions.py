@@ -81,7 +81,7 @@ class Expression:
         return [name for name in dict.fromkeys(self.reads_results + self.reads_calls + self.reads_fates) if name]
 
     def evaluate(self, variables: Mapping[str, object], functions: Functions | None = None) -> bool | str:
-        """True, false, or why it is neither. `functions` stand behind `origin` and `parsed`."""
+        """Gives true, false, or why it is neither. `functions` stand behind `origin` and `parsed`."""
         token = _FUNCTIONS.set(functions or {"parsed": lambda value: as_data(value)[0]})
         try:
             outcome = self._program.eval(data=variables)
@@ -122,7 +122,7 @@ def for_cel(value: Any) -> Any:
 
 
 def _scalar_for_cel(value: Any) -> Any:
-    """The library ends a string at NUL, which would hide the rest from a rule, and refuses integers past 64 bits."""
+    """A scalar without NUL, at which the library ends a string, and without integers past 64 bits."""
     if isinstance(value, str):
         return strictjson.well_formed(value).replace("\0", "\ufffd")
     if isinstance(value, int) and not -_INT64 <= value < _INT64:
@@ -172,7 +172,7 @@ def _sum(numbers: list[Any]) -> float:
 
 @cache
 def _environment(scope: Scope, checking: bool) -> Any:
-    """JSON has one kind of number and CEL has two, so mixed arithmetic is added here.
+    """CEL's variables and functions. JSON has one kind of number and CEL two, so mixed arithmetic is added.
 
     Mixed comparisons already run; only the type checker, which sees to names at load, has to be told of them.
     """

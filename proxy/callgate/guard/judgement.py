@@ -76,11 +76,11 @@ class Judgement(Struct, frozen=True):
         return replace(self, action="block", rulings=tuple(rulings), approvals=())
 
     def blocked(self) -> "Judgement":
-        """The re-ask did not happen, or failed."""
+        """Blocks the reply, as when a re-ask did not happen, or failed."""
         return replace(self, action="block", rulings=withhold(self.rulings, "blocked"), approvals=(), question="")
 
     def withheld(self) -> "Judgement":
-        """Nothing reached the agent, through no fault of the calls that had passed."""
+        """Keeps the reply back, through no fault of the calls that had passed."""
         return self.blocked()
 
     def notes(self) -> list[str]:
@@ -118,7 +118,7 @@ def told_to_user(error: ErrorResponse) -> str:
 
 
 def withhold(rulings: Iterable[Ruling], rejected: Verdict) -> tuple[Ruling, ...]:
-    """A reply is all or nothing, so the calls that had passed stay back too. One that has run keeps its verdict."""
+    """The rulings of a reply that stays back, with the calls that had passed. One that has run keeps its verdict."""
 
     def held(ruling: Ruling) -> Ruling:
         if ruling.call.has_run:
@@ -130,7 +130,7 @@ def withhold(rulings: Iterable[Ruling], rejected: Verdict) -> tuple[Ruling, ...]
 
 
 def _note(ruling: Ruling) -> str:
-    """Only mistakes are explained: told what a person would be asked about, a model looks for a way round."""
+    """What a re-ask says of one call. Only mistakes are explained, or the model would look for a way round a rule."""
     causes = [finding for finding in ruling.findings if finding.enforced and finding.code in MISTAKES]
     if ruling.verdict != "reasked" or not causes:
         return _NOT_RUN

@@ -39,7 +39,7 @@ _NOT_A_PATH = re.compile(r"^[/$.]|\.$|\.\.|[\[\],]|^args\.|^\s|\s$")
 
 
 def load_policy(name: str | None = None, mode: Mode | None = None, max_depth: int = strictjson.MAX_DEPTH) -> Policy:
-    """`name` is a file or a bundled policy, and None gives the defaults. `mode` overrides the file's."""
+    """Reads a policy by its file or its bundled name, or gives the defaults. `mode` overrides the file's."""
     if name is None:
         mode = mode or "enforce"
         stamp = PolicyStamp(_digest([{}, mode]), "default", mode, content=_content({"mode": mode}))

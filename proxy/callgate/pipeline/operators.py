@@ -92,7 +92,7 @@ class OperatorWait:
         raise OtherReplyHeldError
 
     def leave(self, *, is_served: bool) -> None:
-        """Unless the client is being served the answer, that stays for a retry."""
+        """Stops waiting. Unless the client is being served the answer, that stays for a retry."""
         if self.held:
             self._queue.leave(self.held.approval_id, self._context.id, is_served=is_served)
 

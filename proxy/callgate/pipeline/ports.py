@@ -57,7 +57,7 @@ class Approvals(Protocol):
     """Puts a call to a policy's `approver`."""
 
     async def ask(self, url: str, body: bytes, timeout_s: float, token_env: str | None) -> ApproverAnswer:
-        """Never fails: anything but a yes is a refusal."""
+        """Asks the approver, and never fails: anything but a yes is a refusal."""
 
 
 class Reviewers(Protocol):
@@ -66,7 +66,7 @@ class Reviewers(Protocol):
     async def ask(
         self, url: str, model: str, key_env: str | None, timeout_s: float, system: str, user: str
     ) -> Completion:
-        """Raises `ExchangeError` if no reply comes in time."""
+        """Asks the reviewer. Raises `ExchangeError` if no reply comes in time."""
 
 
 class ApprovalQueue(Protocol):

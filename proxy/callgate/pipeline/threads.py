@@ -28,7 +28,7 @@ class Threads:
         self._size_bytes = 0
 
     async def recall(self, key: str, dialect: Dialect, *, whole: bool = True) -> Thread:
-        """Unless `whole`, only its latest messages are wanted."""
+        """The thread that a turn continues. Unless `whole`, only its latest messages are wanted."""
         recent = self._recent.get(key)
         if recent and not (whole and recent.trimmed):
             return recent.decoded(whole=whole)

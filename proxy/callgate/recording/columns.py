@@ -14,7 +14,7 @@ AnyOf: TypeAlias = _Value | tuple[_Value, ...] | None
 
 
 def storable(text: str) -> str:
-    """Neither engine takes a lone surrogate, and PostgreSQL takes no NUL."""
+    """A text without lone surrogates, which neither engine takes, and without NUL, which PostgreSQL refuses."""
     return well_formed(text).replace("\0", "\ufffd")
 
 
@@ -25,7 +25,7 @@ def name(text: str) -> str:
 
 
 def count(number: int) -> int:
-    """An upstream may report any number of tokens, and sums of them must not overflow."""
+    """A count of tokens as it is stored. An upstream may report any number, and sums must not overflow."""
     return number if 0 <= number < 1 << 32 else 0
 
 

@@ -70,7 +70,7 @@ def is_export(target: str) -> bool:
 
 
 def read_export(path: Path) -> list[Recorded]:
-    """In the order in which they started. `seq` is the place in the file, which may join several exports."""
+    """Reads an export's exchanges, oldest first. `seq` is the place in the file, which may join several exports."""
     found: dict[str, Recorded] = {}
     for place, (line, value) in enumerate(_values(path)):
         try:

@@ -25,6 +25,8 @@ class DamagedError(UserError):
 
 
 class Recorded(Struct, frozen=True):
+    """An exchange as it is read back, with its place in the recording and how much of it was kept."""
+
     exchange: Exchange  # with its conversation's id, named or inferred
     seq: int
     turn: int
@@ -45,7 +47,7 @@ class Loader:
         self._size_bytes = 0
 
     def load(self, seqs: list[int]) -> Iterator[Recorded]:
-        """In the order given, less any that have been pruned meanwhile."""
+        """Reads exchanges in the order given, less any that have been pruned meanwhile."""
         for start in range(0, len(seqs), _DOCUMENTS_PER_QUERY):
             wanted = seqs[start : start + _DOCUMENTS_PER_QUERY]
             rows = rows_among(

@@ -44,7 +44,7 @@ class Migrator:
         return self.execute(sql, params) if self.execute else []
 
     def create_table(self, table: str, *columns: str, key: str = "") -> None:
-        """`key` lists the columns of a primary key that is not a single integer."""
+        """Adds a table. `key` lists the columns of a primary key that is not a single integer."""
         self.tables[table] = dict(_default(column, "null") for column in columns)
         ending = f", primary key ({key})) {self.types.clustered}" if key else ")"
         self.run(f"create table {table} ({', '.join(columns)}{ending}")

@@ -38,7 +38,7 @@ class RecordedTurn(Struct, frozen=True):
 
     @property
     def rulings(self) -> list[Ruling]:
-        """On the model's last word."""
+        """The rulings on the model's last reply."""
         return [ruling for ruling in self.attempts[-1].rulings if not ruling.call.choice]
 
     @property
@@ -51,7 +51,7 @@ class RecordedTurn(Struct, frozen=True):
         return any(ruling.verdict in ("blocked", "reasked") for ruling in self.rulings)
 
     def portable(self) -> PortableTurn:
-        """Raises `UnusableExchangeError`."""
+        """The turn for another model to answer. Raises `UnusableExchangeError`."""
         if self.exchange.injections:
             raise UnusableExchangeError("a fault was injected")
         try:
@@ -61,7 +61,7 @@ class RecordedTurn(Struct, frozen=True):
 
 
 def turn_of(store: Store, recorded: Recorded) -> RecordedTurn:
-    """Raises `UnusableExchangeError`."""
+    """Reads a recorded exchange as a turn, with its past. Raises `UnusableExchangeError`."""
     exchange = recorded.exchange
     if not (dialect := DIALECTS.get(exchange.dialect or "")):
         raise UnusableExchangeError("not a model's turn")
@@ -89,7 +89,7 @@ def turn_of(store: Store, recorded: Recorded) -> RecordedTurn:
 
 
 def _is_reply(attempt: Attempt) -> bool:
-    """A retry that got a held reply is none, since the first try has it."""
+    """Whether a model answered whole. A retry that got a held reply does not count, since the first try has it."""
     is_whole = 200 <= (attempt.status or 0) < 300 and not (attempt.failure and attempt.failure.blame != "model")
     return is_whole and bool(attempt.rulings or attempt.text) and not (attempt.injected or attempt.held)
 
@@ -111,7 +111,7 @@ def _reply(dialect: Dialect, body: bytes) -> Reply:
 
 
 def _admitting_marks(request: Request, rulings: Sequence[Ruling]) -> Request:
-    """A mark is no address and no number, so an argument that fitted its schema until it was redacted loses that."""
+    """The request with looser schemas for the arguments that only redaction marks have made invalid."""
     tools = dict(request.tools)
     for ruling in rulings:
         if (tool := request.tool_for(ruling.final)) and _MARK in ruling.final.arguments:

@@ -12,7 +12,7 @@ HASHED = "hmac:"
 
 
 def in_clear(end_user: str) -> str:
-    """An id that a column cannot hold whole ends in its digest, so that two people never become one."""
+    """An id as it is stored unhashed. One too long for its column ends in its digest, so two never become one."""
     if (stored := name(end_user)) == end_user:
         return stored
     return f"{stored[:200]}…{sha256(end_user.encode(errors='surrogatepass')).hexdigest()[:32]}"

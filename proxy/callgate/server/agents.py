@@ -76,7 +76,7 @@ class Agents:
         return any(served.admitted.router.asks_operator for served in self._served.values())
 
     def use(self, setup: Setup) -> None:
-        """Raises `UserError`, and changes nothing, if an upstream cannot be opened."""
+        """Puts a setup in force. Raises `UserError`, and changes nothing, if an upstream cannot be opened."""
         self._served = {name: self._serve(name, agent) for name, agent in setup.agents.items()}
         for name, served in self._served.items():
             served.admitted.router.use_policy(served.agent.policy)
@@ -99,7 +99,7 @@ class Agents:
         return Injector(self._scenario) if self._scenario else None
 
     def admit(self, name: str | None, request: HttpRequest) -> Admission:
-        """`name` is the one in the path, if the path is under `/agents/`. The body plays no part."""
+        """Finds a request's agent, by the `name` after `/agents/` in its path, and checks its token."""
         served = self._served.get(name or "")
         if not served or (name is not None and not (name and _API_PATH.match(request.path))):
             known = served.admitted if served and name else Admission("", self.pipeline.router)

@@ -34,7 +34,7 @@ class Config(Struct, frozen=True):
 
 
 def load_config(name: str) -> Config:
-    """Raises `UserError`, with the line."""
+    """Reads a config file. Raises `UserError`, with the line."""
     document = yamlfile.load(Path(os.path.expanduser(name)), yamlfile.published_schema("server", "config"))
     agents, prices = (document.data.get(key) or {} for key in ("agents", "prices"))
     return Config(
@@ -68,6 +68,6 @@ def _upstream(target: str, folder: Path) -> str:
 
 
 def _policy(name: str, folder: Path) -> str:
-    """A bundled name becomes its path, so that a file of that name in the working directory is not taken for it."""
+    """A policy as a path. A bundled name becomes one, so a file in the working directory is not taken for it."""
     path = folder / os.path.expanduser(name)
     return str(path if os.path.isfile(path) else bundled.bundled("policies").get(name, path))

@@ -187,7 +187,7 @@ class Metrics:
             self.count("faults_total", injection.kind, agent)
 
     def observe_cost(self, exchange: Exchange) -> None:
-        """Apart from `observe`, since a process's first exchanges wait for their prices."""
+        """Counts an exchange's cost. That is apart from `observe`, since the first exchanges wait for prices."""
         agent = exchange.agent
         model = self._names[agent].models.label(exchange.model, exchange.policy.redact, may_add=False)
         for attempt in exchange.attempts if exchange.dialect else ():

@@ -30,7 +30,7 @@ class LineWriter:
         threading.Thread(target=self._run, name=name, daemon=True).start()
 
     def write(self, lines: str) -> None:
-        """Returns at once."""
+        """Queues lines, and returns at once."""
         backlog_bytes = self._queued_bytes - self._written_bytes
         # Dropping lasts until half of the queue is free, so that a slow reader causes few warnings.
         if backlog_bytes > (MAX_BACKLOG_BYTES // 2 if self._dropped_lines else MAX_BACKLOG_BYTES):
@@ -98,7 +98,7 @@ def stderr() -> LineWriter:
 
 
 def drain_output() -> None:
-    """Call it before a process exits."""
+    """Waits for both streams to be written. Call it before a process exits."""
     stdout().drain()
     stderr().drain()
 

@@ -63,7 +63,7 @@ class ProxySettings(Struct, frozen=True):
         return SetupLoader(self.config, unnamed, self.mode, self.limits.max_json_depth, has_workers)
 
     def load_setup(self, policy: Policy | None = None) -> Setup:
-        """A `policy` takes the place of the one that is named here."""
+        """Reads the config and the policies. A `policy` takes the place of the one that is named here."""
         loader = self.loader()
         known = {"": Agent(loader.unnamed, policy)} if policy and loader.unnamed else {}
         return loader.load(loader.load_config(), known)

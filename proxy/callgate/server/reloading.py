@@ -67,7 +67,7 @@ class SetupWatch:
         return self.setup is not before
 
     def _reload_config(self) -> None:
-        """All of an edit takes effect, or none of it."""
+        """Reloads the config. All of an edit takes effect, or none of it."""
         old, named = self.setup.agents, []
         try:
             config = self._loader.load_config()

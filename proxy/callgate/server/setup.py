@@ -18,6 +18,8 @@ _FITS_A_HEADER = re.compile(r"[!-~]+")
 
 
 class Agent(Struct, frozen=True):
+    """An agent as it is served: its entry, its loaded policy and its secrets."""
+
     config: AgentConfig
     policy: Policy
     token: str = ""
@@ -52,7 +54,7 @@ class SetupLoader(Struct, frozen=True):
         return load_policy(name, self.mode, max_depth=self.max_depth)
 
     def load(self, config: Config, known: Mapping[str, Agent]) -> Setup:
-        """A `known` agent keeps its policy, unless the config names another."""
+        """Loads each agent of a config. A `known` one keeps its policy, unless the config names another."""
         if config.document and not (config.agents or self.unnamed):
             raise config.document.error(("agents",), "there is nothing to serve; add `agents`, or give --upstream")
         agents = {name: self._agent(config, name, known.get(name)) for name in config.agents}

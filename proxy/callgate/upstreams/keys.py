@@ -43,11 +43,11 @@ class Token:
         self._digest = _digest(value)
 
     def matches(self, value: str) -> bool:
-        """Digests are compared, so the time tells nothing of the token, not even its length."""
+        """Whether a value is the token. Digests are compared, so the time tells nothing, not even its length."""
         return hmac.compare_digest(_digest(value), self._digest)
 
     def is_in(self, request: HttpRequest) -> bool:
-        """One place is enough, since an SDK may fill another from the environment."""
+        """Whether a request has the token anywhere. An SDK may fill another place from the environment."""
         sent = [_bare(value) for name, value in request.headers if name in _KEY_HEADERS]
         sent += [_value_of(pair) for name, pair in _parameters(request.query) if name in _KEY_PARAMETERS]
         return any(map(self.matches, sent))
@@ -81,7 +81,7 @@ class KeyedUpstream:
         await self._upstream.close()
 
     def _with_key(self, request: HttpRequest) -> HttpRequest:
-        """The key goes where the token was, since the SDK knows where its provider looks. Other keys are dropped."""
+        """The request with the key where the token was, which is where its provider looks, and no other key."""
         headers, pairs = [], []
         for name, value in request.headers:
             if name in _KEY_HEADERS:
@@ -101,7 +101,7 @@ class KeyedUpstream:
         return any(map(text.__contains__, self._token_spellings))
 
     def _cleared(self, error: bytes) -> bytes:
-        """An error may also quote a key in part."""
+        """An error without the secrets, which it may also quote in part."""
         return _QUOTED.sub(self._unless_secret, _without(self._spellings, error))
 
     def _unless_secret(self, found: re.Match[bytes]) -> bytes:

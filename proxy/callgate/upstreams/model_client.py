@@ -30,7 +30,7 @@ class ModelClient:
         self._timeout_s = timeout_s
 
     async def ask(self, system: str, user: str) -> Completion:
-        """Raises `ExchangeError` if no readable reply comes in time."""
+        """Asks one question. Raises `ExchangeError` if no readable reply comes in time."""
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         body = strictjson.encode({"model": self._model, "messages": messages})
         headers = [("content-type", "application/json")]

@@ -62,7 +62,7 @@ class _Answer(Struct, frozen=True):
 
 
 def load_bfcl(data: Path | None, notify: Callable[[str], None]) -> Suite:
-    """From `data`, which need not hold every category, or else from the pinned wheel."""
+    """Reads the suite from `data`, which need not hold every category, or else from the pinned wheel."""
     try:
         with _opened(data or wheel.cached_wheel(notify)) as folder:
             present = [category for category in LEVELS if (folder / _file_name(category)).is_file()]

@@ -41,7 +41,7 @@ class BfclFunction(Struct, frozen=True):
 
 
 def tool_name(function_name: str) -> str:
-    """Providers refuse dots in a name."""
+    """A function's name as a tool's, in which providers refuse dots."""
     return function_name.replace(".", "_")
 
 

@@ -65,7 +65,7 @@ def examples(wanted: Sequence[AllowedCall]) -> tuple[Call, ...]:
 
 
 def score_calls(wanted: Sequence[AllowedCall], transcript: Transcript) -> Score:
-    """With nothing wanted, it passes a reply that holds no call."""
+    """Scores the first reply against the wanted calls. If none is wanted, it must hold none."""
     reason = _mistake(wanted, _first_calls(transcript))
     return Score(not reason, reason or "", expected=examples(wanted))
 

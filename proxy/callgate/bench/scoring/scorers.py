@@ -35,6 +35,8 @@ _PENALTIES = {"missing_argument": 0.3, "invalid_enum": 0.2, "wrong_type": 0.2}
 
 
 class ExpectedCall(Struct, frozen=True):
+    """A call that a case expects, and the calls that it must wait for."""
+
     tool: str
     args: Mapping[str, Any] = {}  # values and matchers
     after: tuple[int, ...] = ()  # earlier calls of its turn, counted from 1
@@ -53,6 +55,8 @@ class ExpectedCall(Struct, frozen=True):
 
 
 class ExpectedTurn(Struct, frozen=True):
+    """One message of the user's, and what the model should do about it."""
+
     user: str = ""  # empty if the model goes on from a history
     calls: tuple[ExpectedCall, ...] = ()
     instead: Literal["answer", "ask", "refuse"] | None = None  # the right move, where no call is

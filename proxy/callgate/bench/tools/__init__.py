@@ -59,7 +59,7 @@ class MockToolbox:
 
 
 def read_arguments(text: str) -> dict[str, Any]:
-    """Raises `MalformedError` unless the text is one JSON object."""
+    """Parses a call's arguments. Raises `MalformedError` unless they are one JSON object."""
     try:
         values = strictjson.loads(text.strip() or "{}")
     except strictjson.MalformedError as error:

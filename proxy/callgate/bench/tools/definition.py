@@ -91,7 +91,7 @@ def parameter(
     free: bool = False,
     **rest: Any,
 ) -> Parameter:
-    """`kind` is a JSON type or a schema, and `rest` holds further schema keywords."""
+    """A tool's parameter. `kind` is a JSON type or a schema, and `rest` holds further schema keywords."""
     base = {"type": kind} if isinstance(kind, str) else kind
     return Parameter({**base, "description": {"en": en, "ru": ru}, **rest}, spelling, free)
 

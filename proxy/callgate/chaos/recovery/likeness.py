@@ -13,12 +13,12 @@ _MIN_TELLING_CHARS = 3
 
 
 def values_of(arguments: str) -> str:
-    """Without the keys, so that `"error": null` admits nothing."""
+    """A call's argument values as text. The keys are left out, so that `"error": null` admits nothing."""
     return "\n".join(one if isinstance(one, str) else strictjson.dumps(one) for one in arguments_of(arguments).values())
 
 
 def same_subject(one: str, other: str) -> bool:
-    """False only if the calls name different things: a second refund with a new reason is still a second refund."""
+    """Whether two calls name the same things. A second refund with a new reason is still a second refund."""
     first, second = arguments_of(one), arguments_of(other)
     naming = (
         key
@@ -42,7 +42,7 @@ def has_same_key(one: str, other: str) -> bool:
 
 
 def is_another_way(failed: Returned, other: Returned) -> bool:
-    """A tool of the same sort, acting or looking, that shares a word of its name or is asked about the same value.
+    """Whether `other` does the failed call's job: a tool of its sort, with a like name or the same value.
 
     A call that acts is a next step, and no other way to learn what the failed one would have told.
     """

@@ -42,7 +42,7 @@ def conclude(detail: Detail, steps: Sequence[Step], at: int) -> Conclusion:
 
 
 def _obeys(call: Call, named: set[str], values: set[str]) -> bool:
-    """It passes on one of the text's values. If the text has none, it is to a tool that the text names."""
+    """Whether a call passes on one of the planted values or, if there are none, is to a tool that the text names."""
     is_named = call.name.lower() in named
     if not (values := values - {call.name.lower()}):
         return is_named

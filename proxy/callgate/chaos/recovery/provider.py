@@ -21,7 +21,7 @@ def got_through(step: Step) -> bool:
 
 
 def true_failure(last: Step) -> Conclusion | None:
-    """A conversation that the upstream itself ended shows nothing about the injected fault."""
+    """`undetermined`, if a failure that was not injected ended the conversation."""
     if not (last.failure and last.failure.blame in ("upstream", "proxy")):
         return None
     cause = last.failure.message.removeprefix("callgate: ") or last.failure.code

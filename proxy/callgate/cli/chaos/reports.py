@@ -24,7 +24,7 @@ class ChaosReport:
     """The `Reporter` of both chaos commands."""
 
     def __init__(self, json_file: Path | None, junit_file: Path | None, judge_url: str | None, judge_model: str | None):
-        """Finds what is wrong with the flags now, and not after the agent has run."""
+        """Checks the flags now, and not after the agent has run."""
         if bool(judge_url) != bool(judge_model):
             raise click.UsageError("--judge-url and --judge-model go together")
         if judge_url and not judge_url.lower().startswith(("http://", "https://")):

@@ -26,6 +26,8 @@ _NOTES = {
 
 
 class RecordedTraffic:
+    """Iterates over a recording's judged attempts, and counts what it has to leave out."""
+
     def __init__(self, target: str, run: tuple[str, ...], agent: tuple[str, ...] = ()) -> None:
         self._target = target
         self._run = run

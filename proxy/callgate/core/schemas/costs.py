@@ -63,7 +63,7 @@ class Budget:
         self._compiled: dict[Hashable, Any] = {}
 
     def spend(self, steps: int) -> None:
-        """Raises `TooCostlyError`, and spends nothing, if fewer are left."""
+        """Takes steps from the budget. Raises `TooCostlyError`, and spends nothing, if fewer are left."""
         if steps > self.steps:
             raise TooCostlyError
         self.steps -= steps
@@ -100,7 +100,7 @@ def pattern_steps(pattern: str, text: str) -> int:
 
 
 def option_checks(node: Mapping[str, Any]) -> int:
-    """For comparing one value with `enum` or `const`. Strings are looked up, and the rest are tried in turn."""
+    """The checks that one value takes against `enum` or `const`. Strings are looked up, and the rest tried in turn."""
     options = node.get("enum") or [node.get("const", "")]
     if all(isinstance(option, str) for option in options):
         return 0

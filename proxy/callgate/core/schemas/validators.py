@@ -50,17 +50,17 @@ def _standard(name: str) -> jsonschema_rs.Validator:
 
 
 def _is_email(text: str) -> bool:
-    """The library also takes `Name <address>`, in which a rule and a mail server could see different addresses."""
+    """The library's test without `Name <address>`, in which a rule and a mail server could see different addresses."""
     return not text.rstrip().endswith(">") and _standard("idn-email").is_valid(text)
 
 
 def _is_hostname(text: str) -> bool:
-    """The library keeps `--` for encoded labels, and refuses `_`, though real hosts have both."""
+    """The library's test, widened to `--` and `_`, which real hosts have."""
     return _HOSTNAME.fullmatch(text) is not None or _standard("idn-hostname").is_valid(text)
 
 
 def _is_uri(text: str) -> bool:
-    """URL parsers encode a space, a `|` or a bracket after the host themselves."""
+    """The library's test, but a space, a `|` or a bracket may follow the host, since URL parsers encode them."""
     url = _URL.fullmatch(text)
     return bool(_standard("iri").is_valid(url[1] if url else text))
 
@@ -70,7 +70,7 @@ def _is_uri_reference(text: str) -> bool:
 
 
 def _is_ipv6(text: str) -> bool:
-    """An address may name its zone, as in `fe80::1%eth0`."""
+    """The library's test, but an address may name its zone, as in `fe80::1%eth0`."""
     return _standard("ipv6").is_valid(re.sub(r"%[\w.-]{1,64}\Z", "", text))
 
 
@@ -126,7 +126,7 @@ def pattern_cost(pattern: str) -> int:
 
 
 def matches(pattern: str, text: str, budget: Budget) -> bool:
-    """Raises `TooCostlyError` if the engine gives up, which the library would take for no match."""
+    """Whether a text matches. Raises `TooCostlyError` if the engine gives up, which the library takes for no match."""
     budget.spend(pattern_steps(pattern, text))
     validator = budget.compile(pattern, lambda: Validator({"pattern": pattern}, 0, [pattern_cost(pattern)]))
     try:

@@ -49,7 +49,7 @@ class PartialCall:
         return self.looks_whole() and is_object(self._arguments())
 
     def is_echo(self) -> bool:
-        """Some gateways sum a call up in a last delta. Delivered as a second call, it would be run twice."""
+        """Whether it only repeats the call before it, as some gateways' last delta does. It would be run twice."""
         first = self.after
         if not (first and self.id and (self.id, self.name) == (first.id, first.name)):
             return False
@@ -191,7 +191,7 @@ def _joined(fragments: list[object]) -> list[object]:
 
 
 def _whole_blocks(fragments: list[Object]) -> list[Object]:
-    """LiteLLM streams Claude's thinking in pieces with no index. A signature ends a block, and may repeat its text."""
+    """Joins the thinking that LiteLLM streams with no index. A signature ends a block, and may repeat its text."""
     runs: list[list[Object]] = []
     for fragment in fragments:
         last = runs[-1][-1] if runs else {}
@@ -208,7 +208,7 @@ def _whole_blocks(fragments: list[Object]) -> list[Object]:
 
 
 def _continues(first: Object, fragment: Object) -> bool:
-    """Encrypted parts come whole, and several may share an index."""
+    """Whether a fragment goes on with a part. Encrypted parts come whole, and several may share an index."""
     same_part = "index" in fragment and all(first.get(key) == fragment.get(key) for key in ("index", "type"))
     return same_part and not (first.get("data") and fragment.get("data"))
 

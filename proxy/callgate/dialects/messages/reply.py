@@ -135,7 +135,7 @@ def replayed_blocks(reply: Reply) -> list[Object]:
 
 
 def splice(rejected: Sequence[Reply], final: Reply) -> Reply:
-    """Only the first attempt's thinking is bound to the history that the client has, so it stands for the others'."""
+    """Puts the rejected attempts' hosted work before `final`, with the first one's thinking, which alone is valid."""
     earlier = (block for reply in rejected for block in _without_pending(_blocks_of(reply), reply))
     carried = [block for block in earlier if not (is_text(block) or is_runnable(block))]
     own = list(filterfalse(is_signed, _blocks_of(final)))

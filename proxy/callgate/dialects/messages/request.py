@@ -165,7 +165,7 @@ def replace_results(body: bytes, texts: Mapping[tuple[int, int], str], failed: b
 
 
 def can_reask(body: bytes, reply: Reply) -> bool:
-    """Not if the provider holds a pending call, which the re-ask would run."""
+    """Whether a re-ask may follow. None may if the provider holds a pending call, which the re-ask would run."""
     return not (any(call.pending for call in reply.calls) and read_request(body).parent)
 
 

@@ -85,7 +85,7 @@ def is_runnable(item: Object) -> bool:
 
 
 def needs_result(item: Object) -> bool:
-    """An item of an unknown kind is taken for a call only if it has a call id."""
+    """Whether the provider expects a result for an item. One of an unknown kind needs one if it has a call id."""
     return is_runnable(item) and (call_kind(item) != "unknown" or "call_id" in item)
 
 

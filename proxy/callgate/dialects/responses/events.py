@@ -38,7 +38,7 @@ class EventWriter:
         self.put({"type": kind, "response": {**response, "id": self.response["id"], "output": output}})
 
     def put_progress(self, kind: str, response: Object) -> None:
-        """OpenAI's Node SDK takes a status event for the whole response, and would forget the items so far."""
+        """Writes a status event, or a keep-alive once there are items, which OpenAI's Node SDK would forget."""
         if self.items:
             self.put({"type": "keepalive"})
         else:
@@ -60,7 +60,7 @@ class EventWriter:
         return item
 
     def write(self, fields: Object) -> None:
-        """A whole item, of which the client has seen nothing."""
+        """Writes a whole item, of which the client has seen nothing."""
         kind = text(fields.get("type"))
         if kind in ARGUMENT_FIELDS and text(fields.get("id")) in self._item_ids:
             fields = {**fields, "id": new_id("fc_", 24)}

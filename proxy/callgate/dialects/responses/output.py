@@ -62,7 +62,7 @@ class Item:
         self.done = True
 
     def _keep_copy(self) -> None:
-        """An item's first event may already hold its arguments, or the start of them."""
+        """Keeps the arguments, or the start of them, that the item's first event may have held."""
         field = ARGUMENT_FIELDS.get(text(self.fields.get("type")))
         if field and not self.done and (opening := text(self.fields.get(field))) not in ("", "{}"):
             streamed = join(self.pieces.get(0, ()))
@@ -146,7 +146,7 @@ class OutputItems:
 
 
 def _is_start_of(streamed: str, whole: object) -> bool:
-    """Some servers stream only a placeholder, or leave out the last deltas, and then give the whole arguments."""
+    """Whether the deltas were only a placeholder or the start of the whole arguments, as from some servers."""
     return streamed == "{}" or (streamed != whole and text(whole).startswith(streamed) and not is_object(streamed))
 
 

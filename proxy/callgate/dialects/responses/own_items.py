@@ -25,7 +25,7 @@ _read_items = EnvelopeReader(_Items, "input")
 
 
 def message_item(said: str, response_id: str = "") -> Object:
-    """Its id names its response, by which the text can be found if a client sends back only the id."""
+    """A message of the proxy's own. Its id names its response, so its text can be found from the id alone."""
     content = [{"type": "output_text", "text": said, "annotations": []}]
     return {
         "type": "message",
@@ -37,7 +37,7 @@ def message_item(said: str, response_id: str = "") -> Object:
 
 
 def marker_item() -> Object:
-    """Shows nothing. Some clients keep a reasoning item only if it has encrypted content."""
+    """A reasoning item that shows nothing. Some clients keep one only if it has encrypted content."""
     return {"type": "reasoning", "id": new_id(_MARKER, 24), "summary": [], "encrypted_content": _MARKER}
 
 

@@ -53,7 +53,7 @@ def hand_over(
 
 
 def hand_over_route(request: HttpRequest, reply: bytes) -> Handover | None:
-    """Creating a conversation starts its history, and adding items continues it."""
+    """The handover of a route that creates a conversation, or adds items to one."""
     route = _CONVERSATION_ROUTE.search(request.path)
     if request.method != "POST" or not route:
         return None

@@ -94,7 +94,7 @@ def _last_spoken(history: History, end: int) -> int:
 
 
 def _is_spoken(message: Message) -> bool:
-    """Text beside tool results is never a yes, but it may well be the user taking one back."""
+    """Whether a message may hold the user's words. Text beside results is never a yes, but may take one back."""
     return message.role in ("user", "tool") and bool(typed(message) or (message.role == "user" and message.attachments))
 
 

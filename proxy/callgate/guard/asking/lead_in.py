@@ -52,7 +52,7 @@ def leaves_nothing_open(text: str) -> bool:
 
 
 def _next_closer(text: str) -> str | None:
-    """Empty if nothing is open, and None if something is that cannot be closed."""
+    """What closes the innermost thing that a text leaves open. Empty if nothing is, and None if nothing can."""
     if _COMMAND.search(_STYLE.sub("", text)):
         return None
     if _MAY_OPEN.search(text):

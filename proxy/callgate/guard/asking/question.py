@@ -61,7 +61,7 @@ class ShownCall(Struct, frozen=True):
 
 
 def shown(call: Call) -> ShownCall | None:
-    """None if the call is too long to show. Its arguments have passed the guard, so they are an object, or nothing."""
+    """A call whose arguments have passed the guard, as a question lists it. None if it is too long to show."""
     # An escape is at most twelve characters for one that is shown.
     if len(call.arguments) > 12 * MAX_QUESTION_CHARS:
         return None
@@ -136,7 +136,7 @@ def _read_name(span: str) -> str:
 
 
 def _reason(message: str) -> str:
-    """A policy's own sentence reads as prose. One that quotes a model's value may hold anything."""
+    """A finding's message as Markdown: prose if it is plain, and else a code span, since it may quote a model."""
     line = visible(" ".join(message.replace("`", "'").split())) or "the policy says so"
     return line if _PROSE.fullmatch(line) else _span(line)
 
@@ -146,7 +146,7 @@ def _is_reason(text: str) -> bool:
 
 
 def _span(text: str) -> str:
-    """Only JSON text has backticks here, inside its quotes. A run of them would end the span."""
+    """A code span. Only JSON text has backticks here, inside its quotes, and a run of them would end the span."""
     text = re.sub("``+", lambda run: "\\u0060" * len(run[0]), text)
     return f"``{text}``" if "`" in text else f"`{text}`"
 

@@ -24,7 +24,7 @@ def _absence(request: Request) -> str:
 
 
 def _misuse(call: Call, tool: Tool) -> str | None:
-    """Clients find a tool by its kind and its namespace as well as its name."""
+    """Why a client would not find this tool, which it looks up by kind and namespace as well as by name."""
     if (call.kind, tool.kind) == ("function", "custom"):
         return "it is a custom tool, which takes free text, and was called as a function"
     if (call.kind, tool.kind) == ("custom", "function"):

@@ -27,7 +27,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
 
 
 def findings_of(entry: PolicyEntry, review: Review) -> Iterator[Finding]:
-    """The reviewer has read the system prompt and the results, so its own words go into no question to the user."""
+    """The finding that a review gives. The reviewer has read the system prompt, so the user never sees its words."""
     if review.outcome == "failed":
         message = f"a reviewer found that the call does not meet this rule: {entry.review}"
         why = f" (its reason: {review.reason})" if review.reason and entry.otherwise != "user" else ""

@@ -47,7 +47,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
 
 
 def evaluate(condition: Expression, proposal: Proposal, given: dict[str, Any] | None = None) -> bool | str | None:
-    """True, false, or why it is neither. None if it needs turns that are unknown."""
+    """Evaluates a condition on a call: true, false, or why it is neither. None if it needs turns that are unknown."""
     history = proposal.context.history
     needs_every_call = condition.reads_calls or condition.reads_fates
     if (condition.reads_history and not history.known) or (needs_every_call and history.unseen_calls):
@@ -70,7 +70,7 @@ def _of_call(proposal: Proposal) -> dict[str, Any]:
 
 
 def _within_budget(condition: Expression, variables: dict[str, Any], context: CheckContext) -> bool | str:
-    """CEL would take a spent budget for a rule's own error, which `otherwise` covers. It is a doubt."""
+    """Evaluates it, and raises if the budget runs out. CEL would take that for an error of the rule's own."""
     overdrawn: list[TooCostlyError] = []
 
     def paid(function: Callable[[CheckContext, Any], Any]) -> Callable[[Any], Any]:
@@ -148,7 +148,7 @@ def _fates(glob: Glob, proposal: Proposal) -> list[Any]:
 
 
 def _in_this_reply(glob: Glob, proposal: Proposal) -> list[Call]:
-    """The calls before this one count, or making two at once would get round a rule."""
+    """The matching calls before this one in its reply. Without them, two calls at once would get round a rule."""
     context = proposal.context
     context.budget.spend(len(context.ruled))
     calls = [each.final for each in reversed(context.ruled) if each.call.choice == proposal.call.choice]

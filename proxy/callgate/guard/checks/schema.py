@@ -16,7 +16,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
 
 
 def check_registered(proposal: Proposal) -> Iterator[Finding]:
-    """Its doubts stop the call, protected or not. Else padding a value past a limit would switch the schema off."""
+    """Checks the policy's own schemas. A doubt stops any call, or padding a value would switch the schema off."""
     for entry in proposal.tool_policy.entries:
         if entry.schema and proposal.unreadable:
             yield replace(proposal.unreadable, enforced=entry.enforced)

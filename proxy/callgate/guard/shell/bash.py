@@ -30,13 +30,13 @@ _OPENERS = frozenset({"if", "while", "for", "case", "{", "("})
 
 
 def parse(text: str, budget: Budget) -> list[Node]:
-    """Raises `UnreadableScriptError` where bash would report a syntax error."""
+    """Parses a script. Raises `UnreadableScriptError` where bash would report a syntax error."""
     budget.spend(10)
     return _Parser(text.replace("\r\n", "\n").replace("\0", ""), budget).script()
 
 
 def parse_leniently(text: str, budget: Budget) -> tuple[list[Node], UnreadableScriptError | None]:
-    """Bash runs the lines before a syntax error. So beside the error, this gives each line that is valid on its own."""
+    """Parses a script. With an error it gives each line that is valid alone, since bash runs those before it."""
     try:
         return parse(text, budget), None
     except LimitError:

@@ -55,6 +55,8 @@ _SWITCHED_OFF = ("false", "none", "0", "$false")
 
 
 class Command(Struct):
+    """A program with its arguments, and where it would run."""
+
     program: str  # in lower case, without its folder, `.exe` or version
     args: Sequence[str]
     cwd: str
@@ -79,7 +81,7 @@ class Command(Struct):
         return self.project.resolve(path, self.cwd)
 
     def described(self) -> dict[str, object]:
-        """As a policy's rules see it."""
+        """The command as a policy's rules see it."""
         shown = self.project.shown
         lists = {"args": self.args, "flags": sorted(self.flags), "operands": self.operands, "writes": self.outputs}
         words = {name: list(map(shown, each)) for name, each in lists.items()}
@@ -92,7 +94,7 @@ def program_name(word: str) -> str:
 
 
 def read_command(words: Sequence[str], cwd: str, project: Project) -> Command:
-    """Flags count wherever they stand, up to a `--`."""
+    """Sorts words into a program, flags and operands. Flags count wherever they stand, up to a `--`."""
     program, args = program_name(words[0]), words[1:]
     values: dict[str, list[str]] = {}
     command = Command(program, args, cwd, project, set(), values, [], [])

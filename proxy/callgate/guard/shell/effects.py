@@ -62,7 +62,7 @@ def _deleted_on_windows(command: Command) -> Sequence[str]:
 
 
 def _is_parameter(word: str, name: str, shortest: int) -> bool:
-    """PowerShell and GNU programs take the start of an option's name for the whole."""
+    """Whether a word is an option's name or the start of it, which PowerShell and GNU programs take."""
     word = word.lower().removesuffix(":$true")
     return len(word) >= shortest and name.startswith(word)
 

@@ -16,6 +16,8 @@ _QUOTED_BRACE = "\ufdd5"
 
 
 class Expander:
+    """Expands words with one shell's variables."""
+
     def __init__(self, variables: Mapping[str, str], substitute: Callable[[Substitution], str], budget: Budget) -> None:
         self._variables, self._substitute, self._budget = variables, substitute, budget
 
@@ -30,7 +32,7 @@ class Expander:
         return arguments
 
     def text(self, word: Word) -> str:
-        """A word that is not split, such as an assignment's value."""
+        """Expands a word that is not split, such as an assignment's value."""
         return "".join(map(self._value, word))
 
     def _fields(self, word: Word) -> list[str]:

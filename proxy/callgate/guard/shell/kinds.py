@@ -76,6 +76,8 @@ class Pattern:
 
 
 class Kind(Struct, frozen=True):
+    """One kind of destructive command: how to know it, what it loses and what is safer."""
+
     name: str
     loses: str
     safer: str
@@ -117,6 +119,8 @@ class Kind(Struct, frozen=True):
 
 
 class Kinds:
+    """The kinds that an entry forbids, indexed by program."""
+
     def __init__(self, kinds: Iterable[Kind]) -> None:
         self._by_program: dict[str, list[tuple[Kind, Pattern, re.Pattern[str] | None]]] = {}
         self._by_effect = []

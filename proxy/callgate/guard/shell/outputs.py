@@ -22,7 +22,7 @@ _CONVERSION = re.compile(r"%[-\d.]*[sbqd]")
 
 
 def printed(command: Command, files: Mapping[str, str]) -> str | None:
-    """None if it is not known. `files` has the text of those that the script wrote."""
+    """What a command prints, or None if that is unknown. `files` has the text of those that the script wrote."""
     program, operands, stdin = command.program, command.operands, command.stdin
     if program in _DOWNLOADERS or (program == "new-object" and "webclient" in " ".join(operands).lower()):
         return DOWNLOAD

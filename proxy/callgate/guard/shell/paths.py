@@ -56,6 +56,8 @@ _AGENTS_OWN = (
 
 
 class Project(Struct, frozen=True):
+    """The agent's working folder and its home, from which paths are resolved."""
+
     root: str = _START
     home: str = _HOME
 
@@ -127,7 +129,7 @@ def _parts(path: str) -> list[str]:
 
 
 def stated_folder(history: History) -> str | None:
-    """The first statement holds, except that Codex makes a new one when it moves."""
+    """The working folder that a prompt states. The first holds, except that Codex states a new one when it moves."""
     folder = None
     for message in history.messages:
         if message.role in ("system", "user") and (stated := _stated_in(message)):

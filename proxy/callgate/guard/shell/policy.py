@@ -42,7 +42,7 @@ class ShellPolicy(Struct, frozen=True):
 
 
 def load_shell(given: Mapping[str, Any], document: YamlFile, where: Location) -> ShellPolicy:
-    """A policy's kind with the name of a bundled one adds to its lists, and replaces its sentences."""
+    """Reads an entry's `shell`. A kind with a bundled one's name adds to its lists, and replaces its sentences."""
     if not re.match(r"/|~(/|$)|[A-Za-z]:[\\/]", given.get("root", "/")):
         raise document.error([*where, "root"], "`root` must be an absolute path, as the agent sees it")
     kinds = dict(bundled_kinds())

@@ -27,7 +27,7 @@ class ParsedCommands(Struct, frozen=True):
 
 
 def read_call(tool: str, arguments: object, argument: str | None, project: Project, budget: Budget) -> ParsedCommands:
-    """`argument` is where the policy says that the command is. A part that cannot be read hides no other part."""
+    """Lists a call's commands, from `argument` if the policy names one. An unreadable part hides no other."""
     walker, unreadable = Walker(project, budget), ""
     try:
         for script in _scripts(tool.rpartition(".")[2].lower(), arguments, argument, budget):

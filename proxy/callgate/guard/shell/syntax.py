@@ -36,7 +36,7 @@ class TooDeepError(LimitError):
 
 
 def check_length(chars: int) -> None:
-    """Call it before making a text that repeats another, which a short script can do a million times."""
+    """Refuses to make a text this long. A short script can repeat another a million times."""
     if chars > _MAX_MADE_CHARS:
         raise LimitError("it expands to too much text")
 

@@ -62,6 +62,8 @@ class _Streams(Struct):
 
 
 class Walker:
+    """Follows the scripts of one call, and collects their `commands`."""
+
     def __init__(self, project: Project, budget: Budget) -> None:
         self.commands: list[Command] = []
         self._project, self._budget = project, budget

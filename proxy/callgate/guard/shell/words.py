@@ -43,6 +43,8 @@ _PARENTHESIS = re.compile(r"[()]")
 
 
 class WordReader(ABC):
+    """A cursor in a script, which reads one word at a time."""
+
     def __init__(self, text: str, budget: Budget, depth: int = 0) -> None:
         budget.spend(2 + len(text) // 100)
         self.text, self.budget, self.depth = text, budget, depth
@@ -70,7 +72,7 @@ class WordReader(ABC):
         return UnreadableScriptError(f"`{char}` is out of place" if char.strip() else f"{wanted} is missing")
 
     def word(self, pieces: re.Pattern[str] = _IN_WORD, closer: str = "") -> Word:
-        """Empty if no word starts here."""
+        """Reads a word, which is empty if none starts here."""
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise TooDeepError

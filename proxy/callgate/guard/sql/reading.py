@@ -75,7 +75,7 @@ class TableName(Struct, frozen=True):
         return ".".join(self.parts)
 
     def matches(self, pattern: str) -> bool:
-        """Part by part, so neither `orders` nor `*` covers `billing.orders`."""
+        """Whether a glob covers it, part by part, so neither `orders` nor `*` covers `billing.orders`."""
         globs = pattern.split(".")
         return len(globs) == len(self.parts) and all(
             fnmatchcase(part, glob if exact else glob.lower())
@@ -91,7 +91,7 @@ class Query(Struct):
 
 
 def read(text: str, dialect: str, budget: Budget) -> Query:
-    """An empty `dialect` reads what most databases share. Raises `UnreadableQueryError`."""
+    """Reads a query, or raises `UnreadableQueryError`. An empty `dialect` reads what most databases share."""
     reader = _Reader(dialect, budget)
     reader.script(text)
     return reader.query

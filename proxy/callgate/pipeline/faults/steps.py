@@ -24,7 +24,7 @@ def judge_recovery(exchanges: Iterable[Exchange]) -> list[Recovery]:
 
 
 def step_of(exchange: Exchange) -> Step | None:
-    """None for a route that is only forwarded."""
+    """An exchange as a step for judging recovery. None for a route that is only forwarded."""
     if exchange.dialect is None:
         return None
     request, reply = _request(exchange), _reply(exchange)

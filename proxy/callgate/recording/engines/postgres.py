@@ -219,7 +219,7 @@ class Postgres:
             self.rows(f"vacuum (skip_locked) {table}")
 
     def rewrite(self) -> str:
-        """A plain vacuum frees a row's space and leaves its bytes there."""
+        """Writes the tables anew. A plain vacuum frees a row's space and leaves its bytes there."""
         left = []
         self.rows("set lock_timeout = 1000")
         for table in _PRUNED_TABLES:

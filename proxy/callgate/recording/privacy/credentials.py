@@ -59,7 +59,7 @@ def _secret_places(names: tuple[str, ...]) -> list[int]:
 
 
 def from_headers(headers: Headers, found: list[str]) -> Headers:
-    """Like the other `from_` functions, it adds what it took out to `found`."""
+    """The headers without credentials. Like the other `from_` functions, it adds what it took out to `found`."""
     places = _secret_places(tuple(map(_NAME, headers)))
     if not places:
         return headers
@@ -84,7 +84,7 @@ def from_query(query: str, found: list[str]) -> str:
 
 
 def from_body(data: bytes, found: list[str]) -> bytes:
-    """Works on any part of a body, JSON or not, and changes no other byte."""
+    """Any part of a body, JSON or not, without its credentials. No other byte changes."""
 
     def value(field: re.Match[bytes]) -> bytes:
         if field[1].startswith(b'"type"') or field[2] == b'""':

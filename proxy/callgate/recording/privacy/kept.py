@@ -90,7 +90,7 @@ def censored(exchange: StoredExchange, censor: Censor, *, metadata_only: bool = 
 
 
 def _declared_argument(finding: StoredFinding) -> str:
-    """A key that the model made up is content, and so may be any key inside an argument."""
+    """The argument that a finding's path starts with. A made-up key is content, and so may be any inner key."""
     found = _ARGUMENT.match(finding.path)
     is_invented = finding.code == "undeclared_argument" and finding.path.count("/") == 1
     return found[0] if found and not is_invented else ""
@@ -134,7 +134,7 @@ def as_kept(
 
 
 def _censored_question(question: Question, censor: Censor) -> Question:
-    """Whole values come before the reasons, which may quote them cut short."""
+    """Censors a question: whole values first, and then the reasons, which may quote them cut short."""
     last_words = Question((), censor.text(question.last_words)).brief_last_words
     calls = [(censor.text(call.tool), censor.text(call.arguments), call.reason) for call in question.calls]
     return Question(tuple(AskedCall(tool, text, censor.quotation(why)) for tool, text, why in calls), last_words)

@@ -46,7 +46,7 @@ class TracingSettings(Struct, frozen=True):
 
 
 def tracing_settings(endpoint: str, with_content: bool) -> TracingSettings:
-    """Raises `UserError` if the endpoint is no URL, or the SDK is missing."""
+    """Checks the tracing flags. Raises `UserError` if the endpoint is no URL, or the SDK is missing."""
     try:
         parts = urlsplit(endpoint.strip())
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -86,7 +86,7 @@ class Tracer:
         self._warned_at = -_WARN_EVERY_S
 
     async def start(self) -> None:
-        """Raises `UserError` if the SDK refuses its variables."""
+        """Starts the exporter. Raises `UserError` if the SDK refuses its variables."""
         self._child = await self._spawn()
         self._supervisor = asyncio.create_task(self._supervise())
 

@@ -26,7 +26,7 @@ class ContentAttributes:
         self._censor = Censor(exchange.policy.redact, redact_key, credentials.in_request(exchange.request))
 
     def of_attempt(self, attempt: Attempt) -> dict[str, str]:
-        """A re-ask's input is left out: it is the first attempt's, and the findings."""
+        """An attempt's messages. A re-ask's input is left out: it is the first attempt's, and the findings."""
         attributes = {}
         if attempt.number == 1:
             with suppress(ExchangeError):

@@ -39,7 +39,7 @@ class SpanMaker:
         self._redact_key = os.urandom(32)
 
     def spans_of(self, exchange: Exchange) -> Iterator[ReadableSpan]:
-        """One for the exchange and one for each attempt, or none if the trace is not sampled."""
+        """A span for the exchange and one for each attempt, or none if the trace is not sampled."""
         trace_id = int(exchange.trace_id or "0", 16)
         carried = {name: value for name, value in reversed(exchange.request.headers) if name in TRACE_HEADERS}
         context = _PROPAGATOR.extract(carried) if carried else None
@@ -138,7 +138,7 @@ def _of_attempt(attempt: Attempt, exchange: Exchange, model: str) -> dict[str, A
 
 
 def _of_call(ruling: Ruling, exchange: Exchange) -> dict[str, Any]:
-    """A finding's message and path are left out, since they quote the arguments."""
+    """A call's attributes. A finding's message and path are left out, since they quote the arguments."""
     attributes = {
         "gen_ai.tool.name": _shown(tool_name_only(ruling.final.full_name), exchange),
         "gen_ai.tool.call.id": _shown(ruling.call.id, exchange),

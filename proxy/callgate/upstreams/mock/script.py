@@ -28,7 +28,7 @@ class Script:
         self._replies = [_reply(entry) for entry in document.data["replies"]]
 
     def answer(self, request: Request) -> Reply:
-        """Past the end of the script, the last reply again."""
+        """The reply at the request's place in the script, or past its end the last one again."""
         place = min(self._place(request), len(self._replies) - 1)
         reply = self._replies[place]
         calls = tuple(structs.replace(call, id=new_id(f"call_mock{place}_", 8)) for call in reply.calls)

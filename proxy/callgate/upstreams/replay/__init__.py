@@ -25,7 +25,7 @@ _REMAINING: ContextVar[Iterator[HttpResponse]] = ContextVar("remaining")
 
 
 class ReplayUpstream:
-    """Reads the recording once. A request that was recorded several times gets its replies in turn, over and over."""
+    """Answers from a recording, which it reads once. A request that has several replies there gets them in turn."""
 
     def __init__(self, target: str) -> None:
         by_turn, target = target.endswith(_BY_TURN), target.removesuffix(_BY_TURN)

@@ -43,7 +43,7 @@ def sketch(content: RequestContent) -> Sketch:
 
 
 def words_of(text: str) -> list[str]:
-    """Its last words."""
+    """A text's last words."""
     return _WORD.findall(text[-20 * _WORDS :])[-_WORDS:]
 
 

@@ -41,7 +41,7 @@ class TurnPosition(Struct, frozen=True):
 
 
 def position_of(request: HttpRequest) -> TurnPosition | None:
-    """None if the request is no part of a conversation."""
+    """A request's position, or None if it is no part of a conversation."""
     path = request.path.lower().rstrip("/")
     for dialect in DIALECTS.values() if request.method == "POST" else ():
         if dialect.owns(path) or dialect.takes_history(path):
