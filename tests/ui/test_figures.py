@@ -6,6 +6,7 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from msgspec.structs import replace
 
 from callgate.core.exchanges import NewResult
 from callgate.core.verdicts import MISTAKES
@@ -118,7 +119,7 @@ def test_every_link_opens_exactly_what_its_figure_counts(database, monkeypatch):
             store.set_outcome(one.id, 1, "retried")
     narrowed = "/?tool=pay&agent=support&since=2023-11-14T22:20:30Z"
     links = {}
-    for path in ("/?rows=12", narrowed, "/runs"):
+    for path in ("/?rows=12", narrowed, "/runs", "/compare?a=a&b=b"):
         links |= counted_links(page_at(database, path))
     for href, count in links.items():
         ids = list(expected(made, href))
@@ -154,3 +155,16 @@ def test_an_unknown_figure_or_key_is_refused_by_name(ui, query):
     answer = ui.get(f"/exchanges?{query}")
     assert answer.status == 400
     assert re.search("figure is|of is", answer.body.decode())
+
+
+def test_a_change_mark_opens_its_diff_and_no_filter_that_would_not_apply(tmp_path):
+    def served(n):
+        one = samples.exchange(started_at=START + 60 * n, conversation_id=f"talk-{n}")
+        return replace(one, attempts=(replace(one.attempts[0], model="<new>" if n >= 10 else "old"),))
+
+    write_all(db := str(tmp_path / "changed.db"), [served(n) for n in range(20)])
+    href = html.unescape(re.search(r'class="change" href="([^"]*)', page_at(db, "/?last=all"))[1])
+    page = page_at(db, f"{href}&tool=pay")
+    assert re.findall(r"<span>(.)</span><span>(.*?)</span></pre>", page) == [("-", "old"), ("+", "&lt;new&gt;")]
+    assert "pay" not in page
+    assert "Nothing changed" in page_at(db, "/changes?last=1h")

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from callgate.ui.marking import lines
+from callgate.core.calls import Call
+from callgate.core.verdicts import Finding, Ruling
+from callgate.ui.marking import lines, repaired_lines
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=6),
@@ -34,6 +36,13 @@ def marked(arguments, *paths):
 )
 def test_a_pointer_marks_its_member_and_no_other(arguments, path, expected):
     assert marked(arguments, path) == expected
+
+
+def test_a_value_that_repair_left_wrong_is_not_marked_as_repaired():
+    wrong, mended = (Call("1", "book", f'{{"age": {age}, "room": "suite"}}') for age in ('"7"', 7))
+    findings = (Finding("wrong_type", "/age", ""), Finding("invalid_enum", "/room", ""))
+    shown = repaired_lines(Ruling(wrong, "reasked", findings, repaired=mended))
+    assert [line.value for line in shown if line.marked] == ["7"]
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ _LOG.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_inf
 PageHandler = Callable[[PageRequest], web.Response]
 PAGES: dict[str, PageHandler] = {
     "/": overview.overview,
+    "/changes": overview.changes,
     "/exchanges": pages.exchanges,
     "/exchanges/{id}": pages.conversation_of_exchange,
     "/exchanges/{id}/{part:request|reply}": pages.raw,
@@ -39,6 +40,7 @@ PAGES: dict[str, PageHandler] = {
     "/compare": runs.compare,
     "/approvals": approvals.page,
 }
+_TIMED = (overview.overview, overview.changes, pages.exchanges)  # whose addresses may hold times
 
 
 @asynccontextmanager
@@ -77,7 +79,7 @@ def _app(db: str, token: str | None, readers: Executor, answering: bool) -> web.
                 raise PageError(403, "This answer did not come from the Approvals page. Reload it and answer again.")
             await asyncio.to_thread(approvals.answer, db, await access.form_of(request))
         except PageError as error:
-            return _error_page(error.status, error)
+            return _error_page(error.status, error, bool(token))
         return web.Response(status=303, headers={"location": "/approvals"})
 
     app = web.Application(middlewares=[access.token_holders(token, _sign_in) if token else access.loopback_only])
@@ -93,19 +95,19 @@ def _answer(db: str, page: PageHandler, address: Address, form_key: str, signed_
     """Makes a page, on a connection of its own: none lingers to hold up the proxy's writes, or goes stale."""
     times.ZONE.set(times.zone_named(zone))
     try:
-        if times.ZONE.get() and address.path in ("/", "/exchanges") and (shared := address.with_offsets()) != address:
+        if times.ZONE.get() and page in _TIMED and (shared := address.with_offsets()) != address:
             return web.Response(status=303, headers={"location": link(shared.path, **shared.values)})
         with open_store(db) as store:
             return page(PageRequest(store, address, form_key, signed_in))
     except PageError as error:
-        return _error_page(error.status, error)
+        return _error_page(error.status, error, signed_in)
     except UserError as error:
-        return _error_page(503, error)
+        return _error_page(503, error, signed_in)
 
 
-def _error_page(status: int, error: Exception) -> web.Response:
+def _error_page(status: int, error: Exception, signed_in: bool) -> web.Response:
     choices = error.choices if isinstance(error, PageError) else {}
-    return render("error.html", status, status=status, message=str(error), choices=choices)
+    return render("error.html", status, status=status, message=str(error), choices=choices, signed_in=signed_in)
 
 
 def _missing(_: PageRequest) -> web.Response:

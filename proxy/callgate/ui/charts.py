@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from callgate.ui import times
 
-_TIME_LABELS = 4
+_TIME_LABELS = 3
 
 Label = Callable[[float], str]
 
@@ -56,7 +56,7 @@ def stacked(buckets: Sequence[Bucket], step_s: float, label: Label, marks: Seque
         series=[name for name in buckets[0].amounts if any(bucket.amounts[name] for bucket in buckets)]
         if buckets
         else [],
-        levels=[(100 - 100 * share, label(top * share)) for share in (0, 0.5, 1)],
+        levels=[(100 - 100 * share, label(top * share) if share else "0") for share in (0, 0.5, 1)],
         times=[
             ((place + 0.5) * width, times.tick(buckets[place].start, step_s, span_s))
             for place in range(every // 2, len(buckets), every)

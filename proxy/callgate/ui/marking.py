@@ -42,7 +42,7 @@ def proposed_lines(ruling: Ruling) -> list[ArgumentLine]:
 
 
 def repaired_lines(ruling: Ruling) -> list[ArgumentLine]:
-    return lines(ruling.final.arguments, [*repairs(ruling), *(finding.path for finding in ruling.findings)])
+    return lines(ruling.final.arguments, repairs(ruling))
 
 
 def lines(arguments: str, paths: Collection[str] = (), missing: Collection[str] = ()) -> list[ArgumentLine]:

@@ -1,4 +1,4 @@
-"""The overview: which tool is failing, on which model, and since when."""
+"""The overview: which tool is failing, on which model and since when, and what changed then."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,6 +19,8 @@ _LARGE = 100_000
 _DAY_S = 86400
 _BARS = 48
 _ROWS = 8
+_CHANGES = 20
+_CHANGE_FILTERS = {"agent", "model", "run", "last", "since", "until"}
 _TOOL_TONES = ("bad", "warn", "fault")
 _OTHER_TOOLS = "other tools"
 
@@ -43,8 +45,19 @@ def overview(request: PageRequest) -> web.Response:
         summary=summary,
         charts=_Charts(series, marks, address, where).all(list(tones)),
         tool_tones={_OTHER_TOOLS: "plain", **tones},
+        marks=marks,
         marked_since=marked_since,
+        pending=queries.count_pending(store),
     )
+
+
+def changes(request: PageRequest) -> web.Response:
+    """What the charts mark, each with its diff. A filter that would not apply is dropped, so that none shows."""
+    address = request.address.changed(**dict.fromkeys(request.address.filters.keys() - _CHANGE_FILTERS))
+    rows = address.number("rows") or _CHANGES
+    found = queries.list_changes(request.store, address.where(), limit=rows + 1)
+    names = queries.names(request.store)
+    return replace(request, address=address).page("changes.html", changes=found[::-1], rows=rows, names=names)
 
 
 class _Charts:

@@ -49,7 +49,7 @@ def brief(at: float) -> str:
 def tick(at: float, step_s: float, span_s: float) -> str:
     if step_s >= _DAY_S:
         shape = "%b %d"
-    elif span_s > 2 * _DAY_S:
+    elif span_s > _DAY_S + step_s:
         shape = "%b %d %H:%M"
     else:
         shape = "%H:%M" if step_s >= 60 else "%H:%M:%S"

@@ -28,14 +28,12 @@ function closeMenus(except) {
 }
 
 // A chart is one stop of the Tab key, and the arrows move within it.
-const BARS = "a, .change";
-
 function chooseBar(bar) {
-  for (const each of bar.closest(".plot").querySelectorAll(BARS)) each.tabIndex = each === bar ? 0 : -1;
+  for (const each of bar.closest(".plot").querySelectorAll("a")) each.tabIndex = each === bar ? 0 : -1;
 }
 
 function moveInChart(event) {
-  const bars = [...(event.target.closest(".plot")?.querySelectorAll(BARS) ?? [])];
+  const bars = [...(event.target.closest(".plot")?.querySelectorAll("a") ?? [])];
   const here = bars.indexOf(event.target);
   const next = bars[{ ArrowLeft: here - 1, ArrowRight: here + 1, Home: 0, End: bars.length - 1 }[event.key]];
   if (!next) return;
@@ -78,7 +76,7 @@ addEventListener("keydown", (event) => {
 addEventListener("focusin", ({ target }) => {
   closeMenus(target);
   const readout = target.closest?.(".plot")?.querySelector(".readout");
-  if (!readout || !target.matches(BARS)) return;
+  if (!readout || !target.matches("a")) return;
   chooseBar(target);
   readout.textContent = target.querySelector("title").textContent.replaceAll("\n", " · ");
 });
