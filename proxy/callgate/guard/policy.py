@@ -119,6 +119,12 @@ class PolicyEntry(Struct, frozen=True):
         return Finding(code, path, message, rule, value, self.enforced, self.otherwise)
 
     @property
+    def people(self) -> set[Person | None]:
+        """Everyone whom it may ask about a call."""
+        of_kinds = map(ASKED.get, self.shell.kinds.otherwise if self.shell else ())
+        return {self.always, self.otherwise, *(rule.otherwise for rule in self.rules), *of_kinds}
+
+    @property
     def protects(self) -> bool:
         guards = self.deny or self.approver or self.always or self.has_checks
         return (self.enforced and bool(guards)) or any(rule.enforced for rule in self.rules)

@@ -55,10 +55,7 @@ class Router:
 
     def use_policy(self, policy: Policy) -> None:
         self._policy = policy
-        self.asks_operator = policy.mode == "enforce" and any(
-            "operator" in (entry.always, entry.otherwise, *(rule.otherwise for rule in entry.rules))
-            for entry in policy.entries
-        )
+        self.asks_operator = policy.mode == "enforce" and any("operator" in entry.people for entry in policy.entries)
 
     def use_injector(self, injector: Injector) -> None:
         self._injector = injector

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from callgate.core.errors import UserError
+from callgate.pipeline.routes import Router
 
 
 def verdict(guard, entry, command, key="command"):
@@ -17,6 +18,12 @@ def test_a_destructive_command_is_blocked_unless_the_entry_says_otherwise(guard)
     assert verdict(guard, {"shell": {}, "otherwise": "ask_operator"}, "git clean -f") == "asked destructive_command"
     assert verdict(guard, {"shell": {}, "mode": "observe"}, "git clean -f") == "flagged destructive_command"
     assert guard.policy({"tools": {"bash": {"shell": {}}}}).restrictive
+
+
+@pytest.mark.parametrize(("otherwise", "expected"), [("ask_operator", True), ("ask_user", False)])
+def test_a_kind_that_asks_the_operator_is_enough_for_its_replies_to_be_held(guard, otherwise, expected):
+    policy = guard.policy({"tools": {"bash": {"shell": {"kinds": {"no-wiping": {"otherwise": otherwise}}}}}})
+    assert Router(None, policy, None, None).asks_operator == expected
 
 
 def test_root_and_argument(guard):

@@ -124,7 +124,9 @@ class Kinds:
     def __init__(self, kinds: Iterable[Kind]) -> None:
         self._by_program: dict[str, list[tuple[Kind, Pattern, re.Pattern[str] | None]]] = {}
         self._by_effect = []
+        self.otherwise: set[str | None] = set()  # the kinds' own
         for kind in kinds:
+            self.otherwise.add(kind.otherwise)
             if kind.deletes or kind.reads or kind.writes or kind.runs:
                 self._by_effect.append(kind)
             for pattern, text in kind.patterns:
