@@ -18,8 +18,9 @@ _SIDE_CHARS = 40
 _MAX_FOUND_CHARS = 120
 _HIDDEN = "(redacted)"
 _MARKUP = re.compile(r"[`*<>\[\]{}\\|~\"]")
-_FIRST_PIECE = re.compile(r"^[!-~]+")
-_LAST_PIECE = re.compile(r"[!-~]+$")
+# Up to Cyrillic. Chinese has no blanks at which to cut.
+_FIRST_PIECE = re.compile(r"^[!-~\xa1-\u052f]+")
+_LAST_PIECE = re.compile(r"[!-~\xa1-\u052f]+$")
 _CHARS_PER_STEP = 100
 
 
