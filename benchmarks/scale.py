@@ -31,7 +31,7 @@ from callgate.recording.writing.batch import write_all
 
 TARGET_S, UNROLLED_S = 1.0, 5.0  # the second is for a filter that rollups cannot serve
 _RECORDED = 50_000  # exchanges that go through the real writer; the rest are copies of their rows
-_CALLGATE = (sys.executable, "-c", "from callgate.cli import main; main()")
+_CALLGATE = (sys.executable, "-m", "callgate")
 
 
 class Question(Struct, frozen=True):

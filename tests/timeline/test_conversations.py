@@ -7,7 +7,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from callgate.recording import queries
+from callgate.recording.queries.timeline import timeline
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all
 from tests.support import wire
@@ -146,8 +146,8 @@ def test_everything_shows_once_in_order_on_pages_of_any_size(dialect, style, tmp
     with open_store(database) as store:
         for name, agent in agents.items():
             expected = agent.expected[: agent.shown]
-            assert list(shown(queries.timeline(store, name).steps)) == expected
-            pages = [queries.timeline(store, name, start=at, limit=5) for at in range(0, len(agent.exchanges), 5)]
+            assert list(shown(timeline(store, name).steps)) == expected
+            pages = [timeline(store, name, start=at, limit=5) for at in range(0, len(agent.exchanges), 5)]
             assert list(shown(step for page in pages for step in page.steps)) == expected
 
 
@@ -204,5 +204,5 @@ def test_an_agent_that_rewrites_its_history_adds_only_what_is_new(habit, tmp_pat
         exchanges.append(replace(exchange, conversation_id="talk"))
     write_all(database := str(tmp_path / "talk.db"), exchanges)
     with open_store(database) as store:
-        last = queries.timeline(store, "talk").steps[-1]
+        last = timeline(store, "talk").steps[-1]
     assert [(entry.text, entry.change) for entry in last.entries] == expected

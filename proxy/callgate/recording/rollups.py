@@ -1,6 +1,7 @@
 """Keeps the aggregates of each full block of exchanges, so that a summary need not count them again.
 
 A block is a range of `seq`, and a span is a few blocks, whose rollups are merged into one with a negative number.
+An aggregate with time slots is stored twice, with them and without, so a total reads few rows however long the time.
 A rollup is only a cache: a reader counts whatever has none, with the same SQL.
 Whoever changes an exchange's rows calls `forget` in the same transaction. A rollup is counted without the write lock,
 under a claim that `forget` deletes too, so one that a change has overtaken is never stored.
@@ -21,7 +22,7 @@ import msgspec
 from msgspec import Struct
 
 from callgate.recording.engines.interface import Engine, Params, Row, rows_among
-from callgate.recording.figures import ROLLED_UP, Aggregate, rows_from
+from callgate.recording.figures import ROLLED_UP, TIMES, Aggregate, rows_from
 
 # A reader counts the last block and those that its times cut, and merges the rest: this size balances the two.
 BLOCK = 8192
@@ -31,9 +32,11 @@ _SLOTS_S = (1, 10, 60, 300, 900)
 LONGEST_SLOT_S = 3600  # only a span's may be this long, so that there are blocks to fall back on
 _SLOTS_PER_ROLLUP = 8  # at least, so that a chart of a few rollups can use them
 _CLAIM_S = 60.0  # after which its writer is taken for dead
+_LAYOUT = 2  # raise it when parts are named or encoded differently
 _HEAD, _CLAIM = "head", "claim"  # parts that are no aggregate
 
 _ROWS = msgspec.msgpack.Decoder(list[tuple])  # type: ignore[type-arg]
+_TIMES = msgspec.msgpack.Decoder(list[tuple[str, str, memoryview, memoryview, memoryview]])  # too large to copy
 
 Query: TypeAlias = Callable[[str, Params], list[Row]]
 
@@ -61,7 +64,7 @@ def blocks_of(span: int) -> range:
 
 def _definition() -> str:
     """A rollup that was made by other SQL is ignored, and made again."""
-    return f"{BLOCK} {SPAN} {sys.byteorder} {_digest()}"
+    return f"{_LAYOUT} {BLOCK} {SPAN} {sys.byteorder} {_digest()}"
 
 
 @cache
@@ -90,13 +93,23 @@ def heads(engine: Engine) -> dict[int, Head]:
     return {block: msgspec.msgpack.decode(data, type=Head) for block, data in rows}
 
 
-def read(engine: Engine, aggregate: Aggregate, blocks: Sequence[int]) -> dict[int, list[Row]]:
+def read(engine: Engine, aggregate: Aggregate, blocks: Sequence[int], *, by_slot: bool) -> dict[int, list[Row]]:
     """The aggregate's rows in those of these blocks and spans that still have a rollup."""
     if not blocks:
         return {}
     numbers = ", ".join(map(str, blocks))
     sql = f"select block, data from rollups where block in ({numbers}) and part = ? and definition = ?"
-    return {block: _ROWS.decode(data) for block, data in engine.blobs(sql, [aggregate.name, _definition()])}
+    stored = engine.blobs(sql, [_part_name(aggregate, by_slot=by_slot), _definition()])
+    return {block: (_TIMES if aggregate is TIMES else _ROWS).decode(data) for block, data in stored}
+
+
+def _part_name(aggregate: Aggregate, *, by_slot: bool) -> str:
+    return aggregate.name + " by slot" * (by_slot and "slot" in aggregate.keys)
+
+
+def _parts_with(aggregate: Aggregate, rows: list[Row]) -> dict[str, object]:
+    totals = _merged(aggregate, rows, sys.maxsize) if "slot" in aggregate.keys else rows
+    return {_part_name(aggregate, by_slot=True): rows, aggregate.name: totals}
 
 
 def forget(engine: Engine, seqs: Iterable[int]) -> None:
@@ -158,7 +171,7 @@ def _parts(engine: Engine, block: int) -> dict[str, object]:
     for aggregate in ROLLED_UP:
         figure = aggregate.figure
         source = f"{rows_from(figure.table, aggregate.join, window)} and {figure.test}"
-        parts[aggregate.name] = count(engine.rows, aggregate, source, (), slot_s)
+        parts |= _parts_with(aggregate, count(engine.rows, aggregate, source, (), slot_s))
     return parts
 
 
@@ -174,10 +187,10 @@ def _merged_parts(engine: Engine, blocks: list[int]) -> dict[str, object]:
     slot_s = _slot_for(last_at - first_at, (*_SLOTS_S, LONGEST_SLOT_S))
     parts: dict[str, object] = {_HEAD: Head(first_at, last_at, slot_s)}
     for aggregate in ROLLED_UP:
-        stored = read(engine, aggregate, blocks)
+        stored = read(engine, aggregate, blocks, by_slot=True)
         if not len(stored) == len(found) == len(blocks):
             return {}
-        parts[aggregate.name] = _merged(aggregate, chain.from_iterable(stored.values()), slot_s)
+        parts |= _parts_with(aggregate, _merged(aggregate, chain.from_iterable(stored.values()), slot_s))
     return parts
 
 

@@ -61,8 +61,8 @@ class Store:
     def rollup_heads(self) -> dict[int, rollups.Head]:
         return rollups.heads(self._engine)
 
-    def rolled_up(self, aggregate: Aggregate, blocks: Sequence[int]) -> dict[int, list[Row]]:
-        return rollups.read(self._engine, aggregate, blocks)
+    def rolled_up(self, aggregate: Aggregate, blocks: Sequence[int], *, by_slot: bool = False) -> dict[int, list[Row]]:
+        return rollups.read(self._engine, aggregate, blocks, by_slot=by_slot)
 
     def load(self, exchange_id: str) -> Exchange:
         return self.recorded(exchange_id).exchange

@@ -11,6 +11,7 @@ from callgate.core.strictjson import quote
 from callgate.core.verdicts import Verdict
 from callgate.recording import queries
 from callgate.recording.figures import FIGURES
+from callgate.recording.queries.timeline import timeline
 from callgate.recording.store import Store
 from callgate.ui.address import Address, PageError, link
 from callgate.ui.rendering import render
@@ -61,6 +62,7 @@ def exchanges(request: PageRequest) -> web.Response:
         figure=FIGURES[selection.figure],
         total=queries.count_listed(store, where, selection),
         names=queries.names(store),
+        codes=queries.recent_codes(store),
         verdicts=get_args(Verdict),
         textless=bool(text) and not page.rows and queries.lacks_text(store, where),
     )
@@ -108,7 +110,7 @@ def _exchange(request: PageRequest) -> Exchange:
 
 def _timeline(request: PageRequest, conversation_id: str, run: str | None, around: str | None = None) -> web.Response:
     start = request.address.number("skip")
-    timeline = queries.timeline(request.store, conversation_id, run=run, around=around, start=start, limit=_STEPS)
-    if not timeline.steps:
+    found = timeline(request.store, conversation_id, run=run, around=around, start=start, limit=_STEPS)
+    if not found.steps:
         raise PageError(404, f"No conversation has the id {quote(conversation_id)}. It may have been pruned.")
-    return request.page("conversation.html", timeline=timeline, run=run, size=_STEPS)
+    return request.page("conversation.html", timeline=found, run=run, size=_STEPS)

@@ -10,6 +10,7 @@ from callgate.core.statistics import percentile
 from callgate.core.verdicts import Ruling
 from callgate.recording import queries
 from callgate.recording.queries import Filter, listing
+from callgate.recording.queries.timeline import timeline
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all
 from tests.recording.queries.story import BAD, GOOD, START, URGENT, benchmark, story
@@ -152,7 +153,7 @@ def test_the_figures_are_those_of_the_exchanges_written(filled):
 
 
 def test_a_timeline_shows_each_message_once(store):
-    asked, throttled, again = queries.timeline(store, "talk").steps
+    asked, throttled, again = timeline(store, "talk").steps
     assert [message.role for message in asked.messages] == ["system", "user"]
     assert [result.text for message in throttled.messages for result in message.results] == ["Error: no such station"]
     assert "slow down" in throttled.attempts[0].error_body
@@ -167,14 +168,14 @@ def test_a_timeline_tells_results_apart_that_share_an_id(filled):
 
     history = [{"role": "user", "content": "Go."}, *called("old"), *called("look", "pay")]
     recorded = (NewResult("look", "call_0", False), NewResult("pay", "call_0", True, injected=True))
-    [step] = queries.timeline(filled(exchange(history, conversation_id="x", results=recorded)), "x").steps
+    [step] = timeline(filled(exchange(history, conversation_id="x", results=recorded)), "x").steps
     shown = [(one.text, one.tool, one.injected is not None) for one in step.entries if one.kind == "result"]
     assert shown == [("from old", "old", False), ("from look", "look", False), ("from pay", "pay", True)]
 
 
 def test_a_long_timeline_is_cut_around_the_exchange_asked_for(filled):
     made = list(talk(12, words=8, conversation_id="long"))
-    found = queries.timeline(filled(*made), "long", around=made[7].id, limit=4)
+    found = timeline(filled(*made), "long", around=made[7].id, limit=4)
     assert [step.exchange.id for step in found.steps] == [one.id for one in made[4:8]]
     assert (found.earlier, found.later, len(found.steps[0].messages)) == (4, 4, 1)
 
@@ -184,9 +185,9 @@ def test_a_timeline_has_faults_outcomes_and_survives_missing_bodies(filled, data
     store = filled(*story(), bare, exchange(b"not json", conversation_id="x"))
     with open_store(database, write=True) as writer:
         writer.set_outcome("fault-timeout", 0, "retried", ["sorry"], "it tried again")
-    [fault] = queries.timeline(store, "c-fault-timeout").steps[0].exchange.faults
+    [fault] = timeline(store, "c-fault-timeout").steps[0].exchange.faults
     assert (fault.kind, fault.outcome, fault.evidence) == ("timeout", "retried", ("sorry",))
-    assert [(step.messages, step.repeats) for step in queries.timeline(store, "x").steps] == [((), False)] * 2
+    assert [(step.messages, step.repeats) for step in timeline(store, "x").steps] == [((), False)] * 2
 
 
 def test_search_marks_the_words_that_it_found(store):

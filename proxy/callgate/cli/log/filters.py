@@ -128,7 +128,8 @@ def why_nothing(store: Store, where: Filter, what: str = "exchanges") -> str:
         return f"Nothing is recorded in {store.label} yet."
     seen = queries.names(store, among_last=_RECENT)
     offers = [("run", where.run, seen.runs), ("model", where.model, seen.models), ("tool", where.tool, seen.tools)]
-    for kind, wanted, known in [("agent", where.agent, seen.agents), *offers, ("code", where.code, seen.codes)]:
+    codes = queries.recent_codes(store, among_last=_RECENT)
+    for kind, wanted, known in [("agent", where.agent, seen.agents), *offers, ("code", where.code, codes)]:
         if known and (values := listed(wanted)) and not set(values) & set(known):
             asked = values[0]
             near = get_close_matches(asked, known, 3)

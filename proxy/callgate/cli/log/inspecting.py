@@ -9,7 +9,6 @@ from rich.text import Text
 
 from callgate.cli.log import rows
 from callgate.cli.log.filters import COUNT, filter_options, json_option, note, only_match, open_filtered
-from callgate.cli.log.transcript import TimelinePrinter
 from callgate.cli.options import db_option
 from callgate.cli.printing import console, line, safe, show, show_json
 from callgate.core.errors import UserError
@@ -38,6 +37,9 @@ def inspect(name: str, limit: int, skip: int | None, full: bool, raw: bool, as_j
     ID is the start of an exchange's or a conversation's id, a trace's id, or else a benchmark case, among whose
     trials the filters choose.
     """
+    from callgate.cli.log.transcript import TimelinePrinter
+    from callgate.recording.queries.timeline import timeline
+
     if raw and as_json:
         raise UserError("--raw is for reading; `callgate log export --conversation ID` gives the bodies as JSON")
     with open_filtered(**filters) as (store, where):
@@ -50,7 +52,7 @@ def inspect(name: str, limit: int, skip: int | None, full: bool, raw: bool, as_j
             conversation_id, run, asked = trials[0].conversation_id, trials[0].run, None
         else:
             conversation_id, run, asked = _by_id(store, name, where)
-        found = queries.timeline(store, conversation_id, run=run, around=asked, start=skip, limit=limit)
+        found = timeline(store, conversation_id, run=run, around=asked, start=skip, limit=limit)
         out = console()
         if not found.steps:
             raise UserError(f"{store.label}: {printable(name)} has no exchanges" + " in that run" * bool(where.run))

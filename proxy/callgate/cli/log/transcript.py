@@ -11,7 +11,7 @@ from callgate.core.formats import counted, elapsed, whom_asked
 from callgate.core.replies import Usage
 from callgate.core.text import readable
 from callgate.core.verdicts import Finding, Origin, Ruling
-from callgate.recording.queries import AttemptView, ExchangeView, Timeline
+from callgate.recording.queries.timeline import AttemptView, ExchangeView, Timeline
 from callgate.recording.queries.timeline.arguments import read_by, repairs
 from callgate.recording.queries.timeline.entries import CallTrace, Entry, Remark
 

@@ -2,6 +2,7 @@
 
 Each function takes an open `Store` and gives frozen values, by SQL that both engines run. Injected faults are
 listed and counted as faults, and never as a model's, a tool's or a provider's failures.
+`timeline` and `diffs` read bodies, so they need the dialects, which are slow to load. They are imported where used.
 """
 
 from callgate.recording.queries.approvals import count_pending, list_approvals
@@ -23,19 +24,17 @@ from callgate.recording.queries.listing import (
     rows_of,
     seqs_after,
 )
-from callgate.recording.queries.names import Match, Names, find, names
+from callgate.recording.queries.names import Match, Names, find, names, recent_codes
 from callgate.recording.queries.runs import RunRow, list_runs
 from callgate.recording.queries.searching import Hit, Hits, Snippet, lacks_text, search
 from callgate.recording.queries.series import Point, Series, series
 from callgate.recording.queries.summary import ErrorCount, FindingCount, ModelStats, Summary, overview, summarise
-from callgate.recording.queries.timeline import AttemptView, ExchangeView, Timeline, timeline
 from callgate.recording.queries.tools import CHAIN_STEPS, CallStats, ToolStats, worst_tools
 from callgate.recording.queries.traffic import Latency, Traffic
 from callgate.recording.queries.trials import TrialStats, list_trials
 
 __all__ = [
     "CHAIN_STEPS",
-    "AttemptView",
     "CallRow",
     "CallStats",
     "Change",
@@ -46,7 +45,6 @@ __all__ = [
     "Difference",
     "ErrorCount",
     "ExchangeRow",
-    "ExchangeView",
     "FailingTool",
     "FaultRow",
     "Filter",
@@ -68,7 +66,6 @@ __all__ = [
     "Shift",
     "Snippet",
     "Summary",
-    "Timeline",
     "ToolStats",
     "Total",
     "Traffic",
@@ -89,12 +86,12 @@ __all__ = [
     "names",
     "overview",
     "recent_change_marks",
+    "recent_codes",
     "rows_of",
     "search",
     "seqs_after",
     "series",
     "summarise",
-    "timeline",
     "total_cost",
     "unpriced_models",
     "worst_tools",

@@ -13,7 +13,6 @@ from callgate.core import statistics, versions
 from callgate.core.changes import FoldedChange, Kind, Track, Value
 from callgate.core.statistics import Rate, rate
 from callgate.recording.engines.interface import Row
-from callgate.recording.queries.diffs import diff_of
 from callgate.recording.queries.filters import EVERYTHING, Filter, condition
 from callgate.recording.queries.scope import Scope
 from callgate.recording.queries.tools import call_stats, tally
@@ -148,6 +147,8 @@ def list_changes(store: Store, where: Filter = EVERYTHING, *, limit: int = 20) -
 
 
 def _described(store: Store, agent: str, kind: Kind, change: FoldedChange, window: Filter) -> Change:
+    from callgate.recording.queries.diffs import diff_of
+
     old, new = change.before, change.after
     sides = replace(window, until=new.at), replace(window, since=new.at)
     before, after = (call_stats(tally(Scope(store, side)).values()) for side in sides)

@@ -15,6 +15,8 @@ from callgate.recording.queries.filters import EVERYTHING, Filter
 from callgate.recording.queries.scope import Scope, Totals
 from callgate.recording.store import Store
 
+_DAY_S = 86400
+
 Grouping: TypeAlias = Literal["agent", "model", "run", "day", "conversation"]
 
 
@@ -60,7 +62,7 @@ def list_costs(store: Store, by: Grouping, where: Filter = EVERYTHING) -> list[C
     key, asks_a_model = map(aggregate.columns.index, ("slot" if by == "day" else by, "asks_a_model"))
     day_of = cache(lambda slot: date.fromtimestamp(slot).isoformat())
     groups = defaultdict(list)
-    for row in Scope(store, where).rows(aggregate, math.gcd(time.timezone, time.altzone) if by == "day" else 0):
+    for row in Scope(store, where).rows(aggregate, math.gcd(_DAY_S, time.timezone, time.altzone) if by == "day" else 0):
         if row[asks_a_model]:
             groups[day_of(row[key]) if by == "day" else row[key]].append(row)
     rows = [_row(name, aggregate.added_up(group)) for name, group in groups.items()]

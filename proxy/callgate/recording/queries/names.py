@@ -9,9 +9,11 @@ from msgspec import Struct
 
 from callgate.recording import rollups
 from callgate.recording.figures import CALLS, RUNS, Aggregate
+from callgate.recording.queries.listing import last_seq
 from callgate.recording.store import Store
 
 _AFTER_ALL = "\U0010ffff"
+_OFFERED, _AMONG_LAST = 200, 100_000
 
 
 class Match(Struct, frozen=True):
@@ -27,7 +29,6 @@ class Names(Struct, frozen=True):
     runs: tuple[str, ...]
     models: tuple[str, ...]
     tools: tuple[str, ...]
-    codes: tuple[str, ...]
     agents: tuple[str, ...]
 
 
@@ -58,28 +59,30 @@ def _by_other_name(store: Store, name: str, limit: int) -> list[Match]:
     return [Match("conversation", one, one) for (one,) in rows]
 
 
-def names(store: Store, *, limit: int = 200, among_last: int = 100_000) -> Names:
+def names(store: Store, *, limit: int = _OFFERED, among_last: int = _AMONG_LAST) -> Names:
     """For offering choices, so it looks only at the latest exchanges."""
-
-    first = (store.value("select max(seq) from exchanges") or 0) - among_last
+    first = last_seq(store) - among_last
     blocks = [*takewhile(store.rollup_heads().__contains__, count(max(first, 0) // rollups.BLOCK))]
-
-    def seen(table: str, column: str, after: int = first) -> tuple[str, ...]:
-        rows = store.rows(
-            f"select {column} from {table} where {column} != '' and seq > ?"
-            " group by 1 order by max(seq) desc, 1 limit ?",
-            [after, limit],
-        )
-        return tuple(name for (name,) in rows)
 
     def common(aggregate: Aggregate, *columns: str) -> Iterator[tuple[str, ...]]:
         """Nearly every row has these, so rollups save most of the work."""
         rows = sorted(chain.from_iterable(store.rolled_up(aggregate, blocks).values()), key=lambda row: -row[-1])
         for column in columns:
-            latest = seen(aggregate.figure.table, column, rollups.seqs_of(blocks[-1])[1] if blocks else first)
+            latest = _seen(store, aggregate.figure.table, column, rollups.seqs_of(blocks[-1])[1] if blocks else first)
             older = filter(None, map(itemgetter(aggregate.columns.index(column)), rows))
             yield tuple(dict.fromkeys([*latest, *older]))[:limit]
 
-    codes = tuple(dict.fromkeys(seen("finding_rows", "code") + seen("exchanges", "error_code")))
     runs, models, agents, tools = *common(RUNS, "run", "model", "agent"), *common(CALLS, "tool")
-    return Names(runs, models, tools, codes, agents)
+    return Names(runs, models, tools, agents)
+
+
+def recent_codes(store: Store, *, among_last: int = _AMONG_LAST) -> tuple[str, ...]:
+    """The same for the codes of findings and errors, which take a scan."""
+    first = last_seq(store) - among_last
+    seen = _seen(store, "finding_rows", "code", first) + _seen(store, "exchanges", "error_code", first)
+    return tuple(dict.fromkeys(seen))
+
+
+def _seen(store: Store, table: str, column: str, after: int) -> list[str]:
+    sql = f"select {column} from {table} where {column} != '' and seq > ? group by 1 order by max(seq) desc, 1 limit ?"
+    return [name for (name,) in store.rows(sql, [after, _OFFERED])]

@@ -47,25 +47,26 @@ class Scope:
             if all(block in self._uncut or block < first // rollups.BLOCK for block in rollups.blocks_of(span)):
                 self._uncut.add(span)
         self._narrowed: dict[int, tuple[int, int] | None] = {}
-        self._counted: dict[tuple[str, int], list[list[Row]]] = {}
+        self._read: dict[tuple[str, int], list[list[Row]]] = {}
+        self._counted: dict[tuple[str, tuple[int, int], int], list[Row]] = {}
 
     def by_block(self, aggregate: Aggregate) -> dict[int, list[Row]]:
         """The aggregate's rows in each block, in order."""
-        parts = self._parts(aggregate, rollups.LONGEST_SLOT_S, self.blocks)
-        self._counted[aggregate.name, rollups.LONGEST_SLOT_S] = list(parts.values())
+        parts = self._parts(aggregate, 0, self.blocks)
+        self._read[aggregate.name, 0] = list(parts.values())
         return parts
 
     def rows(self, aggregate: Aggregate, cuts_s: int = 0) -> Iterator[Row]:
-        """No row's time slot lies across a multiple of `cuts_s`."""
-        slot_s = math.gcd(cuts_s, rollups.LONGEST_SLOT_S)
+        """No row's time slot lies across a multiple of `cuts_s`. Without that, the slots mean nothing."""
+        slot_s = cuts_s and math.gcd(cuts_s, rollups.LONGEST_SLOT_S)
         if aggregate.figure.is_rare and aggregate not in ROLLED_UP:  # one query is quicker than one for each block
             ends = [end for window in self._windows.values() for end in window]
             return iter(self._count(aggregate, (min(ends), max(ends)) if ends else None, slot_s))
-        if (aggregate.name, slot_s) not in self._counted:
+        if (aggregate.name, slot_s) not in self._read:
             spans = self._stored(aggregate, slot_s, {*map(rollups.span_of, self.blocks)})
             rest = self._parts(aggregate, slot_s, [one for one in self.blocks if rollups.span_of(one) not in spans])
-            self._counted[aggregate.name, slot_s] = [*spans.values(), *rest.values()]
-        return chain.from_iterable(self._counted[aggregate.name, slot_s])
+            self._read[aggregate.name, slot_s] = [*spans.values(), *rest.values()]
+        return chain.from_iterable(self._read[aggregate.name, slot_s])
 
     def totals(self, aggregate: Aggregate, *keys: str) -> dict[Any, Totals]:
         """By the value of one key, or by the values of several."""
@@ -105,7 +106,7 @@ class Scope:
         blocks = [
             one for one in self._uncut & wanted if "slot" not in aggregate.keys or slot_s % self._heads[one].slot_s == 0
         ]
-        stored = self.store.rolled_up(aggregate, blocks)
+        stored = self.store.rolled_up(aggregate, blocks, by_slot=bool(slot_s))
         for name, choice in self._conditions.items():
             place, values = aggregate.columns.index(name), {*map(storable, listed(choice))}
             stored = {block: [row for row in rows if row[place] in values] for block, rows in stored.items()}
@@ -114,8 +115,11 @@ class Scope:
     def _count(self, aggregate: Aggregate, window: tuple[int, int] | None, slot_s: int) -> list[Row]:
         if window is None:
             return []
-        rows = source(self.store, self.where, aggregate.figure, window, aggregate.join)
-        return rollups.count(self.store.rows, aggregate, rows.text, rows.params, slot_s)
+        slot_s = slot_s or rollups.LONGEST_SLOT_S  # which a chart may then use too
+        if (key := (aggregate.name, window, slot_s)) not in self._counted:
+            rows = source(self.store, self.where, aggregate.figure, window, aggregate.join)
+            self._counted[key] = rollups.count(self.store.rows, aggregate, rows.text, rows.params, slot_s)
+        return self._counted[key]
 
 
 def _is_set(name: str, value: object) -> bool:

@@ -10,7 +10,6 @@ from callgate.core.exchanges import Exchange
 from callgate.recording import words
 from callgate.recording.queries.filters import EVERY_EXCHANGE, EVERYTHING, Filter, Selection
 from callgate.recording.queries.listing import ExchangeRow, list_exchanges
-from callgate.recording.queries.timeline import error_body, history_of
 from callgate.recording.store import Store
 
 _BEFORE_CHARS = 40
@@ -69,6 +68,8 @@ def _patterns(text: str) -> list[re.Pattern[str]]:
 
 
 def _texts(exchange: Exchange, *, everything: bool) -> Iterator[tuple[str, str]]:
+    from callgate.recording.queries.timeline import error_body, history_of
+
     history = history_of(exchange)
     for message in reversed(history[:] if everything else history.new):
         yield message.role, message.text
