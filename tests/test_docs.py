@@ -67,3 +67,12 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in read(PAGES[0])] == []
+
+
+def test_every_file_that_the_architecture_names_exists():
+    package = ROOT / "proxy/callgate"
+    names = re.findall(r"`([\w./]+(?:\.py|\.json|/))`", read(DOCS / "architecture.md"))
+    assert names
+    assert [
+        name for name in names if not any((base / name).exists() for base in (ROOT, package, package / "core"))
+    ] == []

@@ -7,15 +7,19 @@ upstream      the endpoint behind the proxy: a provider, the mock or a replay
 dialect       `chat` (Chat Completions), `responses` (OpenAI Responses) or `messages` (Anthropic)
 exchange      one client request and the reply that it got
 attempt       one upstream request within an exchange; each re-ask adds one
-call          one tool call that the model proposed
+call          one tool call that the model proposed; its result is what the tool returned
 finding       one thing wrong with a call or reply: a code, a JSON Pointer path and a message
-verdict       a call's fate
+verdict       what the guard does with a call; a ruling is one call's verdict with its findings
+judgement     the rulings on one reply, and the action that follows: deliver, re-ask, ask a person or block
 target        an argument that says whom or what a call acts on; its origin is where the value came from
 user, operator, reviewer, approver
               who can be asked about a call: the person in the conversation, one outside it, a model, a service
 fault         an injected failure; its outcome is how the agent recovered
 conversation  exchanges that continue one history
+history       the messages that a request carries
 turn          a request's place in its conversation
+thread        a history that the provider holds; a handover is what its next turn needs from this one
+recording     the database of exchanges
 run           a labelled group of exchanges; repetitions are trials
 policy, scenario, suite
               YAML files: what calls may do, which faults to inject, benchmark cases

@@ -10,6 +10,7 @@ from callgate.core.calls import Call
 from callgate.core.purposes.words import singular, words_in
 from callgate.core.requests import Request
 from callgate.core.strictjson import cut, quote
+from callgate.dialects.documents import obj
 
 # No two models write these alike. A command, a query or a file's content is not among them.
 _PROSE = frozenset(
@@ -25,7 +26,7 @@ def is_free_text(name: str, value: object, schema: Any = None) -> bool:
     """Whether a recorded argument is prose, by its name and its spaces."""
     is_prose = isinstance(value, str) and (len(value.split()) > 1 or not value.isascii())
     is_named_so = any(_PROSE & singular(word) for word in words_in(name)[-1:])
-    return is_prose and is_named_so and "enum" not in _mapping(schema)
+    return is_prose and is_named_so and "enum" not in obj(schema)
 
 
 def compare(recorded: Sequence[Call], made: Sequence[Call], request: Request) -> tuple[Agreement, tuple[str, ...]]:
@@ -70,20 +71,16 @@ def _parsed(call: Call) -> Any:
         return call.arguments
 
 
-def _mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _differences(path: str, old: Any, new: Any, schema: Any) -> Iterator[tuple[bool, str]]:
     """An argument that is left out or null counts as its schema's default."""
-    old, new = (_mapping(schema).get("default") if each is None else each for each in (old, new))
+    old, new = (obj(schema).get("default") if each is None else each for each in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
-        properties = _mapping(_mapping(schema).get("properties"))
+        properties = obj(obj(schema).get("properties"))
         for key in {**old, **new}:
             yield from _differences(f"{path}/{cut(key, 60)}", old.get(key), new.get(key), properties.get(key))
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for place, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differences(f"{path}/{place}", *pair, _mapping(schema).get("items"))
+            yield from _differences(f"{path}/{place}", *pair, obj(schema).get("items"))
     elif old != new or isinstance(old, bool) != isinstance(new, bool):
         is_prose = isinstance(new, str) and bool(new.strip()) and is_free_text(path.rpartition("/")[2], old, schema)
         before, now = ("missing" if each is None else quote(each) for each in (old, new))

@@ -10,6 +10,7 @@ from callgate.core.calls import Call
 from callgate.core.errors import UserError
 from callgate.core.purposes import purpose_of
 from callgate.core.written import write_call, write_history
+from callgate.dialects.documents import obj
 from callgate.dialects.portable import NotPortableError, PortableTool
 from callgate.recording.turns import RecordedTurn, UnusableExchangeError
 
@@ -43,9 +44,8 @@ def _tool(offered: PortableTool) -> dict[str, Any]:
 def _expected(call: Call, schema: Any) -> dict[str, Any]:
     written = write_call(call)
     if isinstance(arguments := written["arguments"], dict):
-        properties = schema.get("properties") if isinstance(schema, dict) else None
         for name, value in list(arguments.items()):
-            if is_free_text(name, value, properties.get(name) if isinstance(properties, dict) else None):
+            if is_free_text(name, value, obj(obj(schema).get("properties")).get(name)):
                 arguments[name] = {"$text": value.replace("[", r"\[")}
             elif value is None:
                 arguments[name] = {"$optional": None}

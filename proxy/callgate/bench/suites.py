@@ -26,6 +26,7 @@ from callgate.bench.tools.definition import MockTool, ToolError
 from callgate.core import schemas, strictjson, yamlfile
 from callgate.core.bundled import locate
 from callgate.core.history import History, Message
+from callgate.core.schemas.shape import members
 from callgate.core.strictjson import cut
 from callgate.core.text import did_you_mean
 from callgate.core.written import StepError, read_history
@@ -250,9 +251,8 @@ def _check_matchers(value: Any, where: Location) -> None:
         case name, _ if name:
             takes = {"$text": "text", "$one_of": "a list of values", "$between": "two numbers, the lower first"}
             raise SuiteError(where, f"`{name}` takes {takes[name]}")
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            _check_matchers(item, (*where, key))
+    for key, item in members(value):
+        _check_matchers(item, (*where, key))
 
 
 def _check_fault(task: Task, where: Location) -> None:

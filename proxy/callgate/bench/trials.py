@@ -32,7 +32,7 @@ from callgate.pipeline.ports import Dependencies
 from callgate.recording.queries.faults import store_outcomes
 from callgate.recording.recorder import Recorder
 from callgate.upstreams import open_upstream
-from callgate.upstreams.approvers import HttpApprovals
+from callgate.upstreams.approvers import HttpApprovers
 from callgate.upstreams.model_client import HttpReviewers
 
 # More than a few awkward cases can explain.
@@ -164,7 +164,7 @@ async def open_dependencies(
         reviewers = HttpReviewers()
         stack.push_async_callback(reviewers.close)
         priced = PricingRecorder(recorder, partial(Prices().priced, url=target), lambda _: None)
-        yield Dependencies(priced, HttpApprovals(), reviewers=reviewers), upstream, recoveries
+        yield Dependencies(priced, HttpApprovers(), reviewers=reviewers), upstream, recoveries
 
 
 def _record_outcomes(db: str, recoveries: Sequence[Recovery], notify: Callable[[str], None]) -> None:

@@ -13,9 +13,9 @@ from rich.text import Text
 from callgate.cli.options import db_option
 from callgate.cli.printing import Cell, Column, console, hanging, line, moment, safe, show, show_json, table
 from callgate.cli.shortening import shortened
-from callgate.core.approvals import Approval, Status, duration
+from callgate.core.approvals import Approval, Status
 from callgate.core.errors import UserError
-from callgate.core.formats import NOTHING, counted
+from callgate.core.formats import NOTHING, counted, duration
 from callgate.core.text import printable
 from callgate.guard.asking.question import listed_arguments, visible
 from callgate.recording import queries

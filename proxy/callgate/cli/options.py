@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 _Result = TypeVar("_Result")
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+FILE = click.Path(dir_okay=False, path_type=Path)
 _DB_VARIABLE = "CALLGATE_DB"
 _DB_FILE = "callgate.db"
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}

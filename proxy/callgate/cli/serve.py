@@ -1,12 +1,11 @@
 """`callgate serve`."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
-from callgate.cli.options import db_option, flag, run_async, to_duration_s
+from callgate.cli.options import FILE, db_option, flag, run_async, to_duration_s
 from callgate.core.errors import UserError
 from callgate.pipeline.ports import MIB, Limits
 from callgate.server.listening import listen, tls_context
@@ -15,7 +14,6 @@ from callgate.server.proxy import ProxySettings
 from callgate.server.service import Service
 from callgate.upstreams import ConnectionSettings
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _PORT = click.IntRange(0, 65535)
 _POSITIVE = click.FloatRange(0, min_open=True)
 
@@ -33,9 +31,9 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @flag("--workers", default=1, type=click.IntRange(1, 256), metavar="N", help="Processes that share the port.")
 @flag("--metrics-port", type=_PORT, metavar="PORT", help="Serve /metrics here instead, with no way to the model.")
 @flag("--metrics-host", help="The address for --metrics-port.  [default: --host]")
-@flag("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate chain.")
-@flag("--tls-key", type=_FILE, help="The certificate's PEM key.")
-@flag("--upstream-ca", type=_FILE, help="PEM authorities to trust for the upstream and approvers.")
+@flag("--tls-cert", type=FILE, help="Serve HTTPS with this PEM certificate chain.")
+@flag("--tls-key", type=FILE, help="The certificate's PEM key.")
+@flag("--upstream-ca", type=FILE, help="PEM authorities to trust for the upstream and approvers.")
 @flag("--log-format", default="text", type=click.Choice(["text", "json"]), help="One line an exchange, either way.")
 @flag("--otlp-endpoint", metavar="URL", help="Send OpenTelemetry spans to URL/v1/traces.")
 @flag("--otlp-content", is_flag=True, help="Put prompts and arguments in spans, redacted as the policy says.")

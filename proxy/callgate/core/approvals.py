@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from callgate.core import strictjson
-from callgate.core.formats import NOTHING
 from callgate.core.http import HttpRequest
 from callgate.core.reviews import Review
 
@@ -108,18 +107,6 @@ class HeldReply(Struct, frozen=True):
     expires_at: float
     calls: tuple[tuple[str, str], ...]  # the tool and the arguments of each that a yes releases
     attempts: tuple[HeldAttempt, ...]
-
-
-def duration(length_s: float | None) -> str:
-    """A person's wait: `0.4s`, `42s`, `3m 05s` or `2h 10m`."""
-    if length_s is None:
-        return NOTHING
-    if length_s < 9.95:
-        return f"{max(length_s, 0):.1f}s"
-    minutes, seconds = divmod(round(length_s), 60)
-    if minutes < 60:
-        return f"{minutes}m {seconds:02d}s" if minutes else f"{seconds}s"
-    return f"{minutes // 60:,}h {minutes % 60:02d}m"
 
 
 def new_approval_id() -> str:

@@ -48,3 +48,15 @@ def compact(amount: float) -> str:
         if amount >= size * 0.9995:
             return f"{amount / size:.3g}{unit}"
     return f"{amount:.3g}"
+
+
+def duration(length_s: float | None) -> str:
+    """A person's wait: `0.4s`, `42s`, `3m 05s` or `2h 10m`."""
+    if length_s is None:
+        return NOTHING
+    if length_s < 9.95:
+        return f"{max(length_s, 0):.1f}s"
+    minutes, seconds = divmod(round(length_s), 60)
+    if minutes < 60:
+        return f"{minutes}m {seconds:02d}s" if minutes else f"{seconds}s"
+    return f"{minutes // 60:,}h {minutes % 60:02d}m"

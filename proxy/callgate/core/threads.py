@@ -63,6 +63,8 @@ class Thread(Struct, frozen=True):
 
     def resumed(self, request: Request) -> Request:
         """The request as if it had carried its whole history."""
+        if not request.parent:
+            return request
         listed = (self.tools or {}) if request.inherits_tools else request.listed_tools
         return structs.replace(
             request.with_tools(listed, (*self.tool_changes, *request.tool_changes)),

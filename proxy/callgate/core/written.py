@@ -29,7 +29,7 @@ def read_history(steps: Sequence[Mapping[str, Any]]) -> Iterator[Message]:
             yield Message(_SPEAKERS[speakers[0]], step[speakers[0]])
         elif not speakers and "tool" in step and "result" in step:
             call = read_call(step, f"past{index}")
-            result = Result(call.id, _text(step["result"]), step.get("is_error", False))
+            result = Result(call.id, as_text(step["result"]), step.get("is_error", False))
             if step.get("hosted"):
                 yield Message("assistant", hosted_calls=(call,), hosted_results=(result,))
             else:
@@ -40,10 +40,11 @@ def read_history(steps: Sequence[Mapping[str, Any]]) -> Iterator[Message]:
 
 
 def read_call(given: Mapping[str, Any], call_id: str) -> Call:
-    return Call(call_id, given["tool"], _text(given.get("arguments", {})), namespace=given.get("namespace", ""))
+    return Call(call_id, given["tool"], as_text(given.get("arguments", {})), namespace=given.get("namespace", ""))
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
+    """Arguments or a result as text. A file may give either as the JSON value that it spells."""
     return value if isinstance(value, str) else strictjson.dumps(value)
 
 

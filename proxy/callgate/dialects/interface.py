@@ -1,10 +1,10 @@
-"""What every dialect offers. Nothing outside a dialect's folder knows its JSON."""
+"""What every dialect offers. The guard, chaos and the pipeline know none of its JSON."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from callgate.core.calls import Call
-from callgate.core.errors import ErrorResponse
+from callgate.core.errors import ErrorResponse, ExchangeError
 from callgate.core.exchanges import Handover
 from callgate.core.history import Message
 from callgate.core.http import HttpRequest
@@ -81,6 +81,13 @@ class Dialect(ABC):
         stream = self.stream()
         stream.feed(body)
         return stream.end()
+
+    def read_past_reply(self, body: bytes) -> Reply:
+        """Reads what a client once got. A block gave it no turn, and reads as an empty reply."""
+        try:
+            return self.read_reply(body)
+        except ExchangeError:
+            return Reply()
 
     @abstractmethod
     def turn_of(self, reply: Reply) -> ReplySummary:

@@ -5,6 +5,7 @@ from typing import Any
 
 from callgate.core import schemas, strictjson
 from callgate.core.schemas.normalising import KEYWORDS, SCHEMA_KEYWORDS, SCHEMA_MAP_KEYWORDS
+from callgate.core.schemas.shape import members
 from callgate.core.schemas.validators import FORMATS
 from callgate.core.text import did_you_mean
 from callgate.core.yamlfile import Diagnostic, Location
@@ -29,8 +30,7 @@ def schema_error(schema: Any) -> Diagnostic | None:
 
 def locate_doubt(doubt: str, node: Any) -> Location:
     """The innermost keyword that raises this doubt on its own, so that the message can name its line."""
-    members = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
-    for key, value in members:
+    for key, value in members(node):
         inner = locate_doubt(doubt, value)
         if inner or (key in KEYWORDS and schemas.compiled(strictjson.encode({key: value})).doubt == doubt):
             return key, *inner

@@ -35,7 +35,7 @@ async def ask_approver(
         "end_user": request.end_user or None,
     }
     asked_at, before = clock.now(), clock.monotonic()
-    answer = await dependencies.approvals.ask(
+    answer = await dependencies.approvers.ask(
         approver.url, strictjson.encode(body), approver.timeout_s, approver.token_env
     )
     context.stopwatch.add_wait(wait_s := clock.monotonic() - before)

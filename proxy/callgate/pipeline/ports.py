@@ -53,7 +53,7 @@ class Recorder(Protocol):
         """
 
 
-class Approvals(Protocol):
+class Approvers(Protocol):
     """Puts a call to a policy's `approver`."""
 
     async def ask(self, url: str, body: bytes, timeout_s: float, token_env: str | None) -> ApproverAnswer:
@@ -108,7 +108,7 @@ class Dependencies(Struct, frozen=True):
     """What every exchange uses, whichever agent it is for. What differs between agents is in `Route`."""
 
     recorder: Recorder
-    approvals: Approvals
+    approvers: Approvers
     observers: Sequence[Callable[[Exchange], None]] = ()  # each is told of every finished exchange
     limits: Limits = Limits()
     clock: Clock = Clock()

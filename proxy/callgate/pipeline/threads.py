@@ -62,9 +62,6 @@ def _with_recorded(thread: Thread, turn: PastTurn, dialect: Dialect) -> Thread:
         request = dialect.read_request(turn.request or (b"{}" if turn.intact else b""))
     except ExchangeError:
         return Thread(complete=False, handover=turn.handover)
-    try:
-        reply = dialect.read_reply(turn.reply)
-    except ExchangeError:  # it was blocked, so the client has no turn
-        reply = Reply()
+    reply = dialect.read_past_reply(turn.reply)
     thread = thread.followed_by(request, reply, turn.handover, len(turn.request) + len(turn.reply))
     return thread if turn.intact else structs.replace(thread, complete=False)

@@ -9,7 +9,6 @@ from callgate.core import schemas, strictjson
 from callgate.core.calls import Call, Tool
 from callgate.core.errors import ExchangeError
 from callgate.core.exchanges import Attempt, Exchange, PastTurn
-from callgate.core.replies import Reply
 from callgate.core.requests import Request
 from callgate.core.threads import Thread
 from callgate.core.verdicts import Ruling
@@ -80,7 +79,7 @@ def turn_of(store: Store, recorded: Recorded) -> RecordedTurn:
         raise UnusableExchangeError("the request cannot be read") from None
     for attempt in attempts:
         if not all(request.tool_for(ruling.call) for ruling in attempt.rulings):
-            request = request.with_found(_reply(dialect, attempt.reply).added_tools)
+            request = request.with_found(dialect.read_past_reply(attempt.reply).added_tools)
     if is_redacted := not (recorded.intact and all(each.intact for each in past)):
         request = _admitting_marks(request, [ruling for attempt in attempts for ruling in attempt.rulings])
     return RecordedTurn(
@@ -100,14 +99,8 @@ def _thread(dialect: Dialect, past: Sequence[PastTurn]) -> Thread:
     thread = Thread()
     for each in past:
         request = dialect.read_request(each.request or b"{}")
-        thread = thread.followed_by(request, _reply(dialect, each.reply), each.handover, 0).decoded(whole=True)
+        thread = thread.followed_by(request, dialect.read_past_reply(each.reply), each.handover, 0).decoded(whole=True)
     return thread
-
-
-def _reply(dialect: Dialect, body: bytes) -> Reply:
-    with suppress(ExchangeError):  # it was blocked, so the client has no turn
-        return dialect.read_reply(body)
-    return Reply()
 
 
 def _admitting_marks(request: Request, rulings: Sequence[Ruling]) -> Request:

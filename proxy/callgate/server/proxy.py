@@ -31,7 +31,7 @@ from callgate.server.listening import BACKLOG
 from callgate.server.metrics import CONTENT_TYPE, Metrics
 from callgate.server.setup import Agent, Setup, SetupLoader
 from callgate.upstreams import ConnectionSettings, open_upstream
-from callgate.upstreams.approvers import HttpApprovals
+from callgate.upstreams.approvers import HttpApprovers
 from callgate.upstreams.http import MAX_HEADER_BYTES
 from callgate.upstreams.model_client import HttpReviewers
 
@@ -106,7 +106,7 @@ async def running(
             await tracer.start()
             stack.push_async_callback(tracer.close)
             observers = [*observers, tracer.observe]
-        approvals = HttpApprovals(settings.connection)
+        approvers = HttpApprovers(settings.connection)
         queue = None
         if recorder is None:
             recorder = await _open_recorder(settings, metrics)
@@ -120,7 +120,7 @@ async def running(
         reviewers = HttpReviewers(settings.connection)
         stack.push_async_callback(reviewers.close)
         dependencies = Dependencies(
-            recorder, approvals, (metrics.observe, *observers), settings.limits, queue=queue, reviewers=reviewers
+            recorder, approvers, (metrics.observe, *observers), settings.limits, queue=queue, reviewers=reviewers
         )
         agents: Agents = Agents(dependencies, upstream, settings.connection, scenario, metrics)
         stack.push_async_callback(agents.close)

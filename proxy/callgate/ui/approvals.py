@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
-from callgate.core.approvals import Status, duration
+from callgate.core.approvals import Status
 from callgate.core.errors import UserError
+from callgate.core.formats import duration
 from callgate.core.strictjson import quote
 from callgate.guard.asking.question import listed_arguments, visible
 from callgate.recording import queries

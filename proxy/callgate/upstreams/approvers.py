@@ -19,7 +19,7 @@ _MAX_ANSWER_BYTES = 64 * 1024
 _MAX_TEXT_CHARS = 500
 
 
-class HttpApprovals:
+class HttpApprovers:
     def __init__(self, settings: ConnectionSettings | None = None) -> None:
         self._settings = settings or ConnectionSettings()
 

@@ -2,20 +2,18 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from callgate.cli.options import db_option, run_async, scratch_db_option
+from callgate.cli.options import FILE, db_option, run_async, scratch_db_option
 from callgate.core import yamlfile
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _AGENT = "callgate.chaos.agent"
 _REPORT_OPTIONS = (
-    click.option("--json", "json_file", type=_FILE, help="Also write the outcomes to this file as JSON."),
-    click.option("--junit", "junit_file", type=_FILE, help="Also write them as JUnit XML."),
+    click.option("--json", "json_file", type=FILE, help="Also write the outcomes to this file as JSON."),
+    click.option("--junit", "junit_file", type=FILE, help="Also write them as JUnit XML."),
     click.option(
         "--judge-url",
         metavar="URL",

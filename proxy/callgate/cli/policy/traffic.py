@@ -92,14 +92,11 @@ class RecordedTraffic:
             self._threads[exchange.agent].add(
                 handover.key, past.followed_by(request, _reply(exchange, exchange.reply), handover, size_bytes)
             )
-        return past.resumed(request) if request.parent else request
+        return past.resumed(request)
 
 
 def _reply(exchange: Exchange, body: bytes) -> Reply:
-    try:
-        return DIALECTS[exchange.dialect].read_reply(body) if exchange.dialect else Reply()
-    except ExchangeError:
-        return Reply()
+    return DIALECTS[exchange.dialect].read_past_reply(body) if exchange.dialect else Reply()
 
 
 def _sample(exchange: Exchange, request: Request, attempt: Attempt) -> RecordedAttempt:

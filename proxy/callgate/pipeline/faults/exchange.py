@@ -102,7 +102,7 @@ class FaultedExchange:
             body = dialect.replace_results(body, texts, is_error)
         self._rewritten = [use.result_at in rewrites for use in parsed.whole.history.new_results()]
         own = dialect.read_request(body)
-        return ParsedRequest(body, own, parsed.past.resumed(own) if own.parent else own, parsed.past)
+        return ParsedRequest(body, own, parsed.past.resumed(own), parsed.past)
 
     async def _run_and_break(self, context: ExchangeContext, parsed: ParsedRequest, fault: Fault, how: Break) -> None:
         """Buffers the reply and sends it broken. A block or a true failure goes through whole, and the fault waits."""

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from callgate.core.approvals import Approval, Status, duration
+from callgate.core.approvals import Approval, Status
+from callgate.core.formats import duration
 from callgate.core.strictjson import cut
 
 if TYPE_CHECKING:

@@ -40,7 +40,7 @@ class MockUpstream:
     def _reply(self, dialect: Dialect, body: bytes) -> HttpResponse:
         request = dialect.read_request(body)
         past = self._held.before(request)
-        reply = self._answer(past.resumed(request) if request.parent else request)
+        reply = self._answer(past.resumed(request))
         written = len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)
         usage = Usage(len(body) // _BYTES_A_TOKEN + 1, written // _BYTES_A_TOKEN + 1)
         reply = dialect.compose(structs.replace(reply, model=request.model or "mock", usage=usage))

@@ -13,10 +13,11 @@ from typing import Any
 
 from msgspec import structs
 
-from callgate.core import strictjson, yamlfile
+from callgate.core import yamlfile
 from callgate.core.calls import Call
 from callgate.core.replies import Reply
 from callgate.core.requests import Request
+from callgate.core.written import as_text
 from callgate.dialects.documents import new_id
 
 _CALL_ID = re.compile(r"call_mock(\d{1,6})_")
@@ -52,9 +53,5 @@ class Script:
 
 
 def _reply(entry: Mapping[str, Any]) -> Reply:
-    calls = tuple(Call("", call["tool"], _arguments(call.get("arguments", {}))) for call in entry.get("calls", ()))
+    calls = tuple(Call("", call["tool"], as_text(call.get("arguments", {}))) for call in entry.get("calls", ()))
     return Reply(text=entry.get("text", ""), reasoning=entry.get("reasoning", ""), calls=calls)
-
-
-def _arguments(given: object) -> str:
-    return given if isinstance(given, str) else strictjson.dumps(given)
