@@ -18,3 +18,11 @@ def test_a_body_much_like_an_earlier_one_is_judged_by_itself():
     flat = b"[" + b" " * 20_000 + b"]"
     deep = b"[" + b"[" * 200 + b" " * 60 + b"]" * 200 + flat[461:]  # the same in every 256th byte
     assert [too_deep(body) for body in (flat, deep, flat)] == [False, True, False]
+
+
+def hidden_tower(levels):
+    return '["]",' * levels + "0" + "]" * levels
+
+
+def test_brackets_in_strings_hide_nothing_from_the_exact_look():
+    assert [too_deep(hidden_tower(levels).encode(), exactly=True) for levels in (200, 201)] == [False, True]

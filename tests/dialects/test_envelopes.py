@@ -75,3 +75,16 @@ def test_recent_requests_stay_within_their_limit(monkeypatch):
     for _ in range(20):
         recent.keep(envelopes._Earlier(rng.randbytes(20_000), None, [], [0, 19_000], DEPTH))
     assert sum(each.size_bytes for each in recent._requests.values()) == 200_000
+
+
+@pytest.mark.parametrize("turn", [0, 1])
+def test_depth_that_strings_hide_is_judged_as_it_would_be_alone(turn, alone):
+    """Brackets in strings hide a tower from the quick look, until a later message makes it look closer."""
+    rng, hidden = random.Random(0), 0
+    for _ in range(DEPTH):
+        hidden = ["]", hidden]
+    messages = [said(rng) for _ in range(8)]
+    added = [{**said(rng), "extra": hidden}, {"role": "user", "content": "[" * DEPTH}]
+    for history in (messages + added[:1] * (1 - turn), messages + added[:1], messages + added):
+        body = json.dumps({"model": "m", "messages": history}).encode()
+        assert read(DIALECTS["chat"], body) == alone(DIALECTS["chat"], body)

@@ -9,6 +9,8 @@ from functools import lru_cache
 from json import JSONDecoder
 from typing import Any
 
+import msgspec
+
 from callgate.core.calls import Result
 from callgate.core.text import without_bom
 
@@ -174,16 +176,23 @@ def _report(text: str) -> Any:
     if len(text) > _MAX_REPORT_CHARS:
         worth_parsing = "rror" in text[:_END_CHARS] or "isError" in text[-_END_CHARS:]
     else:
-        worth_parsing = len(text) <= _SHORT_CHARS or bool(_WRAPPER_START.match(text)) or any(s in text for s in _SIGNS)
+        worth_parsing = len(text) <= _SHORT_CHARS or bool(_WRAPPER_START.match(text)) or _has_sign(text)
     if not worth_parsing:
         return None
-    text = as_json(text).lstrip()
+    try:
+        return msgspec.json.decode(text.encode())
+    except (ValueError, RecursionError):
+        text = as_json(text).lstrip()
     try:
         report, end = _read_json(text)
     except (ValueError, RecursionError):
         return None
     # One object after another is a log.
     return None if text[end:].lstrip().startswith("{") else report
+
+
+def _has_sign(text: str) -> bool:
+    return any(map(text.__contains__, _SIGNS))
 
 
 def _reports_failure(report: Any, wrappings: int) -> bool:
@@ -196,8 +205,11 @@ def _reports_failure(report: Any, wrappings: int) -> bool:
         or report.get("status") in ("error", "ERROR")
         or report.get("object") == "error"  # Notion
         or (report.get("errorMessage") and report.get("errorType"))  # AWS Lambda
-        or any(report.get(key) is True for key in ("isError", "is_error"))
-        or any(report.get(key) is False for key in ("ok", "success", "successful"))
+        or report.get("isError") is True
+        or report.get("is_error") is True
+        or report.get("ok") is False
+        or report.get("success") is False
+        or report.get("successful") is False
     ):
         return True
     if (exit_code := _exit_code(report)) is not None:
@@ -213,9 +225,10 @@ def _reports_failure(report: Any, wrappings: int) -> bool:
         return any(_is_complaint(report.get(key)) for key in _REPORT_TEXT_KEYS)
     if isinstance(blocks := report.get("content"), list) and "role" not in report:
         return wrappings > 0 and _reports_failure(blocks, wrappings - 1)
-    is_wrapper = report.get("type") == "text" or len(report) == 1
+    if report.get("type") != "text" and len(report) > 1:  # it is no wrapper
+        return False
     inner = next((report[key] for key in ("text", "result", "output") if key in report), None)
-    return is_wrapper and isinstance(inner, str) and _says_failed(inner, wrappings)
+    return isinstance(inner, str) and _says_failed(inner, wrappings)
 
 
 def _is_complaint(said: Any) -> bool:

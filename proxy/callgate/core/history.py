@@ -107,6 +107,7 @@ class History(Sequence[Message]):
         self._entries = list(entries)
         self._reader = reader
         self._decoded: dict[int, Message] = {}  # by place, until all are
+        self._found: dict[tuple[int, int], ToolUse] = {}  # by `results_back`, under the result's place
         self._look_ups = 0
 
     def __len__(self) -> int:
@@ -117,14 +118,16 @@ class History(Sequence[Message]):
     @overload
     def __getitem__(self, index: slice) -> list[Message]: ...
     def __getitem__(self, index: int | slice) -> Message | list[Message]:
-        if isinstance(index, slice):
-            return [self[at] for at in range(*index.indices(len(self)))]
-        entry = self._entries[index]
-        if isinstance(entry, Message):
+        places = range(len(self._entries))[index]
+        return list(map(self._at, places)) if isinstance(places, range) else self._at(places)
+
+    def _at(self, at: int) -> Message:
+        entry = self._entries[at]
+        if type(entry) is Message:
             return entry
-        if (message := self._decoded.get(at := index % len(self._entries))) is None:
+        if (message := self._decoded.get(at)) is None:
             assert self._reader
-            message = self._decoded[at] = self._reader.read(entry)
+            message = self._decoded[at] = self._reader.read(entry)  # type: ignore[arg-type]
         return message
 
     def __iter__(self) -> Iterator[Message]:
@@ -153,7 +156,7 @@ class History(Sequence[Message]):
     def new_at(self) -> int:
         """Where the messages start that came since the model last spoke."""
         at = len(self._entries)
-        while at and self[at - 1].role != "assistant":
+        while at and self._at(at - 1).role != "assistant":
             at -= 1
         return at
 
@@ -173,16 +176,16 @@ class History(Sequence[Message]):
 
     def results_back(self, *, until: Role) -> Iterator[ToolUse]:
         """Each result that came after the last message in this role, newest first."""
-        uses = _pair((at, self[at]) for at in reversed(range(len(self._entries))))
-        found: dict[tuple[int, int], ToolUse] = {}
-        for at in reversed(range(len(self._entries))):
-            if (message := self[at]).role == until:
-                return
-            for number in reversed(range(len(message.results))):
+        at, found, uses = len(self._entries), self._found, None
+        while at and (message := self._at(at := at - 1)).role != until:
+            number = len(message.results)
+            while number:
+                number -= 1
                 while (at, number) not in found:
+                    uses = uses or self._pair_all(self._at)
                     use = next(uses)
                     found[use.result_at] = use
-                yield found.pop((at, number))
+                yield found[at, number]
 
     def results(self) -> list[ToolUse]:
         """Each result that the client sent, in their order."""
@@ -222,7 +225,11 @@ class History(Sequence[Message]):
 
     @lazy
     def _paired(self) -> list[ToolUse]:
-        return list(_pair(zip(reversed(range(len(self))), reversed(self.messages), strict=True)))
+        return list(self._pair_all(self.messages.__getitem__))
+
+    def _pair_all(self, message_at: Callable[[int], Message]) -> Iterator[ToolUse]:
+        places = range(len(self._entries) - 1, -1, -1)
+        return _pair(zip(places, map(message_at, places), strict=True))
 
     @lazy
     def _by_result(self) -> list[ToolUse]:
@@ -281,6 +288,7 @@ def _pair(newest_first: Iterable[tuple[int, Message]]) -> Iterator[ToolUse]:
                 yield ToolUse(call, result, at, place)
             else:
                 yield ToolUse(call, None, at)
-    yield from superseded()
+    if spare:
+        yield from superseded()
     for call_id, results in waiting.items():
         yield from (ToolUse(Call(call_id, "", "{}"), result, place[0], place) for result, place in results)

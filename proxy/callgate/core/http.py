@@ -1,6 +1,6 @@
 """HTTP as plain values, and the interface that an upstream offers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from contextlib import closing
 from typing import Protocol, TypeAlias
 
@@ -51,7 +51,7 @@ class HttpResponse(Protocol):
     def complete(self) -> bool:
         """Whether the whole body has arrived, so that reading will not wait."""
 
-    async def read(self) -> bytes:
+    def read(self) -> Awaitable[bytes]:
         """The next piece of the body, or nothing at its end. Raises `ExchangeError` if it breaks off."""
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -17,7 +18,7 @@ QUOTE_CHARS = 200
 _STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _ONE_KIND = bytes.maketrans(b"{}", b"[]")
-_OPENING = ord("[")
+_STEPS = {ord("["): 1, ord("]"): -1}
 _QUICK_LEVELS = 16  # peeling this many innermost levels settles any ordinary document
 
 
@@ -36,21 +37,20 @@ class Ambiguous(dict[str, Any]):
         return self.pairs
 
 
-def too_deep(data: bytes, limit: int = MAX_DEPTH) -> bool:
-    """Brackets inside strings can hide depth from the quick look, so parsers still catch `RecursionError`."""
+def too_deep(data: bytes, limit: int = MAX_DEPTH, *, exactly: bool = False) -> bool:
+    """Whether JSON is nested past the limit.
+
+    Unless `exactly`, brackets inside strings can hide depth from a quick look, so parsers still catch `RecursionError`.
+    """
     brackets = data.translate(_ONE_KIND, _NOT_BRACKETS)
-    for peeled in range(min(limit, _QUICK_LEVELS) + 1):
+    for peeled in range(1 if exactly else min(limit, _QUICK_LEVELS) + 1):
         if peeled + brackets.count(b"[") <= limit:
             return False
         if b"[" * limit in brackets:  # a tower, which peeling would not bring down
             break
         brackets = brackets.replace(b"[]", b"")
-    depth = 0
-    for bracket in _STRING.sub(b"", data).translate(_ONE_KIND, _NOT_BRACKETS):
-        depth += 1 if bracket == _OPENING else -1
-        if depth > limit:
-            return True
-    return False
+    steps = map(_STEPS.__getitem__, _STRING.sub(b"", data).translate(_ONE_KIND, _NOT_BRACKETS))
+    return any(map(limit.__lt__, accumulate(steps)))
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -79,6 +79,19 @@ def object_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _STRICT = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_finite, parse_float=_finite)
 _LENIENT = json.JSONDecoder(object_pairs_hook=object_of)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
+
+
+def _read_quickly(data: bytes) -> Any:
+    """The value, if msgspec reads it and it has no duplicate key. Otherwise None, and `json` has to read it.
+
+    A key that is dropped takes its quotes along, so the value is written back with fewer.
+    """
+    try:
+        value = _decode(data)
+        return value if _encode(value).count(b'"') == data.count(b'"') and b"\\u0022" not in data else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def loads(text: str, max_depth: int = MAX_DEPTH) -> Any:
@@ -86,7 +99,7 @@ def loads(text: str, max_depth: int = MAX_DEPTH) -> Any:
     if len(text) > max_depth and too_deep(text.encode(errors="replace"), max_depth):
         raise MalformedError(f"it is nested more than {max_depth} levels deep")
     try:
-        return _STRICT.decode(text)
+        return _read_quickly(text.encode(errors="surrogatepass")) or _STRICT.decode(text)
     except json.JSONDecodeError as error:
         raise MalformedError(f"{error.msg.removesuffix(' at').lower()} at character {error.pos + 1}") from None
     except MalformedError:
@@ -100,7 +113,7 @@ def loads(text: str, max_depth: int = MAX_DEPTH) -> Any:
 def loads_lenient(data: bytes) -> Any:
     """What a client's parser would read. Objects with duplicate keys come back as `Ambiguous`."""
     try:
-        return _LENIENT.decode(without_bom(data).decode(errors="replace"))
+        return _read_quickly(data) or _LENIENT.decode(without_bom(data).decode(errors="replace"))
     except RecursionError:
         raise MalformedError("it is nested too deeply") from None
     except ValueError as error:
@@ -110,7 +123,7 @@ def loads_lenient(data: bytes) -> Any:
 def loads_fast(data: bytes | msgspec.Raw) -> Any:
     """For JSON whose duplicate keys do not matter. msgspec refuses lone surrogates, which clients do send."""
     try:
-        return msgspec.json.decode(data)
+        return _decode(data)
     except (ValueError, RecursionError):
         return loads_lenient(bytes(data))
 

@@ -86,7 +86,10 @@ def as_objects(value: object, what: str) -> list[Object]:
         return []
     if not isinstance(value, list):
         raise unreadable(f"{what} is not a list")
-    return [as_object(item, f"an entry of {what}") for item in value]
+    for item in value:
+        if type(item) is not dict:
+            as_object(item, f"an entry of {what}")
+    return value.copy()
 
 
 # For the parts that cannot carry a call, a wrong shape reads as nothing.
@@ -110,10 +113,12 @@ def count(value: object) -> int:
 
 def content_text(content: object) -> str:
     """The text of a `content` that is a string or a list of parts."""
+    if content is None or isinstance(content, str):
+        return content or ""
     if isinstance(content, list):
         texts = (part if isinstance(part, str) else text(obj(part).get("text")) for part in content)
         return "\n".join(filter(None, texts))
-    return strictjson.dumps(content) if isinstance(content, dict) else text(content)
+    return strictjson.dumps(content) if isinstance(content, dict) else ""
 
 
 def join(pieces: Iterable[str]) -> str:

@@ -97,7 +97,7 @@ class EnvelopeReader(Generic[_Envelope]):
         if same < 1 or end < ends[same] or not body.endswith(old[ends[-1] :]):
             return None
         stretch = b"[{}%b]" % body[ends[same] : end]
-        if strictjson.too_deep(stretch, max_depth - _HISTORY_DEPTH + 1):
+        if strictjson.too_deep(stretch, max_depth - _HISTORY_DEPTH + 1, exactly=True):
             return None
         try:
             new = list(map(bytes, _ENTRIES.decode(stretch)[1:]))
@@ -113,7 +113,8 @@ class EnvelopeReader(Generic[_Envelope]):
     def _located(self, body: bytes, envelope: _Envelope, max_depth: int) -> _Earlier | None:
         """Finds the history in a body. Reading the rest again, with a stand-in there, proves that it is no copy."""
         history = getattr(envelope, self._history_key)
-        if not (history and isinstance(history, list)):
+        # What hides its depth is not remembered, or a later request could pass here that is refused by itself.
+        if not (history and isinstance(history, list)) or strictjson.too_deep(body, max_depth, exactly=True):
             return None
         entries = list(map(bytes, history))
         start = body.find(entries[0][:_SHORT_BYTES], body.find(b'"%b"' % self._history_key.encode()))

@@ -105,7 +105,10 @@ def is_json_format(given: object) -> bool:
 
 def end_user_of(*ids: object) -> str:
     """The first of a request's fields for the end user that has a value. Some servers take a number."""
-    return next((str(each) for each in ids if type(each) in (str, int) and each != ""), "")
+    for each in ids:
+        if type(each) in (str, int) and each != "":
+            return str(each)
+    return ""
 
 
 def function_tool(definition: Object, schema: object, namespace: str = "") -> Tool:

@@ -126,9 +126,10 @@ class Edge:
         headers = request.headers
         if headers.get("upgrade", "").lower() == "websocket":
             raise client_error("websocket_refused", "calls in a WebSocket cannot be judged; use HTTP", 426)
-        read: Callable[[], Awaitable[bytes]] = request.content.readany
-        if (encoding := headers.get("content-encoding", "").lower()) not in UNCOMPRESSED:
-            read = Inflater(read, encoding, _unreadable).read
+        content, encoding = request.content, headers.get("content-encoding", "").lower()
+        if content.is_eof() and encoding in UNCOMPRESSED and content.total_bytes <= self._max_body_bytes:
+            return content.read_nowait()
+        read = content.readany if encoding in UNCOMPRESSED else Inflater(content.readany, encoding, _unreadable).read
         if (request.content_length or 0) > self._max_body_bytes:
             raise self._too_large()
         if headers.get("expect", "").lower() == "100-continue" and request.transport:

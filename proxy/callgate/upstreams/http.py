@@ -3,10 +3,13 @@
 import asyncio
 import socket
 import ssl
+from collections.abc import Awaitable
 from functools import cache, lru_cache
 from pathlib import Path
 
 import aiohttp
+from aiohttp.abc import AbstractStreamWriter
+from aiohttp.http import StreamWriter
 from yarl import URL
 
 from callgate.core.compression import UNCOMPRESSED, Inflater
@@ -16,7 +19,7 @@ from callgate.upstreams import ConnectionSettings
 from callgate.upstreams.addresses import BaseUrl, proxy_for
 
 MAX_HEADER_BYTES = 64 * 1024  # identity providers' tokens outgrow the usual 8 KiB
-_BUFFERED_BYTES = 16 << 10  # a body up to this size is sent without waiting for the server
+_BUFFERED_BYTES = 16 << 10  # every transport takes this much without waiting for the server
 _IDLE_S = 15.0  # well under the time after which a load balancer may forget a connection without a word
 # As in Anthropic's SDK. Without probes, a NAT forgets a connection on which a model thinks for minutes.
 _TCP_KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
@@ -73,14 +76,9 @@ class HttpClient:
 
     async def request(self, method: str, url: URL, headers: Headers, body: bytes) -> HttpResponse:
         """The response, once its headers have come. Raises `ExchangeError`."""
-        settings = self._settings
+        settings, data = self._settings, _LargeBody(body) if len(body) > _BUFFERED_BYTES else body or None
         try:
-            sending = self._session.request(method, url, headers=headers, data=body or None, allow_redirects=False)
-            if len(body) <= _BUFFERED_BYTES:
-                response = await sending
-            else:  # aiohttp counts silence only once the body is sent, and a server may never read it
-                async with asyncio.timeout(settings.connect_timeout_s + settings.silence_timeout_s):
-                    response = await sending
+            response = await self._session.request(method, url, headers=headers, data=data, allow_redirects=False)
         except aiohttp.ConnectionTimeoutError:
             reason = f"the upstream did not connect within {settings.connect_timeout_s:g} s"
             raise upstream_error("connect_timeout", reason, 504) from None
@@ -98,19 +96,33 @@ class HttpClient:
         await self._session.close()
 
 
+class _LargeBody(aiohttp.BytesPayload):
+    """A body that the transport takes whole.
+
+    aiohttp counts silence only once it has handed a body over, and would wait for ever on a server that never reads.
+    """
+
+    async def write_with_length(self, writer: AbstractStreamWriter, content_length: int | None) -> None:
+        if isinstance(writer, StreamWriter) and writer.transport:
+            writer.transport.set_write_buffer_limits(2 * (self.size or 0) + MAX_HEADER_BYTES)
+        await self.write(writer)
+
+
 class _Response:
     """aiohttp's response as an `HttpResponse`."""
 
     def __init__(self, response: aiohttp.ClientResponse, settings: ConnectionSettings) -> None:
         self.status = response.status
-        self.headers = end_to_end(
-            (name.decode("latin-1"), value.decode(errors="replace").strip()) for name, value in response.raw_headers
-        )
+        self.headers: Headers = [
+            (name, value.decode(errors="replace").strip())
+            for given, value in response.raw_headers
+            if (name := _end_to_end_name(given))
+        ]
         self._response = response
         self._settings = settings
         self._error: ExchangeError | None = None
         encoding = response.headers.get("content-encoding", "").strip().lower()
-        self._read = self._receive if encoding in UNCOMPRESSED else Inflater(self._receive, encoding, unreadable).read
+        self._inflater = None if encoding in UNCOMPRESSED else Inflater(self._receive, encoding, unreadable)
         # When a body's framing goes wrong, aiohttp closes the connection and leaves the reader waiting for ever.
         protocol = response.connection.protocol if response.connection else None
         self._closed = None if protocol is None else protocol.closed
@@ -128,15 +140,15 @@ class _Response:
     def complete(self) -> bool:
         return not self._error and self._response.content.is_eof()
 
-    async def read(self) -> bytes:
-        return await self._read()
+    def read(self) -> Awaitable[bytes]:
+        return self._inflater.read() if self._inflater else self._receive()
 
     async def _receive(self) -> bytes:
         if self._error:
             raise self._error
         content = self._response.content
         try:
-            return await content.readany()
+            return b"" if content.at_eof() else await content.readany()
         except TimeoutError:
             self._error = _silent(self._settings)
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, RuntimeError):  # the last: already closed
@@ -146,9 +158,16 @@ class _Response:
         return b"".join(content._buffer) or await self._receive()
 
     def close(self) -> None:
+        self._inflater = None  # it refers back to this response, which would then wait for the garbage collector
         if self._closed:
             self._closed.remove_done_callback(self._on_closed)
         self._response.close()  # after a whole body, the connection is back in the pool already
+
+
+@lru_cache(256)
+def _end_to_end_name(given: bytes) -> str:
+    """A header's name in lower case, or nothing if it is of one hop."""
+    return next((name for name, _ in end_to_end([(given.decode("latin-1"), "")])), "")
 
 
 def _ignore_error(closed: asyncio.Future[None]) -> None:

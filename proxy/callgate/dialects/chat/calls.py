@@ -12,7 +12,8 @@ LEGACY = "legacy"  # marks, among a message's entries, the one that stands for i
 
 def entries_of(message: Object) -> list[tuple[str, Object]]:
     """A message's calls, each with its form. A legacy call is wrapped so that it reads like the others."""
-    entries = [(_form(entry), entry) for entry in as_objects(message.get("tool_calls"), "`tool_calls`")]
+    listed = as_objects(message.get("tool_calls"), "`tool_calls`")
+    entries = list(zip(map(_form, listed), listed, strict=True))
     if (legacy := message.get("function_call")) and any(as_object(legacy, "`function_call`").values()):
         entries.append((LEGACY, {"function": legacy}))
     return entries
@@ -20,9 +21,11 @@ def entries_of(message: Object) -> list[tuple[str, Object]]:
 
 def forms_in(entry: Object) -> list[str]:
     """Which of `function` and `custom` an entry or a delta has. Servers written in Go send the other one, empty."""
-    forms = [form for form in ("function", "custom") if entry.get(form) is not None]
-    if len(forms) < 2:
-        return forms
+    if entry.get("custom") is None:
+        return [] if entry.get("function") is None else ["function"]
+    if entry.get("function") is None:
+        return ["custom"]
+    forms = ["function", "custom"]
     filled = [form for form in forms if entry[form] and any(as_object(entry[form], "a call").values())]
     return filled or [form for form in forms if form == entry.get("type")]
 

@@ -57,7 +57,7 @@ def read_document(document: Document, raw: bytes | None = None) -> Reply:
         raise unreadable(f"it reports an error: {error_text(error)}" if error else "it has no `choices`")
     calls: list[Call] = []
     for number, choice in enumerate(choices):
-        if _holds_calls(choice.get("delta")) or any(choice.get(key) for key in CALL_KEYS):
+        if any(map(choice.get, CALL_KEYS)) or ("delta" in choice and _holds_calls(choice["delta"])):
             raise unreadable("a choice has calls outside its `message`")
         if _read_calls(choice, number, calls):
             raw = None
