@@ -31,6 +31,24 @@ def test_every_field_is_classed_for_privacy_or_left_out_on_purpose(stored):
     assert set(classes_of(stored)) == kept
 
 
+def test_no_default_changes_since_records_leave_them_out():
+    defaults = {
+        f"{stored.__name__}.{field.name}": field.default
+        for stored in CORE_TYPES
+        for field in msgspec.structs.fields(stored)
+        if not field.required
+    }
+    assert {name: value for name, value in defaults.items() if value} == {
+        "StoredAttempt.usage": records.StoredUsage(),
+        "StoredCall.kind": "function",
+        "StoredFinding.enforced": True,
+        "StoredInjection.detail": "{}",
+        "StoredPolicy.mode": "enforce",
+        "StoredPolicy.record": "full",
+        "StoredReview.usage": records.StoredUsage(),
+    }
+
+
 def test_a_field_with_no_class_is_refused():
     class Careless(Record, frozen=True):
         note: str | None = None

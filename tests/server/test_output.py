@@ -60,7 +60,7 @@ def test_lines_wait_for_a_reader_up_to_a_limit_and_the_rest_are_counted(monkeypa
     os.set_blocking(writing, blocking)
     with open(reading) as reader:
         with open(writing, "w") as stream:
-            queue, read = output.OutputItems(stream, "the pipe"), []
+            queue, read = output.LineWriter(stream, "the pipe"), []
             for number in range(3000):
                 queue.write(f"{number:09}\n")
             (thread := threading.Thread(target=lambda: read.extend(reader.read().split()))).start()

@@ -34,21 +34,28 @@ class CompactExchange(msgspec.Struct, Generic[_E], frozen=True, gc=False):
 
     exchange: _E  # its reply lacks the shared stretch
     shared: tuple[int, int, int] = (0, 0, 0)  # where that starts in the reply and in the attempt's, and its size
+    shares_headers: bool = False  # the reply's headers start with the attempt's, and it lacks those
 
     def expanded(self) -> _E:
-        exchange, (start, source, size) = self.exchange, self.shared
-        if not size:
+        exchange: _E = self.exchange
+        start, source, size = self.shared
+        if not (size or self.shares_headers):
             return exchange
-        stretch = exchange.attempts[-1].reply[source : source + size]
-        return replace(exchange, reply=exchange.reply[:start] + stretch + exchange.reply[start:])
+        attempt = exchange.attempts[-1]
+        reply = exchange.reply[:start] + attempt.reply[source : source + size] + exchange.reply[start:]
+        headers = [*attempt.headers, *exchange.headers] if self.shares_headers else exchange.headers
+        return replace(exchange, reply=reply, headers=headers)
 
 
 def compact(exchange: _E) -> CompactExchange[_E]:
-    reply = exchange.reply
-    start, _, size = shared = _shared(reply, exchange.attempts[-1].reply if exchange.attempts else b"")
-    if not size:
+    if not exchange.attempts:
         return CompactExchange(exchange)
-    return CompactExchange(replace(exchange, reply=reply[:start] + reply[start + size :]), shared)
+    attempt = exchange.attempts[-1]
+    reply, headers = exchange.reply, exchange.headers
+    start, _, size = shared = _shared(reply, attempt.reply)
+    common = len(attempt.headers) if headers[: len(attempt.headers)] == attempt.headers else 0
+    rest = replace(exchange, reply=reply[:start] + reply[start + size :], headers=headers[common:])
+    return CompactExchange(rest, shared if size else (0, 0, 0), common > 0)
 
 
 def _shared(reply: bytes, raw: bytes) -> tuple[int, int, int]:

@@ -1,8 +1,9 @@
 """An exchange as it is stored: the types that fix the format, with each field classed for privacy.
 
 A field is filled from the attribute of the same name on the type in `core`, and one that is not here is not stored.
-To add one, give it a class and a default, which older records then get. To rename one, keep its stored key with
-`field(name=...)`. Codes, verdicts and kinds are text, so that one which this version does not know still reads.
+To add one, give it a class and a default, which older records then get. A default is not stored, so it can never
+change. To rename a field, keep its stored key with `field(name=...)`. Codes, verdicts and kinds are text, so that one
+which this version does not know still reads.
 """
 
 from collections.abc import Sequence
@@ -46,7 +47,7 @@ Quotation: TypeAlias = Annotated[str, Privacy.QUOTATION]
 Body: TypeAlias = Annotated[bytes, Privacy.BODY]
 
 
-class Record(Struct, frozen=True, gc=False):
+class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """A stored type. Each field has a `Privacy` class, or holds other records."""
 
 
@@ -78,7 +79,7 @@ class StoredIteration(Record, frozen=True):
     cache_write_1h_tokens: Plain[int] = 0
 
 
-class StoredUsage(Record, frozen=True, omit_defaults=True):
+class StoredUsage(Record, frozen=True):
     input_tokens: Plain[int] = 0
     output_tokens: Plain[int] = 0
     reasoning_tokens: Plain[int] = 0

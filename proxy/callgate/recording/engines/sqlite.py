@@ -51,6 +51,10 @@ _BROKEN = {
     sqlite3.SQLITE_NOTADB: "is not a SQLite database",
 }
 
+# Without an adapter, `sqlite3` looks for one in three places for each such value, which doubles the cost of a row.
+sqlite3.register_adapter(bytes, bytes)
+sqlite3.register_adapter(type(None), {None: None}.get)
+
 
 class Sqlite:
     matching = "select rowid as seq from search where search match ?"

@@ -54,6 +54,11 @@ class _Template(Struct, gc=False):
     uses: int = 0
 
 
+def may_be_stream(body: bytes) -> bool:
+    """Whether a value may be spread over events, so that no look at the bytes would find it."""
+    return body[:1] not in (b"", b"{") or b'"done"' in body
+
+
 def censor_body(body: bytes, censor: Censor) -> bytes:
     start = without_bom(body[:1024]).lstrip()[:1]
     if start == b"{" and b'"done"' in body and len(parts := _JSON_LINE.split(body)) > 3:

@@ -13,7 +13,7 @@ from urllib.parse import unquote, unquote_plus
 from callgate.core.strictjson import dumps, well_formed
 from callgate.core.text import without_bom
 from callgate.recording.privacy.credentials import REMOVED, from_body, spellings
-from callgate.recording.privacy.searching import finder_of
+from callgate.recording.privacy.searching import finder_of, quick_look_for
 
 _MARK = re.compile(r"(\[redacted:[0-9a-f]{16}\]|\[removed\])")
 _SCALAR = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\s{}\[\],:]++(?: ++[^"\s{}\[\],:]++)*+', re.DOTALL)
@@ -43,6 +43,7 @@ class _Patterns:
     def __init__(self, sources: tuple[str, ...]) -> None:
         self.pairs = [(finder_of(source), re.compile(source)) for source in sources]
         self.clean: set[str] = set()
+        self.may_match = quick_look_for(sources)
         self._needs_context = any(map(_NEEDS_CONTEXT.search, sources))
 
     def rule_out(self, text: str) -> bool:
@@ -90,8 +91,11 @@ class Censor:
                 self._secrets += spellings(credential)[:_MAX_SECRETS]
 
     def may_change(self, data: bytes) -> bool:
-        # `rfind` starts at once, where `in` first builds tables for the needle.
-        return bool(self.patterns.pairs) or max(map(data.rfind, self._secrets), default=-1) >= 0
+        """A quick look at UTF-8 in any framing. If it is false, no text that is whole in there needs censoring."""
+        for secret in self._secrets:
+            if data.rfind(secret) >= 0:  # it starts at once, where `in` first builds tables for the needle
+                return True
+        return bool(self.patterns.pairs and (self._matched or self.patterns.may_match(data)))
 
     def without_secrets(self, data: bytes) -> bytes:
         for secret in self._secrets:

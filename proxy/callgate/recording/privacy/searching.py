@@ -1,22 +1,22 @@
 """Tells quickly whether a text may hold a match of a `redact` pattern. Nearly all text holds none."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
 _MAX_WORDS = 8
+# What a short escape, a form's `+` or a broken character may stand for. Any other is itself, or a code.
+_ESCAPED = re.compile(r'[\x00-\x20"\\/\ud800-\udfff\ufffd]')
+_PERCENT_ESCAPE = re.compile(b"%[0-9A-Fa-f]{2}")
 
 
 def finder_of(source: str) -> Callable[[str], object]:
     """A test that holds for every text with a match."""
     # Without a leading `\b`, `re` skips to a match's possible first characters, several times as fast.
     search = re.compile(source.removeprefix(r"\b")).search
-    parsed = _parser.parse(source)
-    words = None if parsed.state.flags & re.IGNORECASE else _words(parsed)
-    if not words or len(words) > _MAX_WORDS:
+    if not (needs := _needs_of(source)):
         return search
-    needs = [(min(word, key=_commonness), word) for word in words]
 
     def find(text: str) -> object:
         # A search for one character is ten times as fast again as one for several.
@@ -26,6 +26,29 @@ def finder_of(source: str) -> Callable[[str], object]:
         return None
 
     return find
+
+
+def quick_look_for(sources: Iterable[str]) -> Callable[[bytes], bool]:
+    """A test that holds for all UTF-8 in which a pattern matches, however deeply the match is quoted or escaped."""
+    each = list(map(_needs_of, sources))
+    if not all(each) or any(_ESCAPED.search(word) for needs in each for _, word in needs):
+        return lambda _: True
+    needs = [(rarest.encode(), word.encode()) for one in each for rarest, word in one]
+
+    def may_match(data: bytes) -> bool:
+        for rarest, word in needs:
+            if rarest in data and data.rfind(word) >= 0:
+                return True
+        return data.rfind(b"\\u") >= 0 or (b"%" in data and _PERCENT_ESCAPE.search(data) is not None)
+
+    return may_match
+
+
+def _needs_of(source: str) -> list[tuple[str, str]]:
+    """Words of which every match holds one, each after its rarest character. Empty if there are no few such words."""
+    parsed = _parser.parse(source)
+    words = None if parsed.state.flags & re.IGNORECASE else _words(parsed)
+    return [(min(word, key=_commonness), word) for word in words] if words and len(words) <= _MAX_WORDS else []
 
 
 def _commonness(character: str) -> int:

@@ -19,6 +19,7 @@ from callgate.recording.writing.segments import SegmentWriter
 
 _CACHE_BYTES = 8 << 20
 _CACHED_PER_BYTE = 3  # of a request: its bytes, its text, and the segments that hold them
+_PREPARED_AT_ONCE = 32  # what more of them need would not stay in the processor's cache
 _DIRECT_BATCH_BYTES = 4 << 20
 _DIRECT_WAIT_S = 30.0
 # A process's batches take turns, or each would take the other for a program that keeps the database locked.
@@ -82,6 +83,7 @@ class Batch:
         except StoreError:
             raise
         except Exception as error:
+            self._preparer.policies.clear()  # the exchange that took one along may have been given up
             if size > 1:
                 return self._settle(engine, size // 2, wait_s, durable)
             # The error's own words could quote the record.
@@ -102,13 +104,18 @@ class Batch:
             record.prepared = None
 
     def _prepare(self, engine: Engine, records: list[_Waiting]) -> None:
-        for record in records:
-            if record.prepared is None:
-                entry = read_record(record.sent)
-                if isinstance(entry, Trial):
+        fresh = [record for record in records if record.prepared is None]
+        for start in range(0, len(fresh), _PREPARED_AT_ONCE):
+            exchanges = []
+            for record in fresh[start : start + _PREPARED_AT_ONCE]:
+                if isinstance(entry := read_record(record.sent), Trial):
                     record.prepared = entry
                 else:
-                    record.prepared = self._preparer.prepare(entry, self._key_for(entry.exchange.policy, engine))
+                    exchanges.append((record, entry))
+            compacts = [entry for _, entry in exchanges]
+            keys = [self._key_for(entry.exchange.policy, engine) for entry in compacts]
+            for (record, _), prepared in zip(exchanges, self._preparer.prepare(compacts, keys), strict=True):
+                record.prepared = prepared
 
     def _key_for(self, policy: PolicyStamp, engine: Engine) -> bytes:
         """Only a policy that keeps something back needs one."""
@@ -176,19 +183,17 @@ def _write_exchanges(
         ]
     )
     _place(engine, exchanges, places, last_seq)
-    tables, texts = Tables(last_call), []
-    for one in exchanges.values():
-        place = places[one.id]
+    tables, placed = Tables(last_call), [(places[one.id], one) for one in exchanges.values()]
+    for place, one in placed:
         tables.add(one.rows, place.seq, place.conversation_id, place.turn)
         requests = packing.encode(
             [None if segments is None else segment_writer.name(segments) for segments in one.requests]
         )
         tables.rows["documents"].append((place.seq, requests, one.document))
-        if place.seq > last_seq and (text := new_text(one, new_segments)):
-            texts.append((place.seq, words.indexable(text)))
+    texts = [(place.seq, new_text(one, new_segments)) for place, one in placed if place.seq > last_seq]
     segment_writer.finish()
     tables.insert(engine)
-    engine.index(texts)
+    engine.index([(seq, words.indexable(text)) for seq, text in texts if text])
     return [max([last_seq, *(place.seq for place in places.values())]), tables.last_call, segment_writer.last_id]
 
 

@@ -10,7 +10,7 @@ from callgate.dialects.layout import NOT_A_MESSAGE, Layout, PartKind
 from callgate.recording import packing
 from callgate.recording.engines.interface import Engine, Row, rows_among
 from callgate.recording.privacy import credentials
-from callgate.recording.privacy.bodies import censor_body
+from callgate.recording.privacy.bodies import censor_body, may_be_stream
 from callgate.recording.privacy.censor import Censor
 
 _DIGEST_BYTES = 20
@@ -47,7 +47,7 @@ def read_segment(raw: bytes, kind: PartKind, digest: bytes, layout: Layout | Non
     segment = Segment(raw, kind, message.role, mark_of(message), bool(message.calls))
     if censor:
         kept = _without_credentials(segment)
-        if censor.may_change(kept):
+        if censor.may_change(kept) or (kind == "opaque" and may_be_stream(kept)):
             matches, before = censor.matches, kept
             kept = censor_body(kept, censor) if kind == "opaque" else censor.document(kept)
             if kept != before:
