@@ -6,9 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from callgate.core.compression import zstd
-from callgate.core.exchanges import Exchange
+from callgate.core.exchanges import Attempt, Exchange
 from callgate.core.strictjson import map_scalars, well_formed
-from callgate.recording.records import StoredExchange, from_stored
+from callgate.recording.records import StoredAttempt, StoredExchange, from_stored
 from callgate.recording.vocabulary import VOCABULARY
 
 ERRORS = (zstd.ZstdError, msgspec.DecodeError)  # of reading what is damaged
@@ -41,7 +41,7 @@ class CompactExchange(msgspec.Struct, Generic[_E], frozen=True, gc=False):
         start, source, size = self.shared
         if not (size or self.shares_headers):
             return exchange
-        attempt = exchange.attempts[-1]
+        attempt: Attempt | StoredAttempt = exchange.attempts[-1]
         reply = exchange.reply[:start] + attempt.reply[source : source + size] + exchange.reply[start:]
         headers = [*attempt.headers, *exchange.headers] if self.shares_headers else exchange.headers
         return replace(exchange, reply=reply, headers=headers)
