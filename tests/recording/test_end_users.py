@@ -1,12 +1,14 @@
 """End users: how they are stored, found and erased."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from callgate.core.exchanges import PolicyStamp
 from callgate.core.http import HttpRequest
+from callgate.recording.engines import connect, sqlite
 from callgate.recording.store import open_store
 from callgate.recording.writing.batch import write_all
 from tests.recording.samples import assistant, body_of, call, exchange, user
@@ -65,3 +67,35 @@ def test_a_hidden_id_is_a_keyed_hash_that_can_still_be_pruned(tmp_path, callgate
     assert "Deleted 0" in callgate_here("log", "prune", "--db", db, "--user", ADA, statuses=(1, 2))
     key.rename(f"{db}.key")
     assert "Deleted 1 " in callgate_here("log", "prune", "--db", db, "--user", ADA)
+
+
+def test_a_large_recording_is_rewritten_unless_that_would_lock_out_a_proxy(tmp_path, callgate_here, monkeypatch):
+    monkeypatch.setattr(sqlite, "_QUICK_REWRITE_BYTES", 0)
+    db = str(tmp_path / "r.db")
+    write_all(db, hers(0))
+    with closing(connect(db, "write")) as proxys:
+        proxys.rows("select 1 from exchanges")
+        assert "Deleted 2 " in callgate_here("log", "prune", "--db", db, "--user", ADA, statuses=(1, 2))
+        callgate_here("log", "prune", "--db", db, "--user", ADA, "--lock")
+    callgate_here("log", "prune", "--db", db, "--user", ADA)
+
+
+def test_an_engine_knows_of_another_connection(database):
+    with closing(connect(str(database), "create")) as first, closing(connect(str(database), "write")) as second:
+        assert not first.is_alone()
+        with second.writing(wait_s=0.1):  # asking has left no lock behind
+            assert second.rows("update recording set unswept = 0 returning 1")
+
+
+@pytest.mark.parametrize("redact", [(), (r"\d+",), (r"\S+@example\.org",)])
+def test_a_user_is_found_in_requests_that_are_older_than_the_column(tmp_path, callgate_here, redact):
+    db, policy = str(tmp_path / "r.db"), PolicyStamp("id", "private", redact=redact)
+    write_all(db, [exchange(body_of([user("zebrafinch")], user=ADA), policy=policy)])
+    write_all(db, [exchange(body_of([user("kingfisher")], user=ADA.replace("7731", "7732")), policy=policy)])
+    with open_store(db, write=True) as store:  # as a migration leaves them
+        store.rows("update exchanges set end_user = null")
+        store.rows("delete from fingerprint_rows")
+    write_all(db, hers(1))
+    assert len(json.loads(callgate_here("log", "ls", "--db", db, "--user", ADA, "--json"))) == 3
+    assert "Deleted 3 " in callgate_here("log", "prune", "--db", db, "--user", ADA)
+    assert (b"zebrafinch" in stored_bytes(db), b"kingfisher" in stored_bytes(db)) == (False, True)

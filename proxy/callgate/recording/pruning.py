@@ -32,7 +32,6 @@ log = logging.getLogger(__name__)
 class Pruned(Struct, frozen=True):
     exchanges: int
     trials: int
-    left_to_run: str = ""  # SQL without which free space may still hold an end user's bytes
 
 
 def prune(
@@ -42,21 +41,21 @@ def prune(
     agent: AnyOf[str] = None,
     run: AnyOf[str] = None,
     conversation_id: AnyOf[str] = None,
-    user: AnyOf[str] = None,
+    naming: tuple[str, tuple[str, ...]] | None = None,  # end users, from `users.Finder`
 ) -> Pruned:
     agents, runs, ids = (tuple(map(name, listed(wanted))) for wanted in (agent, run, conversation_id))
     where, params = all_of({"{time} < ?": before, "{agent} = ?": agents, "run = ?": runs, "conversation_id = ?": ids})
-    if not (where or listed(user)):
+    if not (where or naming):
         raise UserError("say what to prune: an age, a run or a conversation")
     of_exchanges = where.format(time="started_at", agent="agent") or "true"
     of_trials = where.format(time="recorded_at", agent="''") or "true"
-    if listed(user):
-        exchanges, of_trials = _delete_users(engine, listed(user), of_exchanges, params), f"{of_trials} and false"
+    if naming:
+        exchanges, of_trials = _delete_users(engine, *naming, of_exchanges, params), f"{of_trials} and false"
     else:
         exchanges = _delete_exchanges(engine, of_exchanges, params)
     with engine.writing(wait_s=_WAIT_S):
         trials = len(engine.rows(f"delete from trials where {of_trials} returning 1", params))
-        if before is not None and not listed(user):  # those whose exchange was lost
+        if before is not None and not naming:  # those whose exchange was lost
             lost = "asked_at < {} and not exists (select 1 from exchanges e where e.id = exchange_id)"
             approvals.delete(engine, lost, [before])
     # Counted in the database, so that a prune which was cut short is finished by the next.
@@ -68,13 +67,12 @@ def prune(
         with engine.writing(wait_s=_WAIT_S):
             engine.rows("update recording set unswept = 0 where unswept = ?", [unswept])
     rollups.make_all(engine, wait_s=_WAIT_S)
-    return Pruned(exchanges, trials, engine.rewrite() if listed(user) else "")
+    return Pruned(exchanges, trials)
 
 
-def _delete_users(engine: Engine, end_users: tuple[str, ...], where: str, params: tuple[object, ...]) -> int:
+def _delete_users(engine: Engine, named: str, ids: tuple[str, ...], where: str, params: tuple[object, ...]) -> int:
     """The exchanges that name the user go last, so that a prune which was cut short can still find the rest."""
-    named, ids = users.naming(engine, end_users)
-    theirs, _ = users.in_their_conversations(engine, end_users)
+    theirs = users.in_their_conversations(named)
     others = _delete_exchanges(engine, f"{where} and {theirs} and not {named}", (*params, *ids, *ids))
     return others + _delete_exchanges(engine, f"{where} and {named}", (*params, *ids))
 

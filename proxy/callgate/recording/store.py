@@ -10,7 +10,7 @@ from callgate.core.strictjson import dumps
 from callgate.core.text import printable
 from callgate.recording import rollups, users, words
 from callgate.recording.approvals import table as approvals
-from callgate.recording.columns import AnyOf, all_of, storable
+from callgate.recording.columns import AnyOf, all_of, listed, storable
 from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, Params, Row
 from callgate.recording.figures import Aggregate
@@ -36,6 +36,7 @@ class Store:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._users = users.Finder(engine)
         self.label = engine.label
 
     def __enter__(self) -> Self:
@@ -112,10 +113,11 @@ class Store:
 
     def of_users(self, end_users: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         """A condition on `exchanges e`, with its parameters: a request of its conversation named one of these."""
-        return users.in_their_conversations(self._engine, end_users)
+        naming, params = self._users.naming(end_users)
+        return users.in_their_conversations(naming), params
 
     def count_unsearchable_users(self) -> int:
-        return users.count_unsearchable(self._engine)
+        return self._users.count_unsearchable()
 
     def search(self, text: str, limit: int = 50) -> list[str]:
         """Exchanges' ids, the last recorded first."""
@@ -148,7 +150,18 @@ class Store:
         user: AnyOf[str] = None,
     ) -> Pruned:
         """Deletes what meets all of the conditions given, of which there must be one. `before` is a Unix time."""
-        return prune(self._engine, before=before, agent=agent, run=run, conversation_id=conversation_id, user=user)
+        naming = self._users.naming(listed(user)) if listed(user) else None
+        return prune(self._engine, before=before, agent=agent, run=run, conversation_id=conversation_id, naming=naming)
+
+    def rewrite(self, *, at_any_size: bool = False) -> bool:
+        """Writes the tables afresh, so that no page keeps a deleted row's bytes, and says whether it did.
+
+        That locks them, so a large recording is left as it is while another program has it open.
+        """
+        if not (at_any_size or self._engine.is_quick_to_rewrite() or self._engine.is_alone()):
+            return False
+        self._engine.rewrite()
+        return True
 
 
 def _trial(row: Row) -> Trial:

@@ -11,6 +11,7 @@ from callgate.core.errors import UserError
 from callgate.core.formats import counted
 from callgate.core.text import printable
 from callgate.recording import queries
+from callgate.recording.engines.interface import StoreError
 from callgate.recording.queries import Filter
 from callgate.recording.store import Pruned, Store, open_store
 
@@ -31,6 +32,7 @@ _SURE_START = re.compile(r"(?:[a-z]-)?[0-9a-f]{8,}")
 @click.option("--run", multiple=True, metavar="NAME", help="Exchanges of this run.")
 @click.option("--conversation", multiple=True, metavar="ID", help="Exchanges of this conversation.")
 @click.option("--user", multiple=True, metavar="ID", help="Every conversation whose requests named this end user.")
+@click.option("--lock", is_flag=True, help="With --user: rewrite a large recording even while a proxy is using it.")
 @click.option("--dry-run", is_flag=True, help="Only count them.")
 @json_option
 def prune(
@@ -40,6 +42,7 @@ def prune(
     run: tuple[str, ...],
     conversation: tuple[str, ...],
     user: tuple[str, ...],
+    lock: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -66,13 +69,23 @@ def prune(
             click.echo(f"{'Would delete' if dry_run else 'Deleted'} {counted(gone.exchanges, 'exchange')}{trials}.")
             if not gone.exchanges:
                 note(why_nothing(store, where))
-        if gone.left_to_run:
-            note(
-                "Free space in tables that are too large or too busy to lock may still hold deleted bytes."
-                f" At a quiet time, run: {gone.left_to_run}"
-            )
+        if user and not dry_run:
+            _rewrite(store, lock)
         if user and (warning := why_users_are_missed(store)):
             raise UserError(warning)
+
+
+def _rewrite(store: Store, lock: bool) -> None:
+    left = "free space in the tables may still hold this user's bytes"
+    try:
+        is_done = store.rewrite(at_any_size=lock)
+    except StoreError as error:
+        raise UserError(f"{error}; {left} until this command has run again") from None
+    if not is_done:
+        raise UserError(
+            f"{left}. Rewriting a recording this large would lock out the programs that have it open."
+            " Run this command again once they have stopped, or with --lock at a quiet time."
+        )
 
 
 def _conversation(store: Store, given: str, agent: tuple[str, ...]) -> str:

@@ -53,11 +53,14 @@ class Engine(Protocol):
     def purge(self) -> Iterator[None]:
         """Rids the index and the files of what was deleted, pausing between steps with no lock held."""
 
-    def rewrite(self) -> str:
-        """Writes tables afresh, so that no page keeps a deleted row's bytes.
+    def rewrite(self) -> None:
+        """Writes the tables afresh, so that no page keeps a deleted row's bytes. It locks them meanwhile."""
 
-        What is too large or too busy to lock is left, and the SQL that would rewrite it is returned.
-        """
+    def is_quick_to_rewrite(self) -> bool:
+        """Whether that lock would end within the two seconds for which a sensitive call waits."""
+
+    def is_alone(self) -> bool:
+        """Whether no other connection to the database is open."""
 
     def flush_deleted(self) -> None:
         """Makes one quick try at ridding the files of rows that were just changed. Not within `writing`."""

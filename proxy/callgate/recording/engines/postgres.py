@@ -50,8 +50,7 @@ _PRUNED_TABLES = (
     "search",
     "rollups",
 )
-# A table is locked while it is rewritten, and a sensitive call waits two seconds for the recording.
-_MAX_REWRITTEN_BYTES = 64 << 20
+_QUICK_REWRITE_BYTES = 64 << 20  # of one table
 _MIGRATION_LOCK = int.from_bytes(b"callgate")
 _LITERAL_OR_MARK = re.compile(r"'[^']*'|\?")
 # A tsvector may hold 1 MB, of which each word takes 4 bytes beside its own.
@@ -218,20 +217,28 @@ class Postgres:
             yield
             self.rows(f"vacuum (skip_locked) {table}")
 
-    def rewrite(self) -> str:
-        """Writes the tables anew. A plain vacuum frees a row's space and leaves its bytes there."""
-        left = []
-        self.rows("set lock_timeout = 1000")
-        for table in _PRUNED_TABLES:
-            try:
-                if self.rows("select pg_total_relation_size(?)", [table])[0][0] <= _MAX_REWRITTEN_BYTES:
-                    self.rows(f"vacuum (full, analyze) {table}")
-                    continue
-            except BusyError:
-                pass
-            left.append(table)
-        self.rows("reset lock_timeout")
-        return f"VACUUM FULL {', '.join(left)};" if left else ""
+    def rewrite(self) -> None:
+        """A plain vacuum frees a row's space and leaves its bytes there."""
+        self.rows("set lock_timeout = 1000")  # writers queue behind a lock that is waited for
+        try:
+            for table in _PRUNED_TABLES:
+                sql = "select pg_relation_filenode(?)"
+                old_file = self.rows(sql, [table])
+                self.rows(f"vacuum (full, analyze) {table}")
+                if self.rows(sql, [table]) == old_file:  # the server only warns
+                    raise StoreError(f"{self.label}: only the owner of the tables may rewrite them")
+        finally:
+            self.rows("reset lock_timeout")
+
+    def is_quick_to_rewrite(self) -> bool:
+        sql = "select pg_total_relation_size(?)"
+        return all(self.rows(sql, [table])[0][0] <= _QUICK_REWRITE_BYTES for table in _PRUNED_TABLES)
+
+    def is_alone(self) -> bool:
+        return not self.rows(
+            "select 1 from pg_stat_activity"
+            " where datname = current_database() and pid != pg_backend_pid() and usename is not null"
+        )
 
     def flush_deleted(self) -> None:
         """Old versions of rows are left to autovacuum."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # SQLite's own busy handler backs off to 100 ms, in which a busy neighbour takes the lock again and again.
 _LOCK_POLL_S = 0.003
 _READ_WAIT_MS = 5000
-_MAX_VACUUM_BYTES = 128 << 20  # it holds the write lock, for which a sensitive call waits two seconds
+_QUICK_REWRITE_BYTES = 128 << 20
 _PURGE_WAIT_S = 30.0
 # Each keeps the write lock for some tens of milliseconds.
 _UNINDEXED_PER_STEP = 500
@@ -180,16 +180,26 @@ class Sqlite:
             yield
         self.rows(f"pragma busy_timeout = {_READ_WAIT_MS}")
 
-    def rewrite(self) -> str:
+    def rewrite(self) -> None:
         """`secure_delete` misses the copies that a row left behind when it was moved between pages."""
+        self.rows("vacuum")
+        for _ in self._empty_log():
+            time.sleep(0.01)
+
+    def is_quick_to_rewrite(self) -> bool:
         [(size_bytes,)] = self.rows("select page_count * page_size from pragma_page_count, pragma_page_size")
-        with suppress(StoreError):
-            if size_bytes <= _MAX_VACUUM_BYTES:
-                self.rows("vacuum")
-                for _ in self._empty_log():
-                    time.sleep(0.01)
-                return ""
-        return "VACUUM; PRAGMA wal_checkpoint(truncate);"
+        return bool(size_bytes <= _QUICK_REWRITE_BYTES)
+
+    def is_alone(self) -> bool:
+        """In WAL mode every connection holds a shared lock for as long as it is open."""
+        self.rows("pragma locking_mode = exclusive")
+        try:
+            with suppress(BusyError), self.writing(wait_s=0):
+                return True
+            return False
+        finally:
+            self.rows("pragma locking_mode = normal")
+            self.rows("select 1 from recording")  # which lets go of the exclusive lock
 
     def flush_deleted(self) -> None:
         self.rows("pragma busy_timeout = 100")
