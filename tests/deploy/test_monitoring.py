@@ -85,6 +85,7 @@ def send_a_bit_of_everything(proxy, upstream):
     proxy.send(chat, wire.request("chat", messages=[{"role": "user", "content": "Weather?"}, asked, result]))
     proxy.send(chat, wire.request("chat", model="tested"))
     proxy.send(f"/agents/support{chat}", wire.request("chat"))
+    proxy.send(f"/agents/coder{chat}", wire.request("chat", model="priced"))
 
 
 def test_every_query_finds_data_in_a_prometheus_that_scrapes_the_proxy(serve, upstream, tmp_path):
@@ -92,7 +93,8 @@ def test_every_query_finds_data_in_a_prometheus_that_scrapes_the_proxy(serve, up
     scenario.write_text("faults: [{kind: server_error, when: {model: tested}}]")
     tools = {"transfer": {"sensitive": True}, "get_weather": {"always": "ask_operator"}}
     config = tmp_path / "callgate.yaml"
-    config.write_text("agents: {support: {upstream: mock, token_env: TOKEN}}")
+    agents = {"support": {"upstream": "mock", "token_env": "TOKEN"}, "coder": {"upstream": "mock"}}
+    config.write_text(json.dumps({"agents": agents, "prices": {"priced": {"input": 1, "output": 2}}}))
     flags, env = ("--scenario", scenario, "--config", config), {"TOKEN": "another"}
     proxy = serve(upstream.url, *flags, env=env, policy={"tools": tools, "ask": {"timeout_s": 0.1}})
     panels = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
