@@ -165,6 +165,10 @@ def test_pruning_a_conversation_takes_its_approval_and_blocks_the_call(proxy, mo
     with open_store(desk.db, write=True) as store:
         store.prune(**{by: "to-forget"})
     assert client.error["code"] == "approval_refused"
+    model.play(wire.reply("chat", wire.TRANSFER))
+    assert Client(proxy, fresh(user=by)).calls == [wire.TRANSFER]
+    eventually(lambda: desk.rows("select 1 from exchanges where end_user = ?", by))  # and so is all before it
+    assert desk.rows("select 1 from exchanges where end_user = 'to-forget'") == []
     for table in ("approvals", "approval_holds", "approval_waiters"):
         assert desk.rows(f"select 1 from {table} where id = ?", approval.id) == []
 

@@ -43,7 +43,8 @@ class Inflater:
 
     def __init__(self, read: Callable[[], Awaitable[bytes]], encoding: str, blame: Callable[[str], Exception]) -> None:
         if encoding not in _UNPACKERS:
-            raise blame(f"its content encoding is {encoding[:40]!r}, not one of {', '.join(_UNPACKERS)}")
+            # Long enough for any coding's name, and too short to give away a key that a server echoes there.
+            raise blame(f"its content encoding is {encoding[:12]!r}, not one of {', '.join(_UNPACKERS)}")
         self._read = read
         self._blame = blame
         self._new_unpacker = _UNPACKERS[encoding]

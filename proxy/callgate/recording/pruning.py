@@ -19,6 +19,7 @@ from callgate.recording.engines import connect
 from callgate.recording.engines.interface import Engine, rows_among
 
 _WAIT_S = 30.0
+_ENDING_S = 10.0  # for a waiting exchange to end, which it never does if its proxy was killed
 _ROWS_PER_STEP = 500
 _ROWS_PER_READ = 5000
 # Longer than a waiting writer takes to try the lock again.
@@ -78,6 +79,7 @@ def _delete_users(engine: Engine, named: str, ids: tuple[str, ...], where: str, 
 
 
 def _delete_exchanges(engine: Engine, where: str, params: tuple[object, ...]) -> int:
+    _end_waits(engine, where, params)
     [(last,)] = engine.rows("select last_seq from recording")
     sql = f"select seq from exchanges e where seq > ? and seq <= ? and {where} order by seq limit {_ROWS_PER_STEP}"
     deleted = after = 0
@@ -92,6 +94,23 @@ def _delete_exchanges(engine: Engine, where: str, params: tuple[object, ...]) ->
         deleted, after = deleted + len(seqs), seqs[-1]
         time.sleep(_PAUSE_S)
     return deleted
+
+
+def _end_waits(engine: Engine, where: str, params: tuple[object, ...]) -> None:
+    """Ends those of the exchanges that wait for an operator. Deleted sooner, they would be recorded anew on ending."""
+    sql = (
+        "select w.exchange_id, w.id from approval_waiters w join approvals a on a.id = w.id"
+        f" where exists (select 1 from exchanges e where e.id = a.exchange_id and {where})"
+    )
+    waiters: dict[str, str] = dict(engine.rows(sql, params))
+    if not waiters:
+        return
+    with engine.writing(wait_s=_WAIT_S):
+        approvals.delete(engine, "id in ({})", list(waiters.values()))
+    deadline = time.monotonic() + _ENDING_S
+    ended = "select 1 from exchanges where status != 202 and id in ({})"
+    while len(rows_among(engine, ended, waiters)) < len(waiters) and time.monotonic() < deadline:
+        time.sleep(10 * _PAUSE_S)
 
 
 class _Marks:
