@@ -54,6 +54,13 @@ def test_later_changes_are_listed_when_the_same_few_customers_keep_returning(tmp
     assert [change["diff"] for change in found] == ["-v0\n+v1", "-v1\n+v2"]
 
 
+def test_a_change_is_found_when_a_worker_commits_its_later_exchanges_first(tmp_path, callgate_here):
+    bodies = {n: body_of([{"role": "system", "content": f"v{n // 3}"}, user(f"hi {n}")]) for n in (3, 5, 0, 1, 2, 4)}
+    write_all(tmp_path / "r.db", [exchange(body, started_at=1_790_000_000.0 + n) for n, body in bodies.items()])
+    [found] = json.loads(callgate_here("log", "changes", "--db", tmp_path / "r.db", "--json"))
+    assert (found["diff"], found["at"]) == ("-v0\n+v1", 1_790_000_003.0)
+
+
 def asked(dialect, prompt, kind):
     schema = {"type": "object", "properties": {"id": {"type": kind}}}
     tools = [{"name": "refund", "input_schema" if dialect == "messages" else "parameters": schema}]

@@ -28,7 +28,7 @@ _VERSIONS = (
     "select e.agent, e.seq, e.started_at, coalesce(e.end_user, e.conversation_id), f.prompt, f.tools,"
     " nullif(a.served_model, ''), e.policy_id from exchanges e join attempt_rows a on a.seq = e.seq and a.number = 1"
     " and a.seq between ? and ? left join fingerprint_rows f on f.seq = e.seq and f.seq between ? and ?"
-    " where e.dialect is not null and {} order by e.seq"
+    " where e.dialect is not null and {} order by e.started_at, e.seq"  # workers commit out of order
 )
 
 
