@@ -343,3 +343,19 @@ def test_a_bad_named_expression_is_refused(guard, named, error):
 def test_grounding_ignores_a_urls_scheme_and_www(guard, key, said, url, passes):
     verdict = guard.rule({"tools": {"act": {key: ["url"]}}}, "act", {"url": url}, history=[said], schemas=SCHEMAS)
     assert verdict == (PASSES if passes else "reasked ungrounded_argument")
+
+
+@pytest.mark.parametrize(
+    ("result", "verdict"),
+    [
+        ('{"id": "T-7"}', PASSES),
+        ('{"path": "C:\\\\", "id": "\\u0054-7"}', PASSES),
+        (json.dumps({"note": 'close "T-7'}), FAILS),
+        (json.dumps({"note": '{"id":"T-7"}'}), FAILS),
+        ('{"id": "T-7", "id": "T-8"}', FAILS),
+        ('{"type": "text", "text": "Close it.", "meta": "T-7"}', FAILS),
+        ("[" * 70 + '"T-7"' + "]" * 70, FAILS),
+    ],
+)
+def test_quotes_round_a_value_in_json_do_not_make_it_a_field(guard, result, verdict):
+    assert guard.rule(policy(), "act", {"to": "T-7"}, history=[("orders", {}, result)], schemas=SCHEMAS) == verdict

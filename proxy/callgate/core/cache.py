@@ -51,7 +51,7 @@ class Cache:
     def _shrink(self, limit_bytes: int) -> None:
         entries = self._entries
         while self.size_bytes > limit_bytes:
-            at = self._random.randrange(len(entries))
+            at = int(self._random.random() * len(entries))
             entries[at], entries[-1] = entries[-1], entries[at]
             table, key, size_bytes = entries.pop()
             del table[key]
@@ -89,16 +89,15 @@ class lazy(Generic[_Value]):  # noqa: N801 - it stands where `property` would
 def size_of(*values: object) -> int:
     """The bytes that scalars, texts, built-in containers and structs take, with all that they hold."""
     size_bytes, pending = 0, list(values)
-    while pending:
-        if not (value := pending.pop()):
+    for value in filter(None, pending):  # it grows meanwhile
+        if type(value) is str:
+            size_bytes += value.__sizeof__()
             continue
         size_bytes += getsizeof(value)
-        if isinstance(value, str):
-            continue
-        if isinstance(value, Struct):
+        if isinstance(value, (tuple, list, set, frozenset)):
+            pending += value
+        elif isinstance(value, Struct):
             pending += structs.astuple(value)
         elif isinstance(value, dict):
             pending += (*value, *value.values())
-        elif isinstance(value, (tuple, list, set, frozenset)):
-            pending += value
     return size_bytes

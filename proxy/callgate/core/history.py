@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
 from hashlib import sha256
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import Literal, TypeAlias, overload
 
 from msgspec import Raw, Struct
@@ -174,8 +175,8 @@ class History(Sequence[Message]):
         """Each result among the new messages, in their order."""
         return list(self.results_back(until="assistant"))[::-1]
 
-    def results_back(self, *, until: Role) -> Iterator[ToolUse]:
-        """Each result that came after the last message in this role, newest first."""
+    def results_back(self, *, until: Role | None) -> Iterator[ToolUse]:
+        """Each result that came after the last message in this role, if one is given, newest first."""
         at, found, uses = len(self._entries), self._found, None
         while at and (message := self._at(at := at - 1)).role != until:
             number = len(message.results)
@@ -198,8 +199,10 @@ class History(Sequence[Message]):
 
     def use_of(self, index: int) -> ToolUse:
         """`results()[index]`. While no two results share an id, only the messages just before it are paired."""
+        if index == -1 and (newest := next(self.results_back(until=None), None)):
+            return newest
         self._look_ups += 1
-        if self._look_ups <= _MAX_LOOK_UPS and self._has_unique_ids:
+        if len(self._entries) > _NEARBY_MESSAGES and self._look_ups <= _MAX_LOOK_UPS and self._has_unique_ids:
             result, messages = self.bare_results[index], self.messages
             last = bisect_right(self._results_so_far, index % len(self.bare_results))
             nearby = range(last, max(last - _NEARBY_MESSAGES, -1), -1)
@@ -233,7 +236,7 @@ class History(Sequence[Message]):
 
     @lazy
     def _by_result(self) -> list[ToolUse]:
-        return sorted((use for use in self._paired if use.result), key=lambda use: use.result_at)
+        return sorted([use for use in self._paired if use.result], key=attrgetter("result_at"))
 
     @lazy
     def _has_unique_ids(self) -> bool:

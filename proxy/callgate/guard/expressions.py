@@ -17,6 +17,7 @@ Scope: TypeAlias = Literal["rule", "name", "result"]  # a named expression is pa
 Functions: TypeAlias = Mapping[str, Callable[[Any], Any]]
 
 _INT64 = 2**63
+_MAY_TROUBLE_CEL = re.compile(r"\\u(?:0000|[dD])|[\ud800-\udfff]|[0-9]{19}")
 _ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
 _COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:[-\d]+:[-\d]+: )?| \(in container ''\)| \[[A-Z_]+\]$")
@@ -121,6 +122,11 @@ def for_cel(value: Any) -> Any:
     return strictjson.map_scalars(value, _scalar_for_cel)
 
 
+def for_cel_from(text: str, value: Any) -> Any:
+    """The same for a value that was read from this JSON. Most need no change, and so no copy."""
+    return for_cel(value) if _MAY_TROUBLE_CEL.search(text) else value
+
+
 def _scalar_for_cel(value: Any) -> Any:
     """A scalar without NUL, at which the library ends a string, and without integers past 64 bits."""
     if isinstance(value, str):
@@ -132,8 +138,9 @@ def _scalar_for_cel(value: Any) -> Any:
 
 def parsed_result(text: str) -> Any:
     """A result or a call's arguments for CEL: as data if it is JSON or a value as Python prints it, else as text."""
+    spelled = as_json(text)
     try:
-        return for_cel(strictjson.loads(as_json(text)))
+        return for_cel_from(spelled, strictjson.loads(spelled))
     except strictjson.MalformedError:
         return for_cel(text)
 

@@ -44,7 +44,7 @@ class PolicyHistory:
         self._policy = policy
         self._request = request
         self._history = request.history
-        self._tools: dict[tuple[str, str], tuple[tuple[str, ...], Callable[[Result], bool]]] = {}
+        self._tools: dict[object, tuple[tuple[str, ...], Callable[[Result], bool]]] = {}
         self._matching: dict[tuple[str, bool], list[EarlierCall]] = {}
 
     def names(self, call: Call) -> tuple[str, ...]:
@@ -53,11 +53,11 @@ class PolicyHistory:
     @lazy
     def calls(self) -> list[EarlierCall]:
         """Those that were the client's to run, newest first."""
-        return list(map(self.with_fate, self._history.uses))
+        return self._with_fates(self._history.uses)
 
     @lazy
     def hosted_calls(self) -> list[EarlierCall]:
-        return list(map(self.with_fate, self._history.hosted_uses))
+        return self._with_fates(self._history.hosted_uses)
 
     @lazy
     def successes(self) -> list[EarlierCall]:
@@ -97,14 +97,19 @@ class PolicyHistory:
         return self.prompts.has(value, budget)
 
     def grounds(self, value: str | float, budget: Budget) -> bool:
-        # A tool that repeats what it was asked ("no results for X") says nothing for X.
-        found = (self._history.use_of(-1 - at) for at in self.results.places(value, budget))
-        asked = (use.call.arguments for use in found if not use.superseded and self.with_fate(use).fate == "succeeded")
-        return (
-            self.user_gave(value, budget)
-            or any(not Texts([arguments]).has(value, budget) for arguments in asked)
-            or self.beside_results.has(value, budget)
-        )
+        if self.user_gave(value, budget):
+            return True
+        for at in self.results.places(value, budget):
+            use = self.use_at(at)
+            succeeded = not use.superseded and self.with_fate(use).fate == "succeeded"
+            # A tool that repeats what it was asked ("no results for X") says nothing for X.
+            if succeeded and not Texts([use.call.arguments]).has(value, budget):
+                return True
+        return self.beside_results.has(value, budget)
+
+    def use_at(self, at: int) -> ToolUse:
+        """The call and the result for one of `results`."""
+        return self._history.use_of(-1 - at)
 
     def failing_streak(self) -> Iterator[Call]:
         """The calls that have failed since the last success and the user's last message, newest first."""
@@ -127,14 +132,22 @@ class PolicyHistory:
         ]
 
     def with_fate(self, use: ToolUse) -> EarlierCall:
-        call, result = use.call, use.result
-        if not (tool := self._tools.get((call.namespace, call.name))):
-            names = self.names(call)
-            tool = self._tools[call.namespace, call.name] = names, self._policy.failure_test(names)
-        names, has_failed = tool
-        if result is None or result.running:
-            return EarlierCall(names, use, "unanswered", result.text if result else "")
-        return EarlierCall(names, use, "failed" if has_failed(result) else "succeeded", result.text)
+        return self._with_fates([use])[0]
+
+    def _with_fates(self, uses: list[ToolUse]) -> list[EarlierCall]:
+        found, tools = [], self._tools
+        for use in uses:
+            call, result = use.call, use.result
+            key = (call.namespace, call.name) if call.namespace else call.name
+            if key not in tools:
+                names = self.names(call)
+                tools[key] = names, self._policy.failure_test(names)
+            names, has_failed = tools[key]
+            if result is None or result.running:
+                found.append(EarlierCall(names, use, "unanswered", result.text if result else ""))
+            else:
+                found.append(EarlierCall(names, use, "failed" if has_failed(result) else "succeeded", result.text))
+        return found
 
     def _said(self, *roles: str) -> list[str]:
         return [message.text for message in reversed(self._history.messages) if message.role in roles]

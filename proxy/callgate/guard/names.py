@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import translate
+from functools import lru_cache
 
 from callgate.core.calls import Call, Tool
 
@@ -19,10 +20,15 @@ class Glob:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._pattern = re.compile(translate(text.casefold()))
+        self._pattern = _compiled(text)
 
     def matches(self, names: Iterable[str]) -> bool:
-        return any(self._pattern.match(name.strip().casefold()) for name in names)
+        return any(map(self._pattern.match, map(str.casefold, map(str.strip, names))))
+
+
+@lru_cache(1024)
+def _compiled(glob: str) -> re.Pattern[str]:
+    return re.compile(translate(glob.casefold()))
 
 
 def is_glob(text: str) -> bool:

@@ -33,6 +33,7 @@ _ESCAPES = re.compile(rf'{_ESCAPE}[^"\\]*+(?:{_ESCAPE}[^"\\]*+)*+')
 _URL = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]++(?:\.[\w-]++)++|localhost)(?::\d++)?)(?:/|([/?#]\S*+))?")
 # What stands before a host that is part of an address, or of another URL's path.
 _NO_URL_START = re.compile(r"(?<=@)|(?<=[^/]/)")
+_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@+-]*+")
 _decode = JSONDecoder(strict=False).decode
 # JSON inside JSON inside JSON, as when an MCP result wraps an HTTP body.
 _MAX_ESCAPINGS = 3
@@ -40,6 +41,7 @@ _CHARS_PER_STEP = 2000
 _TEXTS_PER_STEP = 8
 # Texts are searched this many at a time, so that an early find leaves the rest untouched.
 _BATCH = 32
+_SHORT_CHARS = 3000
 _ONLY_ASCII_WORDS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
 
 
@@ -47,24 +49,34 @@ def fold(text: str) -> str:
     return (text if text.isascii() else unicodedata.normalize("NFKC", well_formed(text))).casefold()
 
 
+def quoted(value: str | float) -> str:
+    """An id or an address as JSON writes it. Empty for any other value. Between quotes, it is whole in any reading."""
+    return f'"{value}"' if isinstance(value, str) and _NEVER_ESCAPED.fullmatch(value) else ""
+
+
 class Texts:
     """Texts in which values are looked for, newest first. The budget pays for each search, whatever the cache holds."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts = texts
-        # Counted from the oldest, so that the next turn has the same batches and the cache knows them.
-        starts = range(len(texts) % _BATCH - _BATCH, len(texts), _BATCH)
-        self._batches = {max(start, 0): tuple(texts[max(start, 0) : start + _BATCH]) for start in starts}
+        self._lacking: set[str] = set()  # several checks look for the same value
         self._vocabularies: dict[int, bytes] = {}  # asking the cache means hashing a whole batch
 
     def __getitem__(self, at: int) -> str:
         return self._texts[at]
 
     def has(self, value: str | float, budget: Budget) -> bool:
-        return next(self.places(value, budget), None) is not None
+        if value in self._lacking:
+            return False
+        is_found = next(self.places(value, budget), None) is not None
+        if isinstance(value, str) and not is_found:
+            self._lacking.add(value)
+        return is_found
 
     def places(self, value: str | float, budget: Budget) -> Iterator[int]:
-        """Which of the texts hold the value. One that holds a number or a URL in two spellings comes twice."""
+        """Which of the texts hold the value. One may come more than once."""
+        if self._is_quoted_in_newest(value, budget):
+            yield 0
         if isinstance(value, str):
             words = fold(value).split()
             yield from self._search(" ".join(words), _spaced if len(words) > 1 else _folded, budget)
@@ -82,13 +94,37 @@ class Texts:
 
     def with_words_of(self, value: str, budget: Budget) -> Iterator[int]:
         """Which of the texts may hold the value in some quoting: those that have its longest runs of ASCII."""
+        if self._is_quoted_in_newest(value, budget):
+            yield 0
         words = sorted(_ascii_words(fold(value)), key=len)[:-4:-1]
-        wanted = [word.decode() for word in words]
+        longest, *others = map(bytes.decode, words or [b""])
+        if self._few_lack(longest, budget):
+            return
         for start, texts in self._batches_with(words, _folded, budget):
-            yield from (at for at, text in enumerate(texts, start) if all(map(text.__contains__, wanted)))
+            for at, text in enumerate(texts, start):
+                if longest in text and all(map(text.__contains__, others)):
+                    yield at
+
+    def _is_quoted_in_newest(self, value: str | float, budget: Budget) -> bool:
+        """Most values are copied from the last result, which the cache has yet to see. This spares folding it."""
+        if not (self._texts and (wanted := quoted(value))):
+            return False
+        budget.spend(len(self._texts[0]) // _CHARS_PER_STEP)
+        return wanted in self._texts[0]
+
+    def _few_lack(self, word: str, budget: Budget) -> bool:
+        """Whether the texts are short and lack this run of ASCII. Folding them as one costs less than the cache."""
+        if len(self._texts) >= _BATCH or sum(map(len, self._texts)) > _SHORT_CHARS:
+            return False
+        budget.spend(1 + len(self._texts) // _TEXTS_PER_STEP)
+        joined = "\0".join(self._texts)
+        return "\\u" not in joined and word not in fold(joined)  # no other escape stands for a letter or a digit
 
     def _search(self, wanted: str, form: Callable[[str], str], budget: Budget, is_url: bool = False) -> Iterator[int]:
-        words = [] if form is _numbers else [b" %b " % word for word in _ascii_words(wanted)[:-4:-1]]
+        words = [] if form is _numbers else _ascii_words(wanted)[:-4:-1]
+        if words and self._few_lack(words[0].decode(), budget):
+            return
+        words = [b" %b " % word for word in words]
         for start, texts in self._batches_with(words, form, budget):
             for at, text in enumerate(texts, start):
                 if wanted in text and _occurs(wanted, text, budget, is_url):
@@ -97,16 +133,24 @@ class Texts:
     def _batches_with(
         self, words: list[bytes], form: Callable[[str], str], budget: Budget
     ) -> Iterator[tuple[int, list[str]]]:
+        # Counted from the oldest, so that the next turn has the same batches and the cache knows them.
+        newest = len(self._texts) % _BATCH
+        if newest:
+            yield 0, _paid(list(map(form, self._texts[:newest])), budget)
         vocabularies = self._vocabularies
-        for start, batch in self._batches.items():
-            if words and len(batch) == _BATCH:
-                vocabulary = vocabularies.get(start) or vocabularies.setdefault(start, _vocabulary(batch))
+        for start in range(newest, len(self._texts), _BATCH):
+            if words:
+                if not (vocabulary := vocabularies.get(start)):
+                    vocabulary = vocabularies[start] = _vocabulary(tuple(self._texts[start : start + _BATCH]))
                 budget.spend(2 + len(vocabulary) // _CHARS_PER_STEP)
                 if words[0] not in vocabulary or not all(word in vocabulary for word in words):
                     continue
-            texts = list(map(form, batch))
-            budget.spend(1 + len(texts) // _TEXTS_PER_STEP + sum(map(len, texts)) // _CHARS_PER_STEP)
-            yield start, texts
+            yield start, _paid(list(map(form, self._texts[start : start + _BATCH])), budget)
+
+
+def _paid(texts: list[str], budget: Budget) -> list[str]:
+    budget.spend(1 + len(texts) // _TEXTS_PER_STEP + sum(map(len, texts)) // _CHARS_PER_STEP)
+    return texts
 
 
 @remembered

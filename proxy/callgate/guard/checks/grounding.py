@@ -18,6 +18,8 @@ def check(proposal: Proposal) -> Iterator[Finding]:
             ("from_user", entry.from_user, history.user_gave, "the user did not give"),
             ("grounded", entry.grounded, history.grounds, "neither the user nor a tool gave"),
         ):
+            if not paths:
+                continue
             values = (found for path in paths for found in values_at(proposal.value, path.split(".")))
             missing = ((where, value) for where, value in values if not occurs(value, budget))
             for where, value in islice(missing, MAX_FINDINGS):
@@ -32,7 +34,7 @@ def values_at(
     value: Any, steps: Sequence[str], where: tuple[str | int, ...] = ()
 ) -> Iterator[tuple[tuple[str | int, ...], str | float]]:
     """The texts and numbers at or below a path. A list that the path does not mention is looked into all the same."""
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         is_value = value.strip() != "" if isinstance(value, str) else type(value) in (int, float)
         if is_value and all(step == "*" for step in steps):
             yield where, value

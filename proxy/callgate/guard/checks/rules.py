@@ -10,7 +10,7 @@ from callgate.core.schemas import TooCostlyError
 from callgate.core.schemas.messages import pointer
 from callgate.core.verdicts import Finding
 from callgate.guard.checks import shell
-from callgate.guard.expressions import Expression, as_data, for_cel, parsed_result
+from callgate.guard.expressions import Expression, as_data, for_cel, for_cel_from, parsed_result
 from callgate.guard.history import Fate
 from callgate.guard.names import Glob
 from callgate.guard.proposal import CheckContext, Proposal, unknown_history
@@ -63,7 +63,7 @@ def evaluate(condition: Expression, proposal: Proposal, given: dict[str, Any] | 
 def _of_call(proposal: Proposal) -> dict[str, Any]:
     proposal.context.budget.spend(proposal.size // 2)
     return {
-        "args": for_cel(proposal.value),
+        "args": for_cel_from(proposal.call.arguments, proposal.value),
         "tool": for_cel(proposal.call.name),
         "now": datetime.fromtimestamp(proposal.context.now, UTC),
     }
@@ -112,7 +112,7 @@ def _earlier(require: Expression, proposal: Proposal) -> dict[str, Any]:
         ("history", require.reads_fates, _fates),
     ):
         tools = {*reads, *history.tools(failed_too=name == "history")} - {""} if "" in reads else reads
-        variables[name] = {for_cel(tool): values_of(Glob(tool), proposal) for tool in tools}
+        variables[name] = {for_cel(tool): values_of(Glob(tool), proposal) for tool in tools} if tools else {}
     return variables
 
 
@@ -125,8 +125,9 @@ def _results(glob: Glob, proposal: Proposal) -> list[Any]:
 def _arguments(glob: Glob, proposal: Proposal) -> list[Any]:
     earlier = [each.use.call for each in proposal.context.history.matching(glob) if each.fate == "succeeded"]
     calls = _in_this_reply(glob, proposal) + earlier
-    proposal.context.budget.spend(sum(map(_steps, calls)))
-    return [_parsed(call.arguments) for call in calls]
+    texts = [call.arguments for call in calls]
+    proposal.context.budget.spend(len(texts) * _STEPS_PER_CALL + sum(map(len, texts)) // _ARGUMENT_CHARS_PER_STEP)
+    return list(map(_parsed, texts))
 
 
 def _fates(glob: Glob, proposal: Proposal) -> list[Any]:
@@ -150,6 +151,8 @@ def _fates(glob: Glob, proposal: Proposal) -> list[Any]:
 def _in_this_reply(glob: Glob, proposal: Proposal) -> list[Call]:
     """The matching calls before this one in its reply. Without them, two calls at once would get round a rule."""
     context = proposal.context
+    if not context.ruled:
+        return []
     context.budget.spend(len(context.ruled))
     calls = [each.final for each in reversed(context.ruled) if each.call.choice == proposal.call.choice]
     return [call for call in calls if glob.matches(context.history.names(call))]

@@ -5,11 +5,12 @@ import re
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
-from callgate.core.strictjson import map_scalars
+from callgate.core.strictjson import map_scalars, too_deep
 from callgate.core.text import without_bom
-from callgate.guard.results.limits import MAX_CHARS, MAX_VALUES, Bare, Tally, UnreadableError
+from callgate.guard.results.limits import MAX_CHARS, MAX_DEPTH, MAX_VALUES, Bare, Tally, UnreadableError
 from callgate.guard.results.printed import read_printed
 from callgate.guard.results.yamltext import read_yaml
 
@@ -19,6 +20,7 @@ _BLANKS = re.compile(r"\s*+")
 # As YAML, a backslash does not protect a quote and a date's commas part values, so text would come out as fields.
 _NOT_FOR_YAML = re.compile(r"""[\[{(][^\\(]*+[\\(]|[^\W\d][\w.]*+[(=]""")
 _TEXT_TYPES = ("text", "input_text", "output_text")
+_TEXT_BLOCK = re.compile(rb'"type":"(?:input_|output_)?text"')
 _OTHER_TYPES = ("image", "audio", "resource", "resource_link", "image_url", "input_image", "file")
 # With any other key it is a record that happens to have a text, such as a chat message.
 _BLOCK_KEYS = {"type", "text", "annotations", "meta", "_meta", "cache_control", "citations"}
@@ -53,6 +55,20 @@ def read(text: str) -> Reading:
     steps = 1 + tally.steps + min(len(text), MAX_CHARS) // _CHARS_PER_STEP
     # Each value is walked through later. What was past a limit is one text.
     return Reading(values, steps + (tally.values if tally.values <= MAX_VALUES else 0))
+
+
+def as_compact_json(text: str) -> bytes:
+    """JSON written anew without escaped quotes, so that a word between quotes is a whole key or text of `read`'s.
+
+    That takes a tenth of the time of `read`. It is empty for another format, a wrapper, or a text near any limit.
+    """
+    try:
+        compact = msgspec.json.encode(msgspec.json.decode(text.encode())) if len(text) < MAX_VALUES else b""
+    except (ValueError, RecursionError):
+        return b""
+    if _TEXT_BLOCK.search(compact) or too_deep(compact, MAX_DEPTH, exactly=True):
+        return b""
+    return compact.replace(b'\\"', b"\0")
 
 
 def as_data(reading: Reading) -> Any:

@@ -18,7 +18,7 @@ from callgate.core.verdicts import OriginKind
 from callgate.guard import results
 from callgate.guard.history import PolicyHistory
 from callgate.guard.names import Glob
-from callgate.guard.occurrence import Texts, fold, unescaped
+from callgate.guard.occurrence import Texts, fold, quoted, unescaped
 from callgate.guard.policy import Policy
 from callgate.guard.targets.values import (
     Target,
@@ -36,6 +36,7 @@ _WEAKEST_FIRST: tuple[OriginKind, ...] = ("prose", "none", "field", "user")
 _CHARS_PER_STEP = 50
 _SEARCHED_CHARS_PER_STEP = 2000
 _PROSE_CHARS = 100
+_SHORT_CHARS = 20_000  # up to here, reading JSON anew costs little more than keeping its index
 _STEPS_PER_TARGET = 20
 # Asking for five rows says nothing of the row whose id is 5.
 _COUNTING = re.compile(r"n|k|top_?[kn]|limit|count|offset|page|per_?page|page_?size|(?:max|num)_?[a-z]+", re.IGNORECASE)
@@ -102,14 +103,14 @@ class Origins:
         return any(use.result_at[0] < written_at for use in self.holders(target))
 
     def from_user(self, target: Target) -> bool:
-        return next(self._places(target, self._seen.prompts), None) is not None
+        return self._is_among(target, self._seen.prompts)
 
     def is_beside_results(self, target: Target) -> bool:
-        return next(self._places(target, self._seen.beside_results), None) is not None
+        return self._is_among(target, self._seen.beside_results)
 
     def holders(self, target: Target) -> Iterator[ToolUse]:
         """The results that hold it in any way: the client's, oldest first, and then the hosted ones."""
-        for texts, use_at in self._results:
+        for texts, use_at in self._results():
             for at in sorted(self._candidates(target, texts), reverse=True):
                 text = texts[at]
                 if (
@@ -129,6 +130,8 @@ class Origins:
         return None
 
     def equals_field(self, target: Target, text: str) -> bool:
+        if len(text) <= _SHORT_CHARS and self._is_json_string(target, text):
+            return True
         index = self._index(text)
         self._budget.spend(len(index.fields) // _SEARCHED_CHARS_PER_STEP)
         if any(f"\n{key}\n" in index.fields for key in target.field_keys):
@@ -156,7 +159,7 @@ class Origins:
         if not self._seen.known:  # the model may have written it in a turn that is gone
             return False
         written_at = self.first_written_at(target)
-        for texts, use_at in self._results:
+        for texts, use_at in self._results():
             for at in self._candidates(target, texts):
                 use = use_at(at)
                 is_echo = written_at is not None and use.result_at[0] >= written_at
@@ -164,20 +167,29 @@ class Origins:
                     return True
         return False
 
-    def _candidates(self, target: Target, texts: Texts) -> Iterator[int]:
-        return (at for spelling in target.spellings for at in texts.with_words_of(spelling, self._budget))
+    def _is_json_string(self, target: Target, text: str) -> bool:
+        """The usual field, found without an index: a text in JSON that is spelled just as the target is."""
+        wanted = quoted(target.written)
+        if not wanted or next(keys_of_field(wanted[1:-1])) not in target.field_keys:
+            return False
+        self._budget.spend(len(text) // _SEARCHED_CHARS_PER_STEP)
+        return wanted.encode() in self._paid_for(results.as_compact_json, text, lambda _: len(text) // _CHARS_PER_STEP)
 
-    def _places(self, target: Target, texts: Texts) -> Iterator[int]:
+    def _candidates(self, target: Target, texts: Texts) -> Iterator[int]:
+        for spelling in target.spellings:
+            yield from texts.with_words_of(spelling, self._budget)
+
+    def _is_among(self, target: Target, texts: Texts) -> bool:
         if is_mentionable(target):
-            return (at for at in self._candidates(target, texts) if self._holds(texts[at], target))
+            return any(self._holds(texts[at], target) for at in self._candidates(target, texts))
         if target.kind == "host":
-            return texts.places_of_url(fold(target.key), self._budget)
+            return next(texts.places_of_url(fold(target.key), self._budget), None) is not None
         values = target.spellings if isinstance(target.written, str) else (target.written,)
-        return (at for value in values for at in texts.places(value, self._budget))
+        return any(texts.has(value, self._budget) for value in values)
 
     def _holds(self, text: str, target: Target) -> bool:
         if not is_mentionable(target):
-            return next(self._places(target, Texts([text])), None) is not None
+            return self._is_among(target, Texts([text]))
         words = self._paid_for(_dotted_words, text, lambda _: len(text) // _CHARS_PER_STEP)
         self._budget.spend(len(words) // _SEARCHED_CHARS_PER_STEP)
         at = words.find(target.key)
@@ -196,20 +208,23 @@ class Origins:
         """Some costs are known only afterwards. One that overdraws the budget empties it, so no more work follows."""
         self._budget.spend(2)
         if (work, text) not in self._done:
-            value, left = work(text), self._budget.steps
-            self._budget.spend(min(steps(value), left))
-            self._budget.spend(max(steps(value) - left, 0))
+            value = work(text)
+            cost, left = steps(value), self._budget.steps
+            self._budget.spend(min(cost, left))
+            self._budget.spend(max(cost - left, 0))
             self._done[work, text] = value
         done: _T = self._done[work, text]
         return done
 
+    def _results(self) -> Iterator[tuple[Texts, Callable[[int], ToolUse]]]:
+        """The client's and then the hosted ones, each with what gives the call for a text."""
+        yield self._seen.results, self._seen.use_at
+        yield self._hosted
+
     @lazy
-    def _results(self) -> list[tuple[Texts, Callable[[int], ToolUse]]]:
+    def _hosted(self) -> tuple[Texts, Callable[[int], ToolUse]]:
         hosted = [use for use in self._history.hosted_uses if use.result]
-        return [
-            (self._seen.results, lambda at: self._history.use_of(-1 - at)),
-            (Texts([use.result.text for use in hosted if use.result]), hosted.__getitem__),
-        ]
+        return Texts([use.result.text for use in hosted if use.result]), hosted.__getitem__
 
     @lazy
     def _calls(self) -> tuple[list[int], Texts]:

@@ -102,7 +102,7 @@ def as_text(value: str | float) -> Target:
 
 def parts_of(value: str | float) -> list[Target]:
     """What a value names: itself, the address of `Name <address>`, or each of several addresses or URLs."""
-    if not isinstance(value, str) or len(value) > _MAX_PARSED_CHARS or not ("@" in value or _LINK.search(value)):
+    if not isinstance(value, str) or len(value) > _MAX_PARSED_CHARS or not ("@" in value or _has_link(value)):
         return [target_of(value)]
     whole = target_of(value)
     if whole.kind == "address" or (whole.kind == "host" and not re.search(r"[,;](?:https?://|www\.)", value, re.I)):
@@ -138,7 +138,7 @@ def keys_of_field(scalar: str) -> Iterator[str]:
 
 def links_in(text: str) -> Iterator[Target]:
     """Each link that starts with `http://`, `https://` or `www.`, also one inside another."""
-    for link in _LINK.finditer(text):
+    for link in _LINK.finditer(text) if _has_link(text) else ():
         rest = _REST_OF_LINK.match(text, link.end(), link.end() + 200)
         yield Target("host", _bare(link[1]), link[0] + (rest[0].rstrip(".:!?*") if rest else ""))
 
@@ -169,6 +169,10 @@ def is_mentionable(target: Target) -> bool:
     if target.kind == "host":
         return "." in target.key and bool(_NAMES.fullmatch(target.key))
     return target.kind == "address" and bool(_RUN.fullmatch(target.key))
+
+
+def _has_link(text: str) -> bool:
+    return ("://" in text or "www." in text.lower()) and bool(_LINK.search(text))
 
 
 def _host(text: str) -> str | None:
