@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from callgate.cli.log.inspecting import inspect
 from tests.support import wire
 from tests.support.proxy import Proxy
-from tests.support.upstream import ScriptedUpstream
+from tests.support.upstream import HANG_UP, Scripted, ScriptedUpstream
 from tests.ui.conftest import running_ui
 
 RULES = [
@@ -67,6 +67,10 @@ def ending(reason, **message):
     return json.dumps(document).encode()
 
 
+def broken_stream():
+    return Scripted([wire.sse(wire.events("chat", wire.TRANSFER, text="Paying now.")[:-3]), HANG_UP])
+
+
 def make_traffic(proxy, upstream):
     done = calling(text="Done.")
     money = Talk(proxy, upstream, "money").ask(
@@ -78,6 +82,11 @@ def make_traffic(proxy, upstream):
     Talk(proxy, upstream, "mended").ask("Ship it.", wrong, mended, results=["x" * 30_000 + "THE END"]).ask("", done)
     Talk(proxy, upstream, "cut").ask("Pay.", calling(wire.TRANSFER, stream=True), stream=True)
     Talk(proxy, upstream, "refused").ask("Pay.", pay(5), results=["paid five"]).ask("", done).ask("", done)
+    Talk(proxy, upstream, "broken").ask("Pay.", broken_stream(), stream=True)
+    Talk(proxy, upstream, "empty").ask("Pay.", pay(5), results=[""]).ask("", calling())
+    slow = Talk(proxy, upstream, "slow").ask("Pay.", pay(150)).ask("yes", pay(1), results=["ok"])
+    for amount in (2, 3, 4, 5, 150):
+        slow.ask("", pay(amount), results=["ok"])
     long = Talk(proxy, upstream, "long")
     for number in range(90):
         long.ask(f"question {number}.", done)
@@ -108,6 +117,8 @@ def screens(tmp_path_factory):
         ) as bare:
             talk = Talk(bare, upstream, "bare").ask("Pay.", pay(1, 2), results=["Error: no", "ok"])
             talk.ask("", pay(450)).ask("Stop.", calling(text="Done."))
+        with Proxy(folder, upstream.url, "--mode", "observe") as observing:
+            Talk(observing, upstream, "observed").ask("Pay.", broken_stream(), stream=True)
 
     def terminal(*arguments):
         done = CliRunner().invoke(inspect, [*arguments, "--db", str(proxy.db)], catch_exceptions=False)
@@ -130,6 +141,9 @@ def words_of(page):
         ("money", ["It was", "cut off by the token limit", "the model refused", "I will not."]),
         ("mended", ["reasked", "told the model", "/to/zip is required", "repaired", "THE END"]),
         ("cut", ["withheld", "not given to the agent"]),
+        ("broken", ["Paying now.", "the stream broke off", "stream_broken"]),
+        ("observed", ["Paying now.", "the stream broke off", "may hold a call"]),
+        ("empty", ["a result came back", "empty", "empty"]),
         ("refused", ["transfer", "changed by a fault", "paid five", "the model got instead", "rate_limit"]),
         ("hosted", ["web_search", "Wet day", "Sure?"]),
         ("bare", ["call 1 of 2", "it failed", "call 2 of 2", "a result came back", "blocked"]),
@@ -146,6 +160,11 @@ def test_a_result_is_not_shown_again(screens, name, counts):
     steps = json.loads(screens.terminal(name, "--json"))["steps"]
     assert [len(step["results"]) for step in steps] == counts
     assert [sum(len(message["results"]) for message in step["messages"]) for step in steps] == counts
+
+
+def test_a_page_that_ends_before_the_approved_call_does_not_deny_it(screens):
+    assert "The user approved after" in screens.terminal("slow")
+    assert re.search(r"The user answered after [\d.]+s: yes", screens.terminal("slow", "--limit", "1"))
 
 
 def test_missing_and_repaired_values_are_marked(screens):

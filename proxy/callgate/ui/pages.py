@@ -100,11 +100,13 @@ def raw(request: PageRequest) -> web.Response:
 
 def _exchange(request: PageRequest) -> Exchange:
     prefix = request.address.get("id")
-    found = [match for match in queries.find(request.store, prefix) if match.kind == "exchange"]
+    found = [match for match in queries.find(request.store, prefix, limit=_IDS + 1) if match.kind == "exchange"]
     if not found:
         raise PageError(404, f"No exchange has an id that starts with {quote(prefix)}. It may have been pruned.")
     if len(found) > 1:
-        raise PageError(404, f"Several ids start with {quote(prefix)}.", {_link_to(one): one.id for one in found})
+        more = f" These are the first {_IDS}; give more of the id." * (len(found) > _IDS)
+        choices = {_link_to(one): one.id for one in found[:_IDS]}
+        raise PageError(404, f"Several ids start with {quote(prefix)}.{more}", choices)
     return request.store.load(found[0].id)
 
 

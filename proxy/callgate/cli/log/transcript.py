@@ -20,6 +20,7 @@ _TEXT_CHARS = 600
 _BACKGROUND_CHARS = 200  # system prompts and reasoning
 _ARGUMENT_CHARS = 2000
 _TONES = {"plain": "dim", "good": "green", "warn": "yellow", "bad": "red", "fault": "magenta"}
+_EMPTY = Text("(empty)", "dim")
 _KEPT = {"metadata": "the policy kept only metadata", "redacted": "some values are redacted"}
 
 
@@ -83,10 +84,13 @@ class TimelinePrinter:
             yield from self._entry("trace", row.trace_id)
         for remark in filter(None, ("the same request again" * step.repeats, step.omission, _KEPT.get(row.kept))):
             yield from self._entry("", Text(remark, "dim"))
+        has_text = row.kept != "metadata"
         for entry in step.entries:
-            yield from self._added(entry, origins)
+            yield from self._added(entry, origins, is_empty=has_text and not (entry.text or entry.attachments))
         for attempt in step.attempts:
             yield from self._attempt(found, attempt, is_only=len(step.attempts) == 1)
+            if attempt.is_empty and has_text and row.dialect:
+                yield from self._entry("assistant", _EMPTY)
         if delivery := step.delivery:
             lead = Text("after the model's text:", "dim") if delivery.follows else ""
             yield from self._entry("agent got", lead, self._text(delivery.text, _ARGUMENT_CHARS))
@@ -100,8 +104,8 @@ class TimelinePrinter:
             is_told = rows.is_told(row) or (row.error.blame == "upstream" and any(a.error_body for a in step.attempts))
             yield from self._entry("ended", rows.error(row.error), "" if is_told else self._text(row.error.message))
 
-    def _added(self, entry: Entry, origins: set[Origin]) -> Iterator[Text]:
-        remarks = [_remark(remark) for remark in entry.remarks]
+    def _added(self, entry: Entry, origins: set[Origin], *, is_empty: bool) -> Iterator[Text]:
+        remarks = [_remark(remark) for remark in entry.remarks] + [_EMPTY] * is_empty
         if entry.kind == "message":
             shown = entry.new_lines if entry.new_lines and not self._full else entry.text
             text = self._text(shown, _BACKGROUND_CHARS if entry.speaker == "system" else _TEXT_CHARS)

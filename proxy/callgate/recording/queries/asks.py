@@ -14,14 +14,13 @@ if TYPE_CHECKING:
     from callgate.recording.queries.timeline import ExchangeView
 
 _ANSWER_CHARS = 200
-_VERBS = {"approved": "approved", "refused": "refused", "answered": "answered, and no call was released,"}
 
 
 class Ask(Struct, frozen=True):
     """One question and what became of it."""
 
     whom: Literal["user", "operator", "approver"]
-    status: Status | Literal["answered"]  # a user's answer may be neither a yes nor a no
+    status: Status | Literal["answered"]  # a user's answer, if no exchange that was read acted on it
     wait_ms: float | None = None
     by: str = ""
     answer: str = ""  # the reason that was given, or the user's words
@@ -37,7 +36,8 @@ class Ask(Struct, frozen=True):
         if self.status == "expired":
             return f"{whom} did not answer within {wait}."
         ending = f": {self.answer}" if self.answer else "."
-        return f"{whom} {_VERBS.get(self.status, 'refused')} after {wait}{ending}"
+        verb = self.status if self.status in ("approved", "answered") else "refused"
+        return f"{whom} {verb} after {wait}{ending}"
 
 
 def of_approval(approval: Approval) -> Ask:

@@ -9,7 +9,7 @@ from callgate.core.replies import Reply, Usage
 from callgate.core.reviews import Review
 from callgate.core.verdicts import DELIVERED, Finding, Ruling
 from callgate.dialects import DIALECTS
-from callgate.recording.queries.timeline.bodies import error_body, reply_in, request_in
+from callgate.recording.queries.timeline.bodies import error_body, reply_in, request_in, text_of_broken
 from callgate.recording.queries.timeline.entries import CallTrace, Entry, squeezed
 
 _TOKEN_LIMITS = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
@@ -36,15 +36,24 @@ class AttemptView(Struct, frozen=True):
     told: tuple[Entry, ...]  # of a re-ask: the result that the model got for each call of the attempt before
     refusal: str
     cut_off: str  # the provider's reason, if the reply is not whole
+    broke_off: bool = False  # its stream never reached its end
+    passed_on: bool = False  # what came of that stream went to the agent, and nobody judged it
 
     @property
     def ending(self) -> str:
         """A sentence about a reply that is refused or not whole."""
+        if self.broke_off:
+            return "The stream broke off." + " The agent got what came, which may hold a call." * self.passed_on
         if self.refusal or self.cut_off == "refusal":
             return "The model refused."
         if self.cut_off in _TOKEN_LIMITS:
             return f"Cut off by the token limit ({self.cut_off})."
         return f"Cut off by the provider ({self.cut_off})." if self.cut_off else ""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the upstream answered, and there is nothing to show of it."""
+        return bool(self.status) and not (self.failure or self.text or self.rulings or self.reasoning or self.ending)
 
     def calls(self) -> Iterator[tuple[Ruling, CallTrace, list[Review]]]:
         for at, (ruling, trace) in enumerate(zip(self.rulings, self.traces, strict=True)):
@@ -86,6 +95,8 @@ def released(attempts: tuple[AttemptView, ...]) -> list[CallTrace]:
 def _view(exchange: Exchange, attempt: Attempt, told: tuple[Entry, ...]) -> AttemptView:
     reply = None if attempt.failure else reply_in(exchange, attempt.reply)
     turn = reply and DIALECTS[exchange.dialect or ""].turn_of(reply)
+    is_unfinished = attempt.failure or (exchange.failure and not (reply or attempt.text or attempt.rulings))
+    begun = text_of_broken(exchange, attempt) if is_unfinished else None
     rulings = attempt.rulings
     if exchange.failure and exchange.failure.blame == "fault":  # older recordings have these calls as allowed
         rulings = tuple(ruling.lost() for ruling in rulings)
@@ -99,12 +110,12 @@ def _view(exchange: Exchange, attempt: Attempt, told: tuple[Entry, ...]) -> Atte
         attempt.duration_ms,
         attempt.first_token_ms,
         attempt.usage,
-        attempt.text,
+        attempt.text or begun or "",
         reply.reasoning if reply else "",
         rulings,
         attempt.findings,
         attempt.failure,
-        error_body(attempt),
+        error_body(attempt) if begun is None else "",
         attempt.injected,
         attempt.held,
         attempt.reviews,
@@ -112,6 +123,8 @@ def _view(exchange: Exchange, attempt: Attempt, told: tuple[Entry, ...]) -> Atte
         told,
         turn.refusal if turn else "",
         turn.stop_reason if reply and turn and reply.truncated else "",
+        broke_off=begun is not None,
+        passed_on=begun is not None and exchange.policy.mode == "observe" and not rulings,
     )
 
 

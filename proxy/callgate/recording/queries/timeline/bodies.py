@@ -34,6 +34,16 @@ def reply_in(exchange: Exchange, body: bytes) -> Reply | None:
     return None
 
 
+def text_of_broken(exchange: Exchange, attempt: Attempt) -> str | None:
+    """The text that came before the attempt's stream broke off. None if it got no stream."""
+    dialect = DIALECTS.get(exchange.dialect or "")
+    if not (dialect and attempt.reply.startswith((b"data:", b"event:", b":"))):
+        return None
+    stream = dialect.stream()
+    stream.feed(attempt.reply)
+    return stream.shown_text
+
+
 def delivered(exchange: Exchange) -> Reply | None:
     """The reply that the agent got, if it got a whole one."""
     reply = reply_in(exchange, exchange.reply) if exchange.status < 300 else None
