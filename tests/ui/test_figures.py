@@ -168,3 +168,13 @@ def test_a_change_mark_opens_its_diff_and_no_filter_that_would_not_apply(tmp_pat
     assert re.findall(r"<span>(.)</span><span>(.*?)</span></pre>", page) == [("-", "old"), ("+", "&lt;new&gt;")]
     assert "pay" not in page
     assert "Nothing changed" in page_at(db, "/changes?last=1h")
+
+
+def test_a_tools_list_names_its_own_failures_and_not_its_neighbours(tmp_path):
+    results = tuple(NewResult(tool, f"c{at}", True) for at, tool in enumerate(("mail", "pay", "pay")))
+    write_all(db := str(tmp_path / "r.db"), [replace(mixed.traffic(1, seed=3)[0], results=results)])
+    for query, expected_badge in (
+        ("", " 3 results failed"),
+        ("?figure=failed_results&tool=pay", "pay 2 results failed"),
+    ):
+        assert expected_badge in re.sub("<[^>]*>", "", page_at(db, f"/exchanges{query}"))
