@@ -38,6 +38,13 @@ def _table(options: list[tuple[str, str]]) -> str:
     return formatter.getvalue()
 
 
+def _named(taken: list[tuple[str, str]], shared: list[tuple[str, str]]) -> str:
+    """Says which of the shared options a command takes, in the shorter way."""
+    left = [one for one in shared if one not in taken]
+    lead, options = ("", taken) if len(taken) <= len(left) else ("all but " if left else "all", left)
+    return lead + " ".join(flags.split()[0].rstrip(",") for flags, _ in options)
+
+
 def _help() -> Iterator[str]:
     """Each command's help, with the options that many of them take written out only once."""
     contexts = list(_commands(click.Context(main, info_name="callgate")))
@@ -46,9 +53,10 @@ def _help() -> Iterator[str]:
     yield f"### Shared options\n\n```\n{_table(shared)}```\n"
     for context in contexts:
         options = _options(context)
-        usage = " ".join([context.command_path, *context.command.collect_usage_pieces(context)])
+        _, *arguments = pieces = context.command.collect_usage_pieces(context)
+        usage = " ".join([context.command_path, *pieces]) if arguments else ""
         about = click.wrap_text(inspect.cleandoc(context.command.help), _WIDTH, preserve_paragraphs=True)
-        also = " ".join(flags.split()[0].rstrip(",") for flags, words in options if (flags, words) in shared)
+        also = _named([one for one in shared if one in options], shared)
         parts = [usage, about, _table([one for one in options if one not in shared]).rstrip()]
         parts += [textwrap.fill(f"Shared: {also}", _WIDTH, break_on_hyphens=False)] if also else []
         yield f"### {context.command_path}\n\n```\n" + "\n\n".join(filter(None, parts)) + "\n```\n"
@@ -65,7 +73,7 @@ def reference() -> str:
     parts = [
         "# Reference\n",
         "`make docs` writes this page. Finding codes are in [the guard](guard.md), faults in [faults](faults.md) and",
-        "tables in [the recording](recording.md); tests keep those lists complete.\n",
+        "tables in [the recording](recording.md).\n",
         "## Metrics\n",
         *_metrics(),
         "\nPast 50 models or 300 tools an agent, new names count as `(other)`. So does a tool that the model made up,",
