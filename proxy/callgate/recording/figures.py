@@ -90,7 +90,7 @@ FIGURES = {
     "first": _own("first call", "call_rows", "c.attempt = 1 and c.verdict != 'unchecked'"),
     "faulty": _own("faulty call", "call_rows", f"c.attempt = 1 and {_IS_INVALID}", is_rare=True),
     "delivered": _own("valid call", "call_rows", "c.verdict in ('allowed', 'repaired', 'approved')"),
-    "unmended": _own("unmended call", "call_rows", _IS_LOST, is_rare=True),
+    "unmended": _own("uncorrected call", "call_rows", _IS_LOST, is_rare=True),
     "reasked": _own("re-asked call", "call_rows", _WAS_REASKED, is_rare=True),
     "results": _own("result", "result_rows"),
     "failed_results": _own("failed result", "result_rows", "c.failed = 1", is_rare=True),

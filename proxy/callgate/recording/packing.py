@@ -19,6 +19,7 @@ _COMPRESSOR = zstd.ZstdCompressor(level=1)
 _PRIMED_COMPRESSOR = zstd.ZstdCompressor(level=1, zstd_dict=_VOCABULARY.as_digested_dict)
 # Past this size the vocabulary costs more time than it saves space.
 _PRIMED_BYTES = 16 << 10
+_PRIMED_SEGMENT_BYTES = 2 << 10  # a long message has few of the vocabulary's words
 # Below this size compression saves next to nothing.
 _PLAIN_BYTES = 128
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -92,15 +93,15 @@ def _encodable(scalar: object) -> object:
 def pack_segment(data: bytes) -> bytes:
     if len(data) < _PLAIN_BYTES and not data.startswith(_ZSTD_MAGIC):
         return data
-    return compress(data)
+    return compress(data, _PRIMED_SEGMENT_BYTES)
 
 
 def read_segment(data: bytes) -> bytes:
     return zstd.decompress(data, zstd_dict=_VOCABULARY) if data.startswith(_ZSTD_MAGIC) else data
 
 
-def compress(encoded: bytes) -> bytes:
-    compressor = _PRIMED_COMPRESSOR if len(encoded) < _PRIMED_BYTES else _COMPRESSOR
+def compress(encoded: bytes, primed_bytes: int = _PRIMED_BYTES) -> bytes:
+    compressor = _PRIMED_COMPRESSOR if len(encoded) < primed_bytes else _COMPRESSOR
     return compressor.compress(encoded, zstd.ZstdCompressor.FLUSH_FRAME)
 
 

@@ -17,8 +17,8 @@ _UNSPACED = (
 _RUN = re.compile(f"[{_UNSPACED}]+")
 # The vowel signs of Indic scripts are no letters to `\w`, yet they are inside words.
 _PUNCTUATION = re.compile(r"[^\x00-\x7f\w\u0900-\u0963\u0966-\u0eff\u1000-\u109f\u1780-\u17ff]")
-# From a character that is not ASCII to the next ASCII letter. Most text has few such stretches, or only one.
-_FOREIGN = re.compile("[^\x00-\x7f][^A-Za-z]*")
+# ASCII, and then all from the next other character to an ASCII letter. Most text has few such stretches, or only one.
+_FOREIGN = re.compile("([\x00-\x7f]*+)([^A-Za-z]*)")
 _WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
 _SPACE_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+[nrt]")
 _CODE_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+u([0-9a-fA-F]{4})")
@@ -50,8 +50,9 @@ def indexable(text: str) -> str:
     return text if text.isascii() else _FOREIGN.sub(_foreign_terms, unicodedata.normalize("NFKC", text))
 
 
-def _foreign_terms(stretch: re.Match[str]) -> str:
-    return (_terms_of_short if len(stretch[0]) <= _SHORT_CHARS else _terms_of)(stretch[0])
+def _foreign_terms(found: re.Match[str]) -> str:
+    plain, stretch = found.groups()
+    return plain + (_terms_of_short if len(stretch) <= _SHORT_CHARS else _terms_of)(stretch)
 
 
 def _terms_of(stretch: str) -> str:

@@ -20,6 +20,7 @@ from callgate.upstreams.addresses import BaseUrl, proxy_for
 
 MAX_HEADER_BYTES = 64 * 1024  # identity providers' tokens outgrow the usual 8 KiB
 _BUFFERED_BYTES = 16 << 10  # every transport takes this much without waiting for the server
+_AUTO_HEADERS = frozenset(("accept", "content-type", "user-agent"))  # that aiohttp would add
 _IDLE_S = 15.0  # well under the time after which a load balancer may forget a connection without a word
 # As in Anthropic's SDK. Without probes, a NAT forgets a connection on which a model thinks for minutes.
 _TCP_KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
@@ -69,7 +70,6 @@ class HttpClient:
             timeout=aiohttp.ClientTimeout(connect=settings.connect_timeout_s, sock_read=settings.silence_timeout_s),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"accept-encoding": "gzip, zstd"},
-            skip_auto_headers=("accept", "content-type", "user-agent"),
             auto_decompress=False,  # `Inflater` also notices a body that is cut off
             max_field_size=MAX_HEADER_BYTES,
         )
@@ -77,8 +77,11 @@ class HttpClient:
     async def request(self, method: str, url: URL, headers: Headers, body: bytes) -> HttpResponse:
         """The response, once its headers have come. Raises `ExchangeError`."""
         settings, data = self._settings, _LargeBody(body) if len(body) > _BUFFERED_BYTES else body or None
+        absent = _AUTO_HEADERS.difference(dict(headers)) or None  # aiohttp is quicker with none to skip
         try:
-            response = await self._session.request(method, url, headers=headers, data=data, allow_redirects=False)
+            response = await self._session.request(
+                method, url, headers=headers, skip_auto_headers=absent, data=data, allow_redirects=False
+            )
         except aiohttp.ConnectionTimeoutError:
             reason = f"the upstream did not connect within {settings.connect_timeout_s:g} s"
             raise upstream_error("connect_timeout", reason, 504) from None
