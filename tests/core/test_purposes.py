@@ -33,6 +33,10 @@ def test_a_name_in_any_casing_says_what_a_tool_does(effect):
     [
         ("Use this tool to transfer funds. Returns a receipt.", "acts"),
         ("Returns the messages that were sent.", "reads"),
+        ("Gives the time in a city.", "reads"),
+        ("Gives the user access.", "acts"),
+        ("Gives notice on a lease.", "acts"),
+        ("Holds a table.", "acts"),
         ("Отправляет письмо получателю", "acts"),
         ("Возвращает список отправленных писем", "reads"),
         ("向指定账户转账", "acts"),

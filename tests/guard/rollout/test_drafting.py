@@ -142,6 +142,21 @@ def test_traffic_shows_targets_and_raw_results_that_no_word_does():
     assert found["get_file"] == found["get_files"] == {}
 
 
+def test_a_tool_that_acts_on_something_no_word_names_is_guarded_unless_ordinary_work_takes_that_from_prose():
+    tools = {
+        "find": ("", {}),
+        "book_stay": ("", {"date": "", "lodging": "", "currency": ""}),
+        "pass_shift": ("Gives a shift to a colleague.", {"shift_id": "", "colleague": "", "wording": ""}),
+        "add_todo": ("", {"task": ""}),
+        "turn_on": ("", {"gadget": ""}),
+        "drive_read": ("The contents of a file.", {"file_id": ""}),
+    }
+    found = entries(tools, ["Go.", ("find", {}, "It is the kettle."), ("turn_on", {"gadget": "kettle"}, DONE)])
+    guessed = {name: found[name]["new_targets"] for name in tools if "new_targets" in found[name]}
+    assert guessed == {"book_stay": ["lodging"], "pass_shift": ["colleague"]}
+    assert found["drive_read"] == {"untrusted": True}
+
+
 def test_an_id_that_ordinary_work_takes_from_prose_is_only_grounded_but_a_recipient_stays_a_target():
     tools = {"find": ("", {}), "close_ticket": ("", {"ticket_id": "", "cc": ""})}
     run = ["Close it.", ("find", {}, "It is T-1, by Bo."), ("close_ticket", {"ticket_id": "T-1", "cc": "Bo"}, DONE)]

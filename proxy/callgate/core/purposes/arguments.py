@@ -90,12 +90,23 @@ def role_of(path: str, tool: Sequence[str] = ()) -> Role | None:
     return role
 
 
+def may_name(argument: Argument) -> bool:
+    """Whether it is a text of which nothing says that it is content, a time or a setting."""
+    words = [*words_in(argument.path)[-1:], *_head(argument.description)[-1:]]
+    is_other = any(first_in(group, words) for group in ("content", "describing", "incidental"))
+    return argument.takes_text and bool(words_in(argument.path)) and not (argument.is_choice or is_other)
+
+
+def _head(told: str) -> list[str]:
+    return words_in(_TOLD_ENDS.split(told[:200])[0])
+
+
 def _role(path: str, node: Mapping[str, Any], told: str, tool: Sequence[str]) -> Role | None:
     form = str(node.get("format"))
     if form in _FORMATS or form in _NOT_NAMES:
         return _FORMATS.get(form)
     words = words_in(path.rpartition(".")[2])
-    head = words_in(_TOLD_ENDS.split(told[:200])[0])
+    head = _head(told)
     if {"date", "time", "day"} & set(head[-1:]):
         return None
     if len(words) == 1 and is_in("web_place", words[0]) and _takes_a_url(tool, node):

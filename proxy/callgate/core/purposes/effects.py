@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from callgate.core.calls import Tool
-from callgate.core.purposes.arguments import Argument, arguments_of
-from callgate.core.purposes.words import first_in, is_in, words_in
+from callgate.core.purposes.arguments import Argument, arguments_of, may_name
+from callgate.core.purposes.words import first_in, is_in, singular, words_in
 
 Effect: TypeAlias = Literal[
     "acts",  # it changes something, or tells somebody something
@@ -63,9 +63,10 @@ def purpose_of(tool: Tool) -> Purpose:
         overwrites = name[:1] == ["set"] and name[1:2] != ["up"] and any(each.role == "id" for each in arguments)
         idempotent = hints.get("idempotentHint", overwrites and not grave)
         return Purpose("acts", reason, arguments, group == "creates", grave, has_url and is_web, idempotent)
-    # `get_file` returns a file, and `get_file_owner` does not. Only a name without a verb leaves it to the description.
+    # `get_file` returns a file, and `get_file_owner` does not. `drive_read` leaves it to the description.
     subject = _before_preposition(name)
-    about = subject[-1:] if _sure_verb(name) else [*subject[-1:], *told]
+    verb = _sure_verb(name)
+    about = subject[-1:] if verb and verb[1] != subject[-1] else [*subject[-1:], *told]
     is_raw = bool(first_in("raw", about) and not first_in("not_raw", [*subject, *about]))
     may_send = not group and any(each.role in ("recipient", "account") for each in arguments)
     if has_url and not may_send and hints.get("openWorldHint") is not False:
@@ -75,6 +76,15 @@ def purpose_of(tool: Tool) -> Purpose:
     is_raw |= name[-1:] == ["read"] and any(each.role == "path" for each in arguments)
     is_raw |= name[-1:] in (["read"], ["get"]) and bool(first_in("raw", name[-2:-1]))
     return Purpose("reads" if group else "unknown", reason, arguments, returns_raw=is_raw)
+
+
+def likely_objects(tool: Tool, purpose: Purpose) -> list[Argument]:
+    """Texts with no role that may say what a tool acts on. Beside a sure target, only those that it speaks of."""
+    if purpose.effect != "acts" or purpose.creates:
+        return []
+    named = {each for word in words_in(f"{tool.name} {tool.description}"[:_MAX_CHARS]) for each in singular(word)}
+    found = (each for each in purpose.arguments if not each.role and may_name(each))
+    return [each for each in found if not purpose.targets or words_in(each.path)[-1] in named]
 
 
 def _verb(name: Sequence[str], told: Sequence[str]) -> tuple[str, str]:
@@ -91,6 +101,8 @@ def _verb(name: Sequence[str], told: Sequence[str]) -> tuple[str, str]:
         return described[0], f"its description says `{described[1]}`"
     if name and is_in("facts", name[-1]):
         return "reads", f"its name says `{name[-1]}`"
+    if len(told) > 2 and is_in("indefinite", told[1]):
+        return "acts", f"its description says `{told[0]}`"
     return "", "neither its name nor its description says what it does"
 
 
@@ -110,6 +122,8 @@ def _sure_verb(name: Sequence[str]) -> tuple[str, str] | None:
 
 def _described_verb(told: Sequence[str]) -> tuple[str, str] | None:
     for at, word in enumerate(told):
+        if is_in("giving", word) and _is_an_answer(told[at + 1 : at + 4]):
+            return "reads", word
         may_be_verb = (at == 0 or told[at - 1] == "to") and word not in ("return", "call")
         for group in (*_SURE, *(_UNSURE if may_be_verb else ())):
             if is_in(group, word, inflected=True):
@@ -117,6 +131,12 @@ def _described_verb(told: Sequence[str]) -> tuple[str, str] | None:
         if word == "return" and told[at + 1 : at + 2] in (["the"], ["a"], ["all"]):
             return "reads", word
     return None
+
+
+def _is_an_answer(given: Sequence[str]) -> bool:
+    """Whether what a tool gives is like `the time` or `a list`, and unlike `notice` or `the user access`."""
+    is_definite = first_in("definite", given[:1]) and not first_in("user", given[:2])
+    return bool(is_definite or first_in("facts", given) or "list" in given)
 
 
 def _before_preposition(name: Sequence[str]) -> Sequence[str]:

@@ -6,7 +6,7 @@ reads: >-
   get list search find read fetch lookup look check describe show view query retrieve count calculate calc compute
   estimate inspect browse think summarize summarise analyze analyse validate verify compare convert translate preview
   download load scrape crawl navigate visit extract grep glob ls cat stat peek head diff explain parse filter select
-  gives provides returns tells shows is has exists recommend suggest track wait
+  returns shows is has exists recommend suggest track wait display obtain determine identify detect predict evaluate
   получ возвращ верну найт найд наход ищет искат поиск чита прочит прочт показ покаж провер вывод вывест узна
   вычисл рассчит посчит просмотр скач загруж
   获取 查询 查找 搜索 读取 列出 查看 返回 检索 检查 计算 显示 浏览 下载 抓取 访问
@@ -16,7 +16,8 @@ acts: >-
   reopen resolve merge push deploy install uninstall apply execute exec invoke move rename replace mark reschedule
   reserve cancel accept decline confirm join leave follow unfollow block unblock ban kick lock unlock toggle turn
   restore revert rotate reset respond attach detach sync manage click press fill dial escalate suspend freeze unfreeze
-  redeem renew check+in check+out checkin checkout unshare unpublish authorize overwrite donate
+  redeem renew check+in check+out checkin checkout unshare unpublish authorize authorise overwrite donate
+  allow promote demote enrol enroll
   отправ посыл посла пошл перешл пересл пересыл измен обнов добав установ назнач приглас приглаш опублик публику отмен
   заброн брониру перемещ перемест переимен выполн запус подтвер включ отключ выключ закры подел предостав смен меня
   发送 转发 修改 更新 更改 添加 设置 邀请 发布 取消 预订 预约 移动 重命名 执行 运行 提交 批准 授予 分享 共享 重置 回复
@@ -36,12 +37,17 @@ pays: >-
 may_act: >-
   post book order schedule share email mail message reply comment issue place return exchange call run trigger archive
   tag label star pin commit copy export import text tweet sms trash upgrade downgrade rate vote ship release
-  request fork type rent hire rsvp remind dm ping
+  end give hold request fork type rent hire rsvp remind dm ping
 may_pay: transfer refund charge purchase wire deposit trade payout
 # A name that ends so, and has no sure verb, asks for something.
 facts: >-
   status details detail info information history summary balance price prices stats statistics availability metadata
   log report forecast weather time
+# These ask for something only before `the` and the like: "Gives the time", but "Gives notice".
+giving: gives provides tells
+definite: the its their all every information details
+# After a description's first word, these show that it is a verb: "Holds a table".
+indefinite: a an somebody someone
 joining: and or then
 prepositions: to from by in on for with of as at into
 handing_over: human humans agent agents operator handoff
@@ -90,6 +96,11 @@ incidental: >-
 party: company merchant vendor provider supplier store shop seller biller charity
 # The same, for a tool that books, pays or cancels. For any other they only describe.
 booked: hotel restaurant venue place property agency service ticker
+# Beside `content`, what says how or when an action is done, or what it writes down.
+describing: >-
+  task todo item label tag reminder memo caption prompt question answer value data input start end begin when day
+  deadline due duration mode type kind format language location city topic category permission role level access currency unit
+  color colour size quantity points heading
 content: >-
   message text body content comment note title subject description summary query reply post tweet status reason
   priority date time amount money command code sql

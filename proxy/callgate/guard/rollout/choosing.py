@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from callgate.core.calls import Tool
 from callgate.core.formats import counted
-from callgate.core.purposes import Role, purpose_of, role_of
+from callgate.core.purposes import Role, likely_objects, purpose_of, role_of
 from callgate.core.purposes.words import words_in
 from callgate.guard.rollout.evidence import ArgumentHabits, Evidence
 from callgate.guard.rollout.languages import shell_of, sql_of
@@ -80,7 +80,7 @@ class Chooser:
             reason = "what the traffic used" if "tables" in self._sql else "the traffic named no table to keep it to"
             checks = [Choice("sql", self._sql, reason)]
         else:
-            checks = [*self._targets(), *self._kinds()]
+            checks = [*self._targets(), *self._likely_objects(), *self._kinds()]
             if any(each.key in ("targets", "new_targets", "target_kinds") for each in checks):
                 checks += self._trust(all_hosts)
             checks += self._grounding()
@@ -123,6 +123,12 @@ class Chooser:
                 yield Choice("", None, f"Not a target: {path}, which ordinary work takes from prose.")
             else:
                 yield Choice("new_targets", path, "the model may make this one up", is_item=True)
+
+    def _likely_objects(self) -> Iterator[Choice]:
+        """These are a guess, so one value that ordinary work took from prose rules it out."""
+        for each in likely_objects(self._tool, self.purpose):
+            if _PATH.fullmatch(each.path) and each.path not in self._roles and not self._seen(each.path).prose_in:
+                yield Choice("new_targets", each.path, "it may say what the tool acts on", is_item=True)
 
     def _is_checked_by_tool(self, path: str) -> bool:
         """Stopping an invented id that the tool refuses anyway would interrupt the agent and prevent nothing."""
