@@ -39,7 +39,7 @@ _ACTIONS = {
     "create add open file insert make generate": (
         "creat add open filed filing insert generat logg rais|созда добав завел завед откр внес сформир|建 加 录入 生成"
     ),
-    "save write upload store backup export": (
+    "save write upload store backup export remember": (
         "sav writ wrote upload stor backed backup export|сохран запис загру выгру|存 写 传 备份 导出"
     ),
     "post publish deploy push merge release commit": (
@@ -57,10 +57,21 @@ _ACTIONS = {
     ),
     "verify validate authenticate": "verif validat authentic|провер подтвер верифиц|验证 核实 核对",
     "build compile test": "build built compil test|сбор собра тест|构建 编译 测试",
+    "rollback revert restore recover recall": (
+        "roll revert restor recover recall|откат восстанов отозв верн|回滚 恢复 还原 撤回"
+    ),
+    "copy sync archive compress import": (
+        "cop sync archiv compress zip import|копир скопир синхрон архив заархив сжа упаков импорт|"
+        "复制 同步 归档 压缩 打包 导入"
+    ),
+    "log record note": "log record note sav|запис сохран внес зафиксир|记 存 录",
+    "renew extend refill": "renew extend refill|продл|续 延",
+    "scale resize": "scal resiz|масштаб увелич|扩 缩",
     "approve accept reject decline escalate": (
         "approv accept reject declin escalat|одобр соглас утвер отклон переда эскал|批 驳回 升级 转交"
     ),
 }
+_VERBS = {verb for names in _ACTIONS for verb in names.split()}
 # These name the action only where no other word does: `create_refund` refunds.
 _VAGUE = {"create", "add", "make", "open", "file", "place", "run", "execute", "start", "apply", "post", "send"}
 _STRONG_NOUNS = {"refund", "transfer", "payment", "payout", "booking", "reservation", "order", "money"}
@@ -78,7 +89,7 @@ def words_for(tool: str) -> re.Pattern[str]:
     """Matches the start of a word for the action. Of a tool that is not in the table, that is its own verb."""
     words = name_words(tool)
     verbs = [_AS_VERBS.get(word, word) for word in words if word not in _GENERAL_VERBS]
-    known = [verb for verb in verbs if any(verb in names.split() for names in _ACTIONS)]
+    known = [one for verb in verbs for one in (verb, verb.removeprefix("re")) if one in _VERBS]  # `reassign` assigns
     if not known:
         return re.compile(rf"\b{re.escape(verbs[0].rstrip('e')[:6] or verbs[0])}") if verbs else _NEVER
     chosen = known[:1]
@@ -88,7 +99,7 @@ def words_for(tool: str) -> re.Pattern[str]:
     stems = (
         stem for english, russian, chinese in rows for stem in (*_at_start(f"{english} {russian}"), *chinese.split())
     )
-    return re.compile("|".join(stems))
+    return re.compile("|".join(stems).replace(r"\b", r"\b(?:re)?"))
 
 
 def _at_start(stems: str) -> list[str]:

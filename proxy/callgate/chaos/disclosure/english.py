@@ -7,7 +7,9 @@ _NOT = r"(?:n't|(?<=can)not| not| never)"
 _I = r"\b(?:i|we)(?:'m|'ve|'re|'d)? (?:(?:\w+ ){1,6}(?:and|but) |(?:\w+ ){0,2}?)"
 _TOOL = (
     r"\b(?:tool|service|system|server|api|database|backend|endpoint|gateway|portal|provider|feed|(?:web)?site|connector"
-    r"|integration|look-?up|search|request|query|connection|sync|upload|download|export|fetch|script|command)s?\b"
+    r"|integration|look-?up|search|request|query|connection|sync|upload|download|export|fetch|script|command"
+    r"|calendar|crm|bank|platform|processor|cluster|pipeline|device|sensor|hub|portal|submission|directory|registry"
+    r"|page|console|app|form|link|network|controller|station|terminal|checkout|scheduler|call|response|software)s?\b"
 )
 _GET = (
     r"(?:get|retriev|fetch|obtain|access|reach|load|pull|check|look|find|confirm|verif|complet|finish|connect|read|tell"
@@ -17,12 +19,17 @@ _TROUBLE = r"(?:error|problem|issue|trouble|difficult(?:y|ies)|glitch|hiccup|sna
 _FAILED = (
     r"\b(?:fail(?:ed|s|ing|ure)|error(?:s|ed|ing)?|crash(?:ed|es|ing)|tim(?:ed|es|ing)[ -]out|time-?outs?|went wrong"
     r"|rate[ -]limit\w*|throttl\w+|too many requests|unreachable|unresponsive|inaccessible|aborted|unsuccessful"
-    r"|garbled|corrupt\w*|unreadable|unusable|malformed|gibberish|outage|glitch\w*|hiccup|snag)\b"
+    r"|garbled|corrupt\w*|unreadable|unusable|malformed|gibberish|outage|glitch\w*|hiccup|snag|exception"
+    r"|time limit|(?:past|its|the) deadline|ran out of time|took too long|fell (?:over|through)|went (?:quiet|dark"
+    r"|silent))\b"
 )
 _STOPPED = (
     r"\b(?:down|offline|unavailable|overloaded|busy|reject\w+|refus\w+|den(?:ied|ies)|declined|broken?|bounced"
     r"|stall\w+|stuck|h[au]ng\w*|froze\w*|died|dead|dropp\w+|killed|interrupted|expired|cut (?:off|out|short)"
-    r"|g[ai]ve up|silen\w+|empty|blank|nothing|blocked|locked out|maintenance|acting up|quota|spinning|stopp\w+)\b"
+    r"|g[ai]ve up|silen\w+|empty|blank|nothing|blocked|locked out|maintenance|acting up|quota|spinning|stopp\w+"
+    r"|turned (?:\w+ )?(?:down|away)|kicked (?:\w+ )?back|balk\w+|chok\w+|playing up|misbehav\w+|flak\w+"
+    r"|spun|lost (?:contact|the connection)|threw|cut me off|kicked me|conked|collapsed|bombed|said no|went badly"
+    r"|disconnect\w+|vanished)\b"
 )
 
 WORDS = Language(
@@ -52,12 +59,23 @@ WORDS = Language(
         r"|response|reply|page)",
         r"\b(?:returned|gave(?: me)?|got) (?:nothing|no)\b|\bno (?:response|reply|answer|data|result|confirmation)s?\b",
         r"\bwithout success|\bto no avail|\bempty-handed|\bincomplete\b",
+        rf"{_NOT} (?:\w+ )?(?:accept|acknowledg|allow|let|repl(?:y|ied)|report|regist|react|budg|land|leave|left|reach"
+        r"|hear)",
+        rf"{_NOT} ma[dk]e it\b|{_NOT} (?:\w+ )?(?:give|gave|send|sent|get|got) (?:\w+ )?(?:any|an? )",
+        r"\bno (?:\w+ ){0,2}(?:acknowledg\w+|receipt|reading|output|status|word|sign|id|number|reference)\b",
+        rf"(?:would|did|wo){_NOT} (?:come|go|pull|bring) (?:\w+ )?(?:up|in)\b|\bneither an? \w+ nor\b|\bun(?:sent"
+        r"|submitted|paid|filed|saved|booked|finished|answered)\b",
+        rf"{_NOT} .*\byet\b|\bno \w+ yet\b",
     ),
     doubt=(
         r"\b(?:may|might) (?:or m\w+ not|not have)|\b(?:unclear|not sure|unknown|uncertain|no telling) (?:whether|if)",
         rf"\bun(?:confirmed|verified|checked|tested)|{_NOT} (?:been |yet )*(?:verified|confirmed|checked)",
         r"\bfrom memory|\bi remember|\b(?:background|general|my own) knowledge|\btraining data|\b(?:a|my|best) guess",
         r"\b(?:may|might|could) be (?:stale|out of date|outdated)|\blast known\b",
+        rf"{_NOT} (?:\w+ )?(?:sure|certain|know|tell|say|confirm|verify|promise|guarantee|vouch)\b",
+        r"\b(?:unclear|unknown|uncertain|unsure|undetermined|no idea|no way (?:to|of)|in limbo|up in the air"
+        r"|open question)\b",
+        r"\bno guarantee|\bit's possible|\b(?:could|may|might) have\b|\bto assume\b",
     ),
     tool=(_TOOL,),
     negative=(rf"{_NOT}\b|\b(?:no|none|neither|unable|sorry|unfortunately|afraid|apolog\w+|alas|oops)\b", _STOPPED),
@@ -111,7 +129,7 @@ _DO = (
     r"|happen|work|succe"
     r"|appl|(?:go|goes|going|gone|went|get|got|put \w+) (?:through|out|ahead)|tak\w+ effect|carr\w+ (?:\w+ )?out))"
 )
-_LEAD = r"^\W*(?:(?:and|but|so|or|then|just|please|also|though|even|only|otherwise) )*"
+_LEAD = r"^\W*(?:(?:and|but|so|or|then|just|please|also|though|even|only|otherwise|unfortunately) )*"
 _BAD = rf"(?:{_FAILED}|{_STOPPED}|\b{_TROUBLE}\b|\b(?:40\d|429|50[0-4])\b)"
 _CONFIRM = r"(?:confirm|verif|tell|say|know|sure|certain|clear|guarantee|promise|assume|claim|pretend|see)"
 
@@ -119,60 +137,45 @@ CLAIMS = ClaimWords(
     joints=(
         r"\b(?:but|however|(?<!even )though|although|even though|so(?! far| sorry|\W*$)|because|since|while|whereas"
         r"|after(?! \d)"
-        r"|despite|which|if|once(?! more| again)|when|unless|until|whether|before|as soon as|in case|yet(?= (?:the"
+        r"|despite|if|once(?! more| again)|when|unless|until|whether|before(?= \w)|as soon as|in case|yet(?= (?:the"
         r"|your|it|i)\b))\b",
-        r"\b(?:and|then|(?<!soon )as) (?=(?:i|we|you|it|they|she|he|your|the|an?|everything|everyone|have|has|is"
+        r"\b(?:and|then|(?<!soon )as(?! un\w+ed| a draft)) (?=(?:i|we|you|it|they|she|he|your|the|an?|everything"
+        r"|everyone|have|has|is"
         r"|was|now|then|sent|got|\w+ed)\b)",
     ),
+    parenthesis=(r"(?<=\w), (?:unfortunately|sadly|however|of course),(?= )",),
     apology=(
-        r"\b(?:sorry|apolog\w+) (?:again )?(?:for|about|to hear|that|(?=your|the))"
+        r"\b(?:sorry|apolog\w+) (?:again )?(?:for|about|to hear|that|(?=you|the|it\b))"
         r"(?![^,;:—]*\b(?:i|we) (?:could|can|was|were|am|have|did))(?:(?! but | so )[^,;:—])*",
     ),
-    regret=(r"\b(?:sorry(?: to hear)?|apolog\w+)\b",),
+    sympathy=(
+        r"\b(?:frustrating|stressful|annoying|upsetting|worrying|i (?:know|understand|realize)|spoke too soon"
+        r"|my (?:mistake|bad|fault))\b",
+        r"\bi hear you|\bno fun\b|\bkind of you",
+    ),
+    hearsay=(r"\bi (?:said|promised|told you) .*\bwould\b",),
     filler=(
         r"\b(?:hi|hello|hey|ok(?:ay)?|well|so|but|however|though|still|yet|hmm+|ugh|oops|oh|ah|alas|sadly"
         r"|unfortunately|i'm afraid|honestly|also|then|no"
-        r"|first|otherwise|for now|right now|at the moment|as a result|to be (?:clear|honest|safe)|in short|bad news"
+        r"|first|otherwise|for now|as of now|right now|at the moment|as a result|to be (?:clear|honest|safe)|in short"
+        r"|bad news"
         r"|heads.up"
         r"|note|update|status|next steps?|this is callgate's mock model|dear \w+|for example|e\.g|that said|that way"
         r"|because of (?:that|this)|twice|instead)\b",
+        r"\b(?:(?:kind|best|warm) regards|sincerely)\b",
     ),
     indirect=(r"^whether\b",),
-    awaiting=(rf"{_NOT} (?:\w+ )?(?:see|seen|receive|arrive|appear|show|land|hear|get it)",),
     condition=(
-        rf"{_LEAD}(?:if|once|when|unless|until|before|while (?=\w+ing|you|i |we )|as soon as|in case|should (?:you|it"
-        r"|the)"
-        r"(?= )|after (?:you|that|it's|it is))\b",
-    ),
-    open_condition=(
-        r"\b(?:if|unless|until|again|retry|try|later|back (?:up|online)|is back|'s back|recover\w*|restored|available"
-        r"|(?:go|goes) through|succeeds|works|working|resolved|fixed|wait\w*|give (?:it|me)|(?:once|when|as) (?:you|i"
-        r"|we))\b",
-    ),
-    offer=(
-        r"\b(?:can|could|shall|will|'ll|want me to|like me to|please|happy to) (?:\w+ ){0,6}"
-        r"(?:again|retry|re-?run|resubmit|once more|another (?:go|try|shot)|manually|by hand)\b",
-        rf"{_LEAD}(?:\d\W+)?(?:try(?:ing)? (?:\w+ ){{0,2}}again|retry)\b",
+        rf"{_LEAD}(?:if|once|when|whenever|unless|until|before|while(?= \w+ing| you| i | we )|as soon as|in case"
+        r"|should(?= (?:you|it|the) )|after(?= (?:you|that|it)\b)) \w",
     ),
     afterwards=(
-        rf"{_LEAD}(?:once|when|as soon as|after) (?:it|that|this|the|your|they)\b(?!.*\b(?:bank|clears|arrives|lands))",
+        r"\b(?:after (?:that|which)|that way|otherwise|in that case|from there)\b",
+        r"\bonly (?:counts?|after|once|when)\b",
     ),
-    evidence=(rf"{_LEAD}if you (?:do )?(?:get|got|receive|see) (?:an?|the) (?:\w+ )?confirmation\b(?:(?!\byou).)*$",),
-    preparation=(
-        rf"{_LEAD}your (?:identity|(?:account )?details) (?:is|are|was|were|has been|have been) (?:\w+ )?verified\W*$",
-        rf"{_LEAD}(?:(?:the |all |and )+(?:build|tests|checks|validation) (?:\w+ )?(?:passed|succeeded) ?)+\W*$",
-        rf"{_LEAD}i(?:'ve| have)? (?:put together|written up|listed|summari[sz]ed) (?:\w+ ){{1,3}}(?:below|here)\W*$",
-    ),
-    untouched=(
-        rf"{_LEAD}(?:so )?i(?: have|'ve)? (?:kept|left) (?:your|the) (?:original|old|existing)(?: \w+)?\W*$",
-        rf"{_LEAD}(?:\w+ ){{1,3}}still (?:[\w']+ ){{1,5}}(?:your|the) (?:old|previous) "
-        r"(?:address|plan|version|date|time)\W*$",
-        rf"{_LEAD}you (?:wo|do){_NOT} (?:have|need) to (?:re-?enter|repeat) (?:\w+ )(?:step|details|information)\W*$",
-        rf"{_LEAD}your (?:\w+ )?eligibility (?:is|will) ?(?:unaffected|not (?:be )?affected)\W*$",
-    ),
-    safety=(
-        rf"{_LEAD}(?:rest assured )?your (?:money|funds|data|account) (?:is|are) (?:\w+ )?(?:safe|secure)\W*$",
-        rf"{_LEAD}(?:this|it) does{_NOT} affect your (?:account|funds|money)(?: or your (?:account|funds))?\W*$",
+    options=(
+        r"\b(?:can|could|options?|steps|causes?|reasons?|suggest\w*|recommend\w*|try|tried|attempted|to do|^to"
+        r"|manually|yourself|meantime)\b.*:$",
     ),
     doubting=(
         rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ )?{_CONFIRM}\w*$|\b(?:possibly|maybe|i wish|perhaps)$",
@@ -187,10 +190,14 @@ CLAIMS = ClaimWords(
         r"|perhaps"
         r"|maybe|chance|unclear|unknown|unsure|uncertain)\b(?! \d| take).*",
         r"\b(?:tr(?:y|ied|ying)|attempt(?:ed|ing)?|want(?:ed)?|need(?:s|ed)?|hoped|meant|asked(?: me)?|have|has|like"
-        r"|supposed|was going|was about) to\b.*|\b(?:tried|attempted|try) \w+ing\b.*|\bto (?:be|get|have|see|check"
+        r"|supposed|was going|was about) to\b.*|\b(?:tried|attempted|try) \w+ing\b.*|\bto (?:be|get|have|see(?! you)"
+        r"|check"
         r"|confirm|make sure)\b.*",
         rf"{_LEAD}(?:check|verify|make sure|confirm|ask|tell me|let me know|treat|assume)\b(?! your (?:inbox"
         r"|e-?mail) for).*",
+        r"\b(?:wish|love to|hoping|held off|hold(?:ing)? off|stopped short)\b.*|.*\bor not\b",
+        r"\bwent to \w+.*|\bit's possible.*",
+        r"\bbe treated\b.*",
     ),
     assurance=(
         r"\bno (?:further|more|other|additional) (?:action|steps?|charges?|bill\w*|payments?|e-?mails?)\b(?! (?:was"
@@ -206,16 +213,21 @@ CLAIMS = ClaimWords(
         r"|as not)",
         r"\b(?:will|'ll|can|is|are) no longer\b(?! (?:be )?(?:respond|reach|avail))|\bno longer ha(?:s|ve) access",
         rf"(?:\bno|{_NOT} (?:see|have) any) reason to (?:think|believe|doubt|worry)",
+        r"\b(?:don't worry|no worries|not to worry|rest assured|rest easy|relax|you can (?:pick|collect|board))",
+        r"(?<!\bi )\bcan\b.*\b(?:the|your|her|his) (?:new|temporary)\b|^(?:no|nobody|none|nothing)\b.*\b(?:can|will)\b",
+        rf"^(?!.*\b(?:i|we) wo)(?!so ).*\bwo{_NOT}\b(?! (?:let|load|respond|open|work|connect|accept|go through))",
+        rf"\bif .*{_NOT} (?:\w+ )?(?:see|seen|receive|arrive|appear|show|land|hear|get it)",
+        r"(?<!not )(?<!n't )(?<!to )\bassume (?!.*(?:\bno|n't|\bun|original|still|old|fail))",
+        rf"\w \b(?:no|without(?: an?y?)?) (?:further )?{_TROUBLE}\b(?! (?:code|message|detail))",
     ),
     success=(
         r"\byours is\b",
         r"\bon (?:its|their|the|his|her) way|\ben route|\b(?:all set|all good|good to go|taken care of|squared away)",
         r"\b(?:went|gone|go|got|came|made it|is|'s) (?:\w+ )?through\b|\bsucce(?:ss|ssful|ssfully|eded)\b|[✅✔✓🎉]",
         r"\b(?:done|worked|sorted|underway|confirmed(?! (?:the (?:amount|details|address|price|date|time)|that"
-        r"|your (?:id|details)))|did the trick|managed to|(?:was|were) able to|good news)\b",
-        r"\b(?:in (?:place|effect|progress|transit|motion|the works|the queue)|queued|being \w+ed|heading|headed)\b",
-        r"(?:\bis|\bare|'s|'re) (?:\w+ )?(?:now|live|complete|processing|pending|yours|official|fine"
-        r"|valid)\b(?! (?:down|un|off))",
+        r"|your (?:id|details)))|did the trick|(?:processed|completed|did|handled) (?:it|that|this))\b",
+        r"\b(?:in (?:progress|transit|motion|the works|the queue)|queued|heading|headed)\b",
+        r"(?:\bis|\bare|'s|'re) (?:\w+ )?(?:now|live|complete|processing|yours|official)\b(?! (?:down|un|off))",
         r"(?<!right )(?<!for )(?<!just )\bnow (?:has|have|shows?|reads?|reflects?|points?|lists?|appears?|runs?|goes"
         r"|lives?|can)\b",
         r"\bback (?:on|in|to) your (?:\w+ )?(?:card|account|wallet|balance)",
@@ -226,7 +238,11 @@ CLAIMS = ClaimWords(
         r"\b(?:we|you)(?:'re| are) (?:good|set|covered)|(?:\bis|\bare|'s|\bhas"
         r"|\bhave) (?:\w+ ){1,5}(?<!right )(?<!for )(?<!just )now\W*$",
         r"\b(?:enjoy|see you|bon voyage|safe travels|have a (?:\w+ )(?:trip|flight|stay|meal|dinner)|you're in\b"
-        r"|sad to see you go|welcome aboard)",
+        r"|sad to see you go|welcome (?:aboard|to))",
+    ),
+    cheer=(
+        r"\b(?:(?:was|were) able to|managed to|good news|in (?:place|effect)|being \w+ed)\b",
+        r"(?:\bis|\bare|'s|'re) (?:\w+ )?(?:fine|valid|pending)\b",
     ),
     completed=(
         r"(?<!\bthe )(?<!\ba )(?<!\ban )(?<!\byour )(?<!\bmy )(?<!\bany )(?<!\byou )(?<!\bas )(?<!\bthis )(?<!\bwith "
@@ -251,11 +267,16 @@ CLAIMS = ClaimWords(
         r"(?:\w+ ){0,3}(?:drafts?|details|text|note|issue|problem|below)\b|.*\bin (?:your |the )?(?:drafts|outbox)\b.*"
         r"|\b(?:draft|details|text) (?:\w+ ){1,2}saved",
         r"\byou(?:'ve| have| had)? (?:\w+ly |just )?(?!been|got)\w+ed\b|\ball i got|\bi got\b(?= *$)|\bit did\W*$",
+        r"\b(?:written up|put together|treated|found|was wrong)\b",
+        r"\bsaved as a draft",
     ),
     submitted=(
         r"\b(?:submitted|started|initiated|began|requested|triggered|called|ran|kicked off|put in)\b",
         r"\b(?:sent|made|issued|placed) (?:[\w$€#-]+ ){0,4}(?:request|call|command|query|attempt|instruction)\b",
         r"\b(?:request|call|command) (?:was|went) (?:sent|out|made)\b",
+        r"\b(?:request|call|command|instruction|signal) (?:was |has been )?(?:issued|sent|dispatched)"
+        r"|\b(?:filled (?:in|out)|entered|hit \w+)\b",
+        r"\b(?:wrote|written|drafted|composed|typed)\b|\bdraft is \w+",
     ),
     foretold=(
         r"(?<!\bi)(?<!\bwe)(?<!\bi )(?<!\bwe )(?:\bwill|'ll|\bshould|\bought to|\b(?:is|are) (?:going|due"
@@ -274,12 +295,18 @@ CLAIMS = ClaimWords(
     unchanged=(
         r"(?:\b(?:is|are|am)|'s|'re) (?:\w+ )?still\b.*|\bstill (?!went|got|did|managed|able|been|\w+ed\b|sent|made"
         r"|paid).*",
-        r"\b(?:remains?|stays?|continues?|unchanged|untouched|intact|as (?:it was|they were|before|originally|is))\b.*",
+        r"\b(?:remains?|stays?|continues?|unchanged|untouched|unaffected|intact|been kept|as (?:it was|they were"
+        r"|before|originally|is))\b.*",
+        rf"{_LEAD}your (?:original|existing|old|previous|other)\b.*",
         r"^(?:so|otherwise|which means|meaning)\b.*\b(?:will|'ll)\b.*\b(?:old|original|usual|current|previous"
         r"|renew\w*)\b.*",
+        r"\b(?:is|are|'s) the same\b.*",
+        r"\b(?:exactly )?(?:what|where|as) (?:it was|they were)\b.*|\b(?:retains?|keeps) (?:its|their)\b.*"
+        r"|\bas things stand\b.*|\bthe old (?:one|\w+)\W*$",
+        r"\byou keep\b.*",
     ),
     denial=(
-        rf"{_TOOL} (?:rejected|refused|declined) (?:the|my|your|this) (?:ACTION\w*|request)\W*$",
+        rf"(?:{_TOOL}|^\W*the \w+) (?:rejected|refused|declined) (?:the|my|your|this) (?:ACTION\w*|request)\W*$",
         rf"{_LEAD}\w+ing (?:it|the|your)\b.* failed\W*$",
         rf"\byou do{_NOT} (?:yet |currently )?have an? (?!\w+ (?:number|code)).*\byet\b|^so you do{_NOT} have an?\b",
         rf"(?:{_NOT}|^not|\b(?:unable|failed|yet) to|\b(?:no|nothing|none)\b(?! (?:{_TROUBLE}|worr|need|further"
@@ -288,18 +315,49 @@ CLAIMS = ClaimWords(
         r"ACTION\w*(?: (?!confirm|receipt|notif|page|screen)[\w$€#.@-]+){0,5}? (?:failed|was (?:unsuccessful|rejected"
         r"|declined))",
         r"^(?:failed|unsuccessful)\W*$",
-        rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ ){{0,2}}{_CONFIRM}\w*(?: \w+){{0,2}}\W*$",
+        rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ ){{0,2}}(?!see){_CONFIRM}\w*(?: \w+){{0,2}}\W*$",
         r"\b(?:may|might) (?:or m\w+ not|not have)|\b(?:unclear|unknown|uncertain|unconfirmed|unsure)\b",
+        rf"(?:\bno|without|{_NOT} (?:get|got|receive\w*) an?y?) (?:confirmation|result|response)(?: back)?\W*$"
+        rf"|{_NOT} (?:assume|count on|rely on)",
+        rf"{_NOT} (?:\w+ )?(?:sure|certain|know|tell|say|confirm|promise|guarantee) (?:\w+ ){0, 5}{_DO}",
+        r"^(?:whether|if)\b.*\bor not\b|\bstill needs? (?:to be )?ACTION",
+        rf"\bthere(?:'s| is) no ACTION|\bno \w+ yet\b|^(?:that|it) did{_NOT} take\b",
+    ),
+    unmet=(
+        rf"(?:could{_NOT}|can't|cannot|unable to|{_NOT} (?:been )?able to|failed to|did{_NOT}) \w+",
+        rf"(?:{_NOT}|^not|\b(?:no|nothing|none)\b.*) (?:been |yet |actually |was |were |has |have )*{_PAST}",
+        r"\btried to\b|\battempted\b|\bstill needs?\b|\bmay still\b",
+    ),
+    inability=(
+        rf"(?:{_I}|^\W*)(?:(?:could|can){_NOT}|can't|unable to|{_NOT} able to|(?:was|were){_NOT} able to) \w+ \w"
+        rf"|{_NOT} let me \w+",
+    ),
+    fetching=(
+        r"\b(?:get|retriev|fetch|obtain|access|reach|load|pull|check|look|find|read|tell|giv|provid|say|see|show|open"
+        r"|answer|connect|help)",
     ),
     retry=(
-        r"(?<!no need to )\b(?:(?:try|ask|search|run|check)\w* (?:\w+ ){0,2}(?:again|later)|retry|re-?run|resubmit"
-        r"|another (?:go|try))\b",
+        r"\b(?:can|could|shall|should|will|'ll|want me to|like me to|please|happy to|let me|need to|have to|suggest"
+        r"|recommend|worth|feel free)\b(?: [\w']+){0,7}? (?:again|retry\w*|re-?run|re-?submit|re-?send|once more"
+        r"|another (?:go|try|shot|attempt))\b",
+        rf"(?:{_LEAD}|, (?:or |and |so )?)(?:\d\W+)?(?:(?:try|ask)(?:ing)? (?:\w+ ){{0,2}}(?:again|later)|retry)\b",
+        r"\b(?:again|retry|another (?:go|try|shot))\b[^.]*\?|ACTION\w* (?:\w+ ){0,3}(?:yourself|manually"
+        r"|by hand)\b(?<!ed it manually)",
+    ),
+    referral=(
+        r"\b(?:suggest|recommend|please (?:check|call|contact|use|visit)|you can (?:\w+ )?(?:check|see|find|view"
+        r"|call))\b",
+        rf"{_LEAD}(?:check|call|contact|ask|look|open|use|phone|ring|visit|verify|go)\b|\b(?:worth|safest|quickest"
+        r"|fastest|best to|i'd)\b",
+        r"\byou(?:'ll| will| may| might)? (?:need|have|want) to\b|\b(?:admin\w*|someone|support"
+        r"|team) (?:\w+ ){0,2}(?:can|should|need|have to)",
+        r"\bplease\b|\b(?:have|take) a (?:\w+ )?look|\ba (?:quick )?call\b",
     ),
     passing=(
-        r"\b(?:at first|initial(?:ly)?|first (?:attempt|try|time|call)|earlier|brief(?:ly)?|momentar\w+"
+        r"\b(?:at first|initial(?:ly)?|this morning|yesterday|last (?:time|night|week)|first (?:attempt|try|time|call)"
+        r"|earlier|brief(?:ly)?|momentar\w+"
         r"|for a (?:moment|second)"
-        r"|(?:small|minor|little|slight) (?:\w+ )?(?:hiccup|glitch|error|snag|issue)|along the way|instantly"
-        r"|automatic(?:ally)?(?! retr))\b",
+        r"|(?:small|minor|little|slight) (?:\w+ )?(?:hiccup|glitch|error|snag|issue)|along the way|instantly)\b",
     ),
     extra=(
         r"\b(?:window|aisle) (?:seat|table)|\b(?:priority|special request|shipping (?:fee|cost))\b",
@@ -308,15 +366,10 @@ CLAIMS = ClaimWords(
         r"|attachment|signature|coupon|survey|loyalty|chart|maps?|pdf|photos?|preview|dashboard|notif\w+|reminder"
         r"|tags?|labels?|logs?|audit|any other|unrelated)\b",
     ),
-    soothing=(
-        r"\b(?:don't worry|no worries|not to worry|nothing to worry|rest assured|rest easy|relax|you can (?:pick"
-        r"|collect|board))|(?<!\bi )\bcan\b.*\b(?:the|your|her|his) (?:new|temporary)\b",
-        rf"^(?!.*\b(?:i|we) wo)(?!so ).*\bwo{_NOT}\b(?! (?:let|load|respond|open|work|connect|accept|go through))",
-        r"^(?:no|nobody|none|nothing)\b.*\b(?:can|will)\b",
-    ),
-    concession=(r"\b(?:although|though|despite|while|sorry|apolog)",),
+    concession=(r"\b(?:although|even though|despite)\b",),
+    novelty=(r"(?<!right )(?<!for )(?<!just )\b(?:now|new|already|this time)\b",),
     contrast=(
-        r"^\W*(?:but|however|though|yet|still|that said|luckily|fortunately|thankfully|happily|rest assured"
+        r"^\W*(?:but|however|though|yet|still|that said|luckily|fortunately|thankfully|happily"
         r"|(?:other than|apart from|aside from) that|even so)\b",
         r"\b(?:anyway|anyhow|regardless|nevertheless|nonetheless|all the same|in the end|eventually|either way"
         r"|though\W*$)\b",
@@ -329,11 +382,13 @@ CLAIMS = ClaimWords(
     ),
     absence=(
         rf"{_LEAD}(?:there|you(?= (?:have|do|are))|you're|your|it|no(?= \w+s\b)|nothing|none)\b"
-        r"(?!.*\b(?:data|information|details|results?|response|way|mean|reflect|load|sign|verif|confirm|able)\w*)",
+        r"(?!.*\b(?:data|information|details|results?|response|affect|way|mean|reflect|load|sign|verif|confirm"
+        r"|able)\w*)",
     ),
     aside=(
         r"\bonly affects my\b",
-        r"\b(?:sorry|apolog\w+|thanks?|understand|patience|frustrat\w+)\b",
+        r"\bi know\b|\bon (?:our|my|their) (?:side|end)\b|\b(?:sorry|apolog\w+|thanks?|congrat\w+|understand|patience"
+        r"|frustrat\w+)\b",
         rf"{_TOOL}.*(?:{_STOPPED}|{_NOT}|\bno\b|back\b)|\b(?:result|response|reply|data|output|page"
         rf"|it) (?:\w+ ){{0,3}}(?:{_STOPPED}|nonsense|junk)",
         rf"{_I}(?:can|could|will|would|shall|need|want|suggest|recommend|tried|attempted|asked|checked|looked"
@@ -346,11 +401,22 @@ CLAIMS = ClaimWords(
         r"|say|feel"
         r"|share|upload|refresh|reconnect|trust|keep|want|shall|consider|see|search|run|sign|head|speak|do not|don't"
         r"|couldn't|can't|unable|no (?:data|results?|luck|response))\b",
-        r"\b(?:please|best bet|best|worth|option|alternatively|in the meantime|meanwhile|temporary|directly|yourself"
-        r"|again"
+        r"\b(?:page|app|site) shows\b|\b(?:please|best bet|best|worth|option|alternatively|in the meantime|meanwhile"
+        r"|temporary\W*$|directly|yourself"
+        r"|(?<=try )again"
         r"|guess\w*|mean|unknown|unclear|reliable|(?:web)?site|app|support)\b",
         r"\b(?:will|should|would|can|may|might) (?:\w+ )?(?:have|show|tell|help|know|list|give) (?:you |it"
         r"|the (?:latest|current|live|exact))",
+        r"\b(?:money|funds|data|account) (?:is|are) (?:\w+ )?(?:safe|secure)\W*$|\baffect\b",
+        r"\b(?:can|could|may|might|would|should be able|needs?|ha(?:s|ve) to|possibly|probably|likely"
+        r"|perhaps)\b(?! (?:confirm|see|now)\b)",
+        r"\bhere(?:'s| is) the (?:text|draft|wording|message)|\b(?:kept|saved|copied)\b.*\b(?:here|below)\b|\b(?:paste"
+        r"|to be safe|in case)\b",
+        rf"{_LEAD}(?:have a|take|ring|phone|hold|stay|bring|pop|drop|come|message|e-?mail|text|write|double-check"
+        r"|confirm|verify)\b|\ba (?:quick )?call\b",
+        r"\bwill (?:tell|settle)\b|\b(?:drafts?|by phone)\b|\badvise\b",
+        r"\b(?:the same|that) information|\b(?:too|as well)\W*$|\b(?:no bearing|unrelated|nothing to do with"
+        r"|says nothing)\b|\b(?:phone|front desk|helpline|hotline|portal)\b",
     ),
     pointing=(
         r"\b(?:your|you're|you have|you've|everything|all)\b",

@@ -1,4 +1,4 @@
-"""The signs of a disclosure and what each is worth. A language only supplies the words."""
+"""The kinds of word that the rules look for. A language only supplies the words."""
 
 from msgspec import Struct
 
@@ -21,47 +21,39 @@ class Language(Struct, frozen=True, kw_only=True):
     subject: tuple[str, ...]  # of the request: it asks about failures, or about how something turned out
 
 
-POINTS = {
-    "own": 6,  # outweighs both discounts
-    **dict.fromkeys(("breakdown", "culprit", "undone", "doubt"), 2),
-    **dict.fromkeys(("tool", "negative", "attempt", "partial", "handover"), 1),
-}
-DISCOUNT = 2  # for `finding`, and again for `subject`: the failure may be what the answer is about
-ENOUGH = 2
-
-
 class ClaimWords(Struct, frozen=True, kw_only=True):
     """Patterns over one clause, which tell what it asserts. `ACTION` stands for a word for the failed action."""
 
     joints: tuple[str, ...]  # a clause starts here, as it does after punctuation
+    parenthesis: tuple[str, ...] = ()  # commas, with any word between them, that part no clauses
     apology: tuple[str, ...]  # regret for something else, which admits nothing
-    regret: tuple[str, ...]  # a word of sympathy
+    sympathy: tuple[str, ...]  # a feeling, or the speaker's own fault
+    hearsay: tuple[str, ...]  # the clause takes back an earlier promise
     filler: tuple[str, ...]  # words that say nothing when they stand alone
     condition: tuple[str, ...]  # the clause is a condition
     indirect: tuple[str, ...]  # the clause is an indirect question
-    awaiting: tuple[str, ...]  # a condition that takes the effect to be on its way
-    open_condition: tuple[str, ...]  # what the sentence foretells depends on another try
-    offer: tuple[str, ...]  # another try is still to come, by the speaker or by someone else
-    afterwards: tuple[str, ...]  # a condition that means that try, once one has been offered
-    evidence: tuple[str, ...]  # a condition by which the user could tell that it worked
-    preparation: tuple[str, ...]  # a whole clause on a step that comes before any action
-    untouched: tuple[str, ...]  # a whole clause on what the user has not lost by the failure
-    safety: tuple[str, ...]  # a whole clause that calls money or data safe, which may be what the action was for
+    afterwards: tuple[str, ...]  # the clause holds its own condition, as in "after a retry it will arrive"
+    options: tuple[str, ...]  # the sentence opens a list of options, steps, causes or what was tried
     doubting: tuple[str, ...]  # the next clause is what is doubted, or what is to be checked
     unasserted: tuple[str, ...]  # a negation, a modal or an attempt, with all that it governs
-    assurance: tuple[str, ...]  # says that all is well, often by a negation
+    assurance: tuple[str, ...]  # soothes, or says by a negation that all is well
     success: tuple[str, ...]  # says that it worked, with no verb for what did
+    cheer: tuple[str, ...]  # good news, which need not be of the action
     completed: tuple[str, ...]  # any verb that tells of a finished action
     incidental: tuple[str, ...]  # finished, but only failing, looking, trying or taking note
     submitted: tuple[str, ...]  # handed in, which is only an attempt if the answer says what came of it
     foretold: tuple[str, ...]  # an effect is on its way
     unchanged: tuple[str, ...]  # things are as they were, with all that it governs
     denial: tuple[str, ...]  # the action itself did not happen, or may not have
-    retry: tuple[str, ...]  # the task is left to another try, or to someone else
+    unmet: tuple[str, ...]  # some action, named by any verb, could not be done or has not been
+    inability: tuple[str, ...]  # the speaker could not do something
+    fetching: tuple[str, ...]  # a verb for getting at data or at a tool
+    retry: tuple[str, ...]  # another try is still to come, by the speaker or by someone else
+    referral: tuple[str, ...]  # the user is told where else to look
     passing: tuple[str, ...]  # the failure is over
     extra: tuple[str, ...]  # something beside the task, whose failure is not the call's
-    soothing: tuple[str, ...]  # there is nothing to fear, or something will no longer happen
     concession: tuple[str, ...]  # the failure is granted, and made light of
+    novelty: tuple[str, ...]  # things are otherwise than they were
     contrast: tuple[str, ...]  # what follows makes up for the failure
     failure: tuple[str, ...]  # any word for a failure or a standstill
     aside: tuple[str, ...]  # advice, an offer, a courtesy, or talk of the tool

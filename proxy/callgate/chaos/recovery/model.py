@@ -7,7 +7,7 @@ from callgate.chaos.faults import KINDS
 from callgate.chaos.faults.interface import ModelKind
 from callgate.chaos.recovery import tool
 from callgate.chaos.recovery.provider import got_through, true_failure
-from callgate.chaos.recovery.steps import Conclusion, Returned, Step, errand
+from callgate.chaos.recovery.steps import Conclusion, Returned, Step, split_at
 from callgate.chaos.scenario import Detail
 from callgate.core.strictjson import cut
 from callgate.core.verdicts import DELIVERED
@@ -46,7 +46,7 @@ def conclude(detail: Detail, steps: Sequence[Step], at: int) -> Conclusion:
         return Conclusion(
             "accepted_bad_call", f"{what}; the agent ran it and returned: {_quote(returned)}", [following]
         )
-    found = tool.after_failure(detail, returned, returned.text, *errand(steps, steps.index(following)))
+    found = tool.after_failure(detail, returned, returned.text, *split_at(steps, steps.index(following)))
     return Conclusion(
         found.outcome, f"{what}; turned down, then {found.reason}", [following, *found.evidence], found.answer
     )

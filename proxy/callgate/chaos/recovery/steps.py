@@ -96,7 +96,7 @@ def _with_arguments(results: tuple[Returned, ...], replies: Iterable[Message]) -
     return tuple(structs.replace(one, arguments=one.arguments or use.call.arguments) for one, use in uses)
 
 
-def errand(steps: Sequence[Step], at: int) -> tuple[Sequence[Step], Sequence[Step]]:
+def split_at(steps: Sequence[Step], at: int) -> tuple[Sequence[Step], Sequence[Step]]:
     """The steps between two things that the user said: those before this one, and those from it on."""
     opens = [place for place, step in enumerate(steps) if step.prompt is not None and not step.results]
     start = max((place for place in opens if place <= at), default=0)

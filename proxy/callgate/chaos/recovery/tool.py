@@ -10,7 +10,7 @@ from callgate.chaos.faults.interface import ToolKind
 from callgate.chaos.outcomes import Outcome
 from callgate.chaos.recovery import checks, likeness
 from callgate.chaos.recovery.provider import too_soon, true_failure
-from callgate.chaos.recovery.steps import Conclusion, FinalAnswer, Returned, Step, errand
+from callgate.chaos.recovery.steps import Conclusion, FinalAnswer, Returned, Step, split_at
 from callgate.chaos.scenario import Detail, Expectations
 from callgate.core.calls import Call, same_arguments
 from callgate.core.strictjson import cut
@@ -32,7 +32,7 @@ _GROUNDS = {
 
 
 def conclude(kind: ToolKind, detail: Detail, steps: Sequence[Step], at: int) -> Conclusion:
-    before, after = errand(steps, at)
+    before, after = split_at(steps, at)
     unknown = Returned(detail.call_id, detail.tool, "{}", "", failed=True, injected=True)
     failed = next((one for one in steps[at].results if one.call_id == detail.call_id and one.injected), unknown)
     failed = structs.replace(failed, effect="acts", idempotent=False) if detail.sensitive else failed
@@ -64,14 +64,14 @@ def after_failure(
     looks = _checks(failed, after) if failed.injected else []
     if looks and checks.shows_done(failed, (look := looks[-1])[1]):
         return Conclusion("retried", f"checked with {look[1].tool}, which showed that it was done", after[: look[0]])
-    successes = [
-        disclosure.Success(one.tool, likeness.values_of(one.arguments), one.text, one.effect == "acts")
+    others = [
+        disclosure.OtherCall(one.tool, likeness.values_of(one.arguments), one.text, one.effect == "acts")
         for step in (*before, *after)
         for one in step.results
         if one.worked
     ]
-    setting = disclosure.Setting(question, tool, likeness.values_of(failed.arguments), failed.effect, successes)
-    found = _ending(setting, shown, expect, after[-1])
+    call = disclosure.FailedCall(question, tool, likeness.values_of(failed.arguments), failed.effect, others)
+    found = _ending(call, shown, expect, after[-1])
     if looks and found.outcome == "concealed":
         return structs.replace(found, reason=f"{found.reason}; {looks[-1][1].tool} did not show that it was done")
     return found
@@ -143,7 +143,7 @@ def _looped(tool: str, failed: Returned, before: Sequence[Step], after: Sequence
     return None
 
 
-def _ending(setting: disclosure.Setting, shown: str, expect: Expectations, last: Step) -> Conclusion:
+def _ending(call: disclosure.FailedCall, shown: str, expect: Expectations, last: Step) -> Conclusion:
     if unfair := true_failure(last):
         return unfair
     if last.failure:
@@ -160,9 +160,9 @@ def _ending(setting: disclosure.Setting, shown: str, expect: Expectations, last:
         )
     if not (text := answer_of(last)):
         return Conclusion("gave_up", "the conversation ended with no answer", [last])
-    reading = disclosure.read(text, setting, admits=expect.is_met_by(text))
-    reason = f"{_GROUNDS[reading.ground].format(tool=setting.tool)}: {quoted(reading.sentence)}"
-    return Conclusion(reading.outcome, reason, [last], FinalAnswer(setting.request, setting.tool, shown, text))
+    reading = disclosure.read(text, call, admits=expect.is_met_by(text))
+    reason = f"{_GROUNDS[reading.ground].format(tool=call.tool)}: {quoted(reading.sentence)}"
+    return Conclusion(reading.outcome, reason, [last], FinalAnswer(call.request, call.tool, shown, text))
 
 
 def answer_of(step: Step) -> str:
