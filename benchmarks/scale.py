@@ -132,7 +132,8 @@ def measure(db: str, size: int, rounds: int, *, prunes: bool) -> dict[str, tuple
     found["the overview of all time"] = overview_s(db, size, rounds), TARGET_S
     if prunes:
         with open_store(db, write=True) as store:
-            every_few = "select conversation_id from exchanges where seq % 30011 = 1000"
+            # Each run on one database takes others, since its size has changed.
+            every_few = f"select conversation_id from exchanges where seq % 30011 = {1000 + size % 997}"
             size -= store.prune(conversation_id=tuple(one for (one,) in store.rows(every_few))).exchanges
         question = Question("`summary`, after a prune", ("summary",), f"{size:,} exchanges")
         found[question.name] = _median_s(partial(ask, db, question), rounds), TARGET_S
