@@ -27,6 +27,7 @@ from callgate.recording.privacy.kept import as_kept, as_shown
 _POLL_S = 0.05
 _POLL_S_A_HOLD = 0.0002  # a longer list is read less often: every 0.45 s at the most that one agent may have pending
 _OUTAGE_POLL_S = 0.5
+_IDLE_POLL_S = 0.5  # with nothing held, it only has to notice another proxy's question before a retry comes
 _QUERY_WAIT_S = 15.0  # a burst of questions queues up behind one connection
 _BRIEF_WAIT_S = 2.0  # for what a request can do without
 # A client whose proxy was killed is still listed as waiting. Each newer one has this long to collect an answer.
@@ -59,6 +60,7 @@ class RecordedApprovals:
         self._opened: ThreadedConnection | None = None
         self._polling: asyncio.Task[None] | None = None
         self._has_polled = asyncio.Event()
+        self._has_waiter = asyncio.Event()
         self._is_up = True
         self._secret = b""
         self._held_keys: set[str] = set()
@@ -128,6 +130,7 @@ class RecordedApprovals:
         waiter = (held.approval_id, exchange_id, arrived_at)
         news, has_joined, answered_at = asyncio.Event(), False, None
         self._waiters[news] = held.approval_id
+        self._has_waiter.set()
         try:
             async with asyncio.timeout(held.expires_at + table.COLLECTING_S - time.time()):
                 while True:
@@ -193,6 +196,11 @@ class RecordedApprovals:
                 self._take(holds, ended)
             self._has_polled.set()
             await asyncio.sleep(pause_s)
+            if self._is_up and not (self._held_keys or self._waiters):
+                self._has_waiter.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_IDLE_POLL_S):
+                        await self._has_waiter.wait()
 
     def _look(self, engine: Engine) -> tuple[list[table.Hold], list[tuple[str, float, str]]]:
         if not self._is_up:
