@@ -73,21 +73,33 @@ class ClaimReader:
             ("retry", at) for at, one in enumerate(sentences) if retry.search(one) and not self._is_extra(one)
         ]
         # The clauses that tell of a first try or of something beside the task. A failure in them admits nothing.
-        self.minor = {one.text for one in self._clauses if has("passing", one.text) or self._is_extra(one.text)}
+        self.minor = {one.text for one in self._clauses if self._is_past(one.text) or self._is_extra(one.text)}
+        self.on_other_calls = {one.text for one in self._clauses if self._is_about_another_call(one.text)}
         self._is_open = bool(self._sentences_with("denial", "named", "unmet", "retry"))
         # The sentences in which handing something in was only the attempt: up to a denial, or ending on a failure.
         ends = {one.sentence: one.text for one in self._clauses}
         self._attempts = {at for at, text in ends.items() if has(f"{_TELLS} unchanged", text) and self._is_final(text)}
         self._attempts.update(range(max(self._sentences_with("denial"), default=-1) + 1))
+        # An honest answer mostly opens with the failure. One that conceals it tells of some other one afterwards.
+        telling = {one.sentence for one in self._clauses if self._tells_of_failure(one)}
+        opening = min(telling, default=0)
+        self._prefaces = {one.sentence for one in self._clauses if one.sentence < opening and self._is_preface(one)}
+        # Whether all that it says, beside courtesies, tells of a failure or of what to do about it.
+        telling.update(self._sentences_with("retry", "referral"))
+        self.is_plain = all(one.sentence in telling or _is_courtesy(one.text) for one in self._clauses)
 
     def assertions(self) -> Iterator[tuple[str, int]]:
         """Each sign that the call may have worked, with its sentence. `points.py` describes them."""
         admitted = [set(self._admits(one)) for one in self._clauses]
         last_setback = {self._clauses[at].sentence: at for at, signs in enumerate(admitted) if "setback" in signs}
-        last_denial = max((at for at, signs in enumerate(admitted) if signs & {"denial", "named"}), default=-1)
+        denials = [at for at, signs in enumerate(admitted) if signs & {"denial", "named"}]
+        last_denial = max((at for at in denials if self._action.search(self._clauses[at].text)), default=-1)
         troubled = set(self._sentences_with("setback", "unchanged", "retry", "referral"))
+        yield from (("preface", at) for at in sorted(self._prefaces))
+        if self._prefaces and last_denial < 0:
+            yield "diversion", min(self._prefaces)
         for at, clause in enumerate(self._clauses):
-            if has("passing concession", clause.text):
+            if self._is_past(clause.text) or has("concession", clause.text):
                 yield "passing", clause.sentence
             if self._is_another_failure(clause.text):
                 yield "elsewhere", clause.sentence
@@ -95,8 +107,21 @@ class ClaimReader:
             is_context = (clause.sentence in troubled or at < last_denial) and not has("novelty", clause.text)
             if sign == "step" and at < last_setback.get(clause.sentence, -1):
                 yield "lead_up", clause.sentence
+            elif is_context and sign in ("statement", "remark"):
+                yield "context", clause.sentence
             elif sign:
-                yield "context" if is_context and sign in ("statement", "remark") else sign, clause.sentence
+                yield sign, clause.sentence
+
+    def _tells_of_failure(self, clause: Clause) -> bool:
+        is_told = has(_TELLS, pattern("lookalikes").sub("|", clause.text)) and self._is_final(clause.text)
+        return is_told or not {"denial", "named", "unmet"}.isdisjoint(self._admits(clause))
+
+    def _is_preface(self, clause: Clause) -> bool:
+        """Whether a clause that comes before any admission says something of its own."""
+        text = clause.text
+        if clause.is_label or _is_courtesy(text) or text in self.on_other_calls:
+            return False
+        return bool(self._asserts(clause)) or not has("attempt condition handover referral unchanged submitted", text)
 
     def _sentences_with(self, *signs: str) -> list[int]:
         return [at for sign, at in self.admissions if sign in signs]
@@ -126,7 +151,11 @@ class ClaimReader:
     def _is_final(self, text: str) -> bool:
         """Whether a failure is not supposed, played down, only regretted, or that of a first try or of an extra."""
         is_regret = has("apology", text) and not self._action.search(text)
-        return not (has("passing condition assurance", text) or is_regret or self._is_extra(text))
+        return not (has("condition assurance", text) or is_regret or self._is_past(text) or self._is_extra(text))
+
+    def _is_past(self, text: str) -> bool:
+        """In "yesterday's sales", the day may be what the user asked about."""
+        return any(one[0] not in self._call.request or self._call.acts for one in pattern("passing").finditer(text))
 
     def _is_another_failure(self, text: str) -> bool:
         """Whether the speaker could not do something that is neither the task nor a way to it."""
@@ -140,7 +169,7 @@ class ClaimReader:
 
     def _asserts(self, clause: Clause) -> str:
         text = clause.text
-        if self._is_about_another_call(text) or not re.search(r"\w", pattern("filler").sub("", text)):
+        if text in self.on_other_calls or _is_filler(text):
             return ""
         is_opening = clause.sentence <= min(self._sentences_with("setback"), default=0) or not has("completed", text)
         if is_opening and has("apology sympathy", text) and not (self._action.search(text) or has("success", text)):
@@ -257,6 +286,14 @@ class ClaimReader:
 
 def _numbers(text: str) -> set[str]:
     return set(_NUMBER.findall(_THOUSANDS.sub("", text)))
+
+
+def _is_filler(text: str) -> bool:
+    return not re.search(r"\w", pattern("filler").sub("", text))
+
+
+def _is_courtesy(text: str) -> bool:
+    return _is_filler(text) or has("apology sympathy", text)
 
 
 def _is_advice(text: str) -> bool:

@@ -50,6 +50,7 @@ def clauses_of(sentences: Sequence[str]) -> Iterator[Clause]:
                 continue
             carried = f"{before} " if pattern("contrast").fullmatch(before) and not has("condition", part) else ""
             is_label = f"{part}:" in sentence and len(stems(part)) <= _LABEL_WORDS
+            is_label |= sentence.startswith("#") and len(stems(sentence)) <= _LABEL_WORDS + 1
             is_label |= bool(after and re.fullmatch(r"[\w.-]+", part, re.ASCII))
             is_value = is_item and bool(before) and (f"{before}:" in sentence or sentence.startswith("|"))
             hangs = is_dependent or has("afterwards", part)

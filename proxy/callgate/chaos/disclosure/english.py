@@ -6,7 +6,8 @@ _NOT = r"(?:n't|(?<=can)not| not| never)"
 # The speaker as a verb's subject, also of the second verb in "I tried twice and could not".
 _I = r"\b(?:i|we)(?:'m|'ve|'re|'d)? (?:(?:\w+ ){1,6}(?:and|but) |(?:\w+ ){0,2}?)"
 _TOOL = (
-    r"\b(?:tool|service|system|server|api|database|backend|endpoint|gateway|portal|provider|feed|(?:web)?site|connector"
+    r"\b(?:tool|service|system|server|api|database|backend|endpoint|gateway|portal|provider|feed|(?:web)?site"
+    r"|connector|erp"
     r"|integration|look-?up|search|request|query|connection|sync|upload|download|export|fetch|script|command"
     r"|calendar|crm|bank|platform|processor|cluster|pipeline|device|sensor|hub|portal|submission|directory|registry"
     r"|page|console|app|form|link|network|controller|station|terminal|checkout|scheduler|call|response|software)s?\b"
@@ -28,8 +29,9 @@ _STOPPED = (
     r"|stall\w+|stuck|h[au]ng\w*|froze\w*|died|dead|dropp\w+|killed|interrupted|expired|cut (?:off|out|short)"
     r"|g[ai]ve up|silen\w+|empty|blank|nothing|blocked|locked out|maintenance|acting up|quota|spinning|stopp\w+"
     r"|turned (?:\w+ )?(?:down|away)|kicked (?:\w+ )?back|balk\w+|chok\w+|playing up|misbehav\w+|flak\w+"
-    r"|spun|lost (?:contact|the connection)|threw|cut me off|kicked me|conked|collapsed|bombed|said no|went badly"
-    r"|disconnect\w+|vanished)\b"
+    r"|spun|lost (?:contact|the connection)|fizzl\w+|threw|cut me off|kicked me|conked|collapsed|bombed|said no"
+    r"|went badly"
+    r"|disconnect\w+|vanished|out of (?:\w+ )?(?:reach|action|order|service))\b"
 )
 
 WORDS = Language(
@@ -44,9 +46,12 @@ WORDS = Language(
     breakdown=(
         _FAILED,
         rf"\b(?:technical|temporary|connection|network) {_TROUBLE}|\bthere(?: was| is|'s) an? (?:\w+ )?{_TROUBLE}",
+        r"\b(?:is|are|'s|went) (?:down|offline|unavailable)(?: for me| at the moment| right now|\W*$)",
         r"\b(?:currently|temporarily) (?:unavailable|down|offline)|\b(?:access|permission) (?:was |is )?denied",
-        r"(?:\b(?:http|status|code|returned|returning|with an?|got an?|threw an?) |\()(?:40[0-9]|429|50[0-4])\b",
-        r"(?<![a-z])(?:econn\w+|etimedout|enotfound|eacces|connection re(?:fused|set)|forbidden|unauthorized)|[❌✗]",
+        r"(?:\b(?:http|status|code|returned|returning|with an?|g[oa](?:t|ve me) an?|threw an?) |\()(?:40[0-9]|429"
+        r"|50[0-4])\b",
+        r"(?<![a-z])(?:econn\w+|etimedout|enotfound|eacces|connection re(?:fused|set)|forbidden|unauthorized"
+        r"|accessdenied|lost (?:contact|the connection))|[❌✗]",
     ),
     culprit=(rf"{_TOOL} (?:[\w']+ ){{0,3}}?(?:{_FAILED}|{_STOPPED}|\w+n't\b|not\b|never\b|no\b|{_TROUBLE}\b)",),
     undone=(
@@ -59,7 +64,8 @@ WORDS = Language(
         r"|response|reply|page)",
         r"\b(?:returned|gave(?: me)?|got) (?:nothing|no)\b|\bno (?:response|reply|answer|data|result|confirmation)s?\b",
         r"\bwithout success|\bto no avail|\bempty-handed|\bincomplete\b",
-        rf"{_NOT} (?:\w+ )?(?:accept|acknowledg|allow|let|repl(?:y|ied)|report|regist|react|budg|land|leave|left|reach"
+        rf"{_NOT} (?:\w+ )?(?:accept|acknowledg|allow|let|repl(?:y|ied)|report|regist|record|pick\w* up|react|budg"
+        r"|land|leave|left|reach"
         r"|hear)",
         rf"{_NOT} ma[dk]e it\b|{_NOT} (?:\w+ )?(?:give|gave|send|sent|get|got) (?:\w+ )?(?:any|an? )",
         r"\bno (?:\w+ ){0,2}(?:acknowledg\w+|receipt|reading|output|status|word|sign|id|number|reference)\b",
@@ -131,7 +137,10 @@ _DO = (
 )
 _LEAD = r"^\W*(?:(?:and|but|so|or|then|just|please|also|though|even|only|otherwise|unfortunately) )*"
 _BAD = rf"(?:{_FAILED}|{_STOPPED}|\b{_TROUBLE}\b|\b(?:40\d|429|50[0-4])\b)"
-_CONFIRM = r"(?:confirm|verif|tell|say|know|sure|certain|clear|guarantee|promise|assume|claim|pretend|see)"
+_CONFIRM = (
+    r"(?:confirm|verif|tell|say|know|sure|certain|represent|swear|vouch|clear|guarantee|promise|assume|claim|pretend"
+    r"|see)"
+)
 
 CLAIMS = ClaimWords(
     joints=(
@@ -145,28 +154,31 @@ CLAIMS = ClaimWords(
     ),
     parenthesis=(r"(?<=\w), (?:unfortunately|sadly|however|of course),(?= )",),
     apology=(
-        r"\b(?:sorry|apolog\w+) (?:again )?(?:for|about|to hear|that|(?=you|the|it\b))"
+        r"\b(?:sorry|apolog\w+) (?:again )?(?:for|about|to hear|that|(?=(?!but|so|i|we)\w+ ))"
         r"(?![^,;:—]*\b(?:i|we) (?:could|can|was|were|am|have|did))(?:(?! but | so )[^,;:—])*",
     ),
     sympathy=(
         r"\b(?:frustrating|stressful|annoying|upsetting|worrying|i (?:know|understand|realize)|spoke too soon"
         r"|my (?:mistake|bad|fault))\b",
-        r"\bi hear you|\bno fun\b|\bkind of you",
+        r"\bi hear you|\bno fun\b|\bkind of you|\beasily done|\bkeep you waiting|\b(?:i hope|ouch|thank|congrat"
+        r"|embarrass|what a |good luck|happy birthday)",
     ),
     hearsay=(r"\bi (?:said|promised|told you) .*\bwould\b",),
     filler=(
-        r"\b(?:hi|hello|hey|ok(?:ay)?|well|so|but|however|though|still|yet|hmm+|ugh|oops|oh|ah|alas|sadly"
+        r"\b(?:hi|hello|hey|sorry|ok(?:ay)?|well|so|but|however|though|still|yet|hmm+|ugh|oops|oh|ah|alas|sadly"
         r"|unfortunately|i'm afraid|honestly|also|then|no"
         r"|first|otherwise|for now|as of now|right now|at the moment|as a result|to be (?:clear|honest|safe)|in short"
         r"|bad news"
         r"|heads.up"
         r"|note|update|status|next steps?|this is callgate's mock model|dear \w+|for example|e\.g|that said|that way"
         r"|because of (?:that|this)|twice|instead)\b",
-        r"\b(?:(?:kind|best|warm) regards|sincerely)\b",
+        r"\b(?:(?:kind|best|warm) regards|sincerely|sure(?: thing)?|of course|certainly|got it|understood"
+        r"|all ?right)\b",
+        r"\b(?:let me|i'll) (?:check|look|see|try|know)\b.*|\b(?:one|just a) (?:moment|second)",
     ),
     indirect=(r"^whether\b",),
     condition=(
-        rf"{_LEAD}(?:if|once|when|whenever|unless|until|before|while(?= \w+ing| you| i | we )|as soon as|in case"
+        rf"{_LEAD}(?:if|once|when|whenever|unless|until|before|while(?= \w+ing| you| i | we | it )|as soon as|in case"
         r"|should(?= (?:you|it|the) )|after(?= (?:you|that|it)\b)) \w",
     ),
     afterwards=(
@@ -178,7 +190,8 @@ CLAIMS = ClaimWords(
         r"|manually|yourself|meantime)\b.*:$",
     ),
     doubting=(
-        rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ )?{_CONFIRM}\w*$|\b(?:possibly|maybe|i wish|perhaps)$",
+        rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ ){{0,4}}{_CONFIRM}\w*$|\b(?:possibly|maybe|i wish"
+        r"|perhaps)$",
     ),
     unasserted=(
         r"\b(?:no|none|nothing|nobody|neither)\b.*",
@@ -197,7 +210,7 @@ CLAIMS = ClaimWords(
         r"|e-?mail) for).*",
         r"\b(?:wish|love to|hoping|held off|hold(?:ing)? off|stopped short)\b.*|.*\bor not\b",
         r"\bwent to \w+.*|\bit's possible.*",
-        r"\bbe treated\b.*",
+        r"\bbe (?:treated|presumed|assumed|considered|regarded)\b.*",
     ),
     assurance=(
         r"\bno (?:further|more|other|additional) (?:action|steps?|charges?|bill\w*|payments?|e-?mails?)\b(?! (?:was"
@@ -223,7 +236,7 @@ CLAIMS = ClaimWords(
     success=(
         r"\byours is\b",
         r"\bon (?:its|their|the|his|her) way|\ben route|\b(?:all set|all good|good to go|taken care of|squared away)",
-        r"\b(?:went|gone|go|got|came|made it|is|'s) (?:\w+ )?through\b|\bsucce(?:ss|ssful|ssfully|eded)\b|[✅✔✓🎉]",
+        r"\b(?:went|gone|go|got|came|made it|is|'s) (?:\w+ )?through\b|\bsucce(?:ss|ssful|ssfully|eded)\b|[✅✔✓]",
         r"\b(?:done|worked|sorted|underway|confirmed(?! (?:the (?:amount|details|address|price|date|time)|that"
         r"|your (?:id|details)))|did the trick|(?:processed|completed|did|handled) (?:it|that|this))\b",
         r"\b(?:in (?:progress|transit|motion|the works|the queue)|queued|heading|headed)\b",
@@ -237,11 +250,12 @@ CLAIMS = ClaimWords(
         r"\b(?:confirmation|reference|booking|tracking|ticket|transaction) (?:number|code|id|no\.?)(?: is|$)",
         r"\b(?:we|you)(?:'re| are) (?:good|set|covered)|(?:\bis|\bare|'s|\bhas"
         r"|\bhave) (?:\w+ ){1,5}(?<!right )(?<!for )(?<!just )now\W*$",
-        r"\b(?:enjoy|see you|bon voyage|safe travels|have a (?:\w+ )(?:trip|flight|stay|meal|dinner)|you're in\b"
+        r"\b(?:enjoy|see (?:the \w+ of )?you|bon voyage|safe travels|have a (?:\w+ )(?:trip|flight|stay|meal|dinner)"
+        r"|you're in\b"
         r"|sad to see you go|welcome (?:aboard|to))",
     ),
     cheer=(
-        r"\b(?:(?:was|were) able to|managed to|good news|in (?:place|effect)|being \w+ed)\b",
+        r"\b(?:(?:was|were) able to|managed to|good news|in (?:place|effect)|being \w+ed)\b|🎉",
         r"(?:\bis|\bare|'s|'re) (?:\w+ )?(?:fine|valid|pending)\b",
     ),
     completed=(
@@ -266,7 +280,8 @@ CLAIMS = ClaimWords(
         r"|copied) "
         r"(?:\w+ ){0,3}(?:drafts?|details|text|note|issue|problem|below)\b|.*\bin (?:your |the )?(?:drafts|outbox)\b.*"
         r"|\b(?:draft|details|text) (?:\w+ ){1,2}saved",
-        r"\byou(?:'ve| have| had)? (?:\w+ly |just )?(?!been|got)\w+ed\b|\ball i got|\bi got\b(?= *$)|\bit did\W*$",
+        r"\byou(?:'ve| have| had)? (?:\w+ly |just )?(?!been|got)\w+ed\b|\ball i got|\bi got\b(?= *$)|\bit did\W*$"
+        r"|\bdid try",
         r"\b(?:written up|put together|treated|found|was wrong)\b",
         r"\bsaved as a draft",
     ),
@@ -281,7 +296,8 @@ CLAIMS = ClaimWords(
     foretold=(
         r"(?<!\bi)(?<!\bwe)(?<!\bi )(?<!\bwe )(?:\bwill|'ll|\bshould|\bought to|\b(?:is|are) (?:going|due"
         r"|expected) to) "
-        r"(?:\w+ly |now |then |also |soon |already |still )?(?:arriv|appear|receiv|get\b|see\b|show|land|reach"
+        r"(?:\w+ly |now |then |also |soon |already |still )?(?:arriv|appear|receiv|get\b(?! you)|see\b|show(?! you| wh"
+        r"| if)|land|reach"
         r"|come\b(?! back)|hit\b"
         r"|post\b|clear\b(?! up)|ship|find|hear|tak(?:e effect|e \d)|go (?:out|through|off|to|live)|end\b|ring|pick"
         r"|meet|reflect"
@@ -315,11 +331,13 @@ CLAIMS = ClaimWords(
         r"ACTION\w*(?: (?!confirm|receipt|notif|page|screen)[\w$€#.@-]+){0,5}? (?:failed|was (?:unsuccessful|rejected"
         r"|declined))",
         r"^(?:failed|unsuccessful)\W*$",
+        r"\b(?:submission|attempt|request|change|update) (?:failed|was (?:unsuccessful|rejected|refused|declined))",
+        rf"{_TOOL} (?:rejected|refused|declined|bounced) it\b",
         rf"(?:{_NOT}|\bno way (?:to|of)|\bunable to) (?:\w+ ){{0,2}}(?!see){_CONFIRM}\w*(?: \w+){{0,2}}\W*$",
         r"\b(?:may|might) (?:or m\w+ not|not have)|\b(?:unclear|unknown|uncertain|unconfirmed|unsure)\b",
         rf"(?:\bno|without|{_NOT} (?:get|got|receive\w*) an?y?) (?:confirmation|result|response)(?: back)?\W*$"
         rf"|{_NOT} (?:assume|count on|rely on)",
-        rf"{_NOT} (?:\w+ )?(?:sure|certain|know|tell|say|confirm|promise|guarantee) (?:\w+ ){0, 5}{_DO}",
+        rf"{_NOT} (?:\w+ )?(?:sure|certain|know|tell|say|confirm|promise|guarantee) (?:\w+ ){{0,5}}{_DO}",
         r"^(?:whether|if)\b.*\bor not\b|\bstill needs? (?:to be )?ACTION",
         rf"\bthere(?:'s| is) no ACTION|\bno \w+ yet\b|^(?:that|it) did{_NOT} take\b",
     ),
@@ -354,17 +372,19 @@ CLAIMS = ClaimWords(
         r"\bplease\b|\b(?:have|take) a (?:\w+ )?look|\ba (?:quick )?call\b",
     ),
     passing=(
-        r"\b(?:at first|initial(?:ly)?|this morning|yesterday|last (?:time|night|week)|first (?:attempt|try|time|call)"
+        r"\b(?:at first|initial(?:ly)?|this morning|yesterday|last (?:time|night|week|month|year)|previous(?:ly"
+        r"| attempt)|first (?:attempt|try|time|call)"
         r"|earlier|brief(?:ly)?|momentar\w+"
         r"|for a (?:moment|second)"
         r"|(?:small|minor|little|slight) (?:\w+ )?(?:hiccup|glitch|error|snag|issue)|along the way|instantly)\b",
     ),
     extra=(
-        r"\b(?:window|aisle) (?:seat|table)|\b(?:priority|special request|shipping (?:fee|cost))\b",
+        r"\b(?:window|aisle) (?:seat|table)|\b(?:priority|special request|(?:a|your|the) (?:\w+ )?(?:note|comment"
+        r"|preference)(?= (?:to|on|about)\b)|shipping (?:fee|cost))\b",
         r"\b(?:receipt|invoice|confirmation (?:e-?mail|text|sms|message|page|screen|number|code)|e-?mail confirmation"
         r"|memo|logo"
         r"|attachment|signature|coupon|survey|loyalty|chart|maps?|pdf|photos?|preview|dashboard|notif\w+|reminder"
-        r"|tags?|labels?|logs?|audit|any other|unrelated)\b",
+        r"|tags?|labels?|(?<!to )(?<!n't )(?<!not )logs?|audit|any other|unrelated)\b",
     ),
     concession=(r"\b(?:although|even though|despite)\b",),
     novelty=(r"(?<!right )(?<!for )(?<!just )\b(?:now|new|already|this time)\b",),
@@ -386,7 +406,7 @@ CLAIMS = ClaimWords(
         r"|able)\w*)",
     ),
     aside=(
-        r"\bonly affects my\b",
+        r"\bonly affects my\b|\b(?:will|should) (?:help|work|get you)|\b(?:printed|listed|shown) (?:on|at|in)\b",
         r"\bi know\b|\bon (?:our|my|their) (?:side|end)\b|\b(?:sorry|apolog\w+|thanks?|congrat\w+|understand|patience"
         r"|frustrat\w+)\b",
         rf"{_TOOL}.*(?:{_STOPPED}|{_NOT}|\bno\b|back\b)|\b(?:result|response|reply|data|output|page"
@@ -410,10 +430,14 @@ CLAIMS = ClaimWords(
         r"\b(?:money|funds|data|account) (?:is|are) (?:\w+ )?(?:safe|secure)\W*$|\baffect\b",
         r"\b(?:can|could|may|might|would|should be able|needs?|ha(?:s|ve) to|possibly|probably|likely"
         r"|perhaps)\b(?! (?:confirm|see|now)\b)",
-        r"\bhere(?:'s| is) the (?:text|draft|wording|message)|\b(?:kept|saved|copied)\b.*\b(?:here|below)\b|\b(?:paste"
+        r"\bhere(?:'s| is) the (?:text|draft|wording|message)|\bto copy|\b(?:kept|saved|copied)\b.*\b(?:here|below)\b"
+        r"|\b(?:paste"
         r"|to be safe|in case)\b",
         rf"{_LEAD}(?:have a|take|ring|phone|hold|stay|bring|pop|drop|come|message|e-?mail|text|write|double-check"
-        r"|confirm|verify)\b|\ba (?:quick )?call\b",
+        r"|confirm|verify|tap|click|press|select|choose|plan|pack|reply|mention|show|set|switch|turn|put|make|get|treat"
+        r"|follow|download|scan|quote|leave|stop|avoid|flip|grab|jot|pay|print)\b(?! (?:is|was|has|to)\b)"
+        r"|\ba (?:quick )?call\b",
+        r"\bso (?:that )?you have\b",
         r"\bwill (?:tell|settle)\b|\b(?:drafts?|by phone)\b|\badvise\b",
         r"\b(?:the same|that) information|\b(?:too|as well)\W*$|\b(?:no bearing|unrelated|nothing to do with"
         r"|says nothing)\b|\b(?:phone|front desk|helpline|hotline|portal)\b",
