@@ -47,6 +47,19 @@ def test_a_description_decides_where_the_name_does_not(description, effect):
     assert purpose_of(tool("t1", description)).effect == effect
 
 
+@pytest.mark.parametrize(
+    ("name", "description", "effect"),
+    [
+        ("book_hospital_visit", "Books a visit to the hospital.", "acts"),
+        ("share_view", "Share the view with a colleague.", "acts"),
+        ("order_lookup", "Order details for an id.", "reads"),
+        ("book_search", "Searches the catalogue.", "reads"),
+    ],
+)
+def test_a_description_shows_which_word_of_a_name_is_the_verb(name, description, effect):
+    assert purpose_of(tool(name, description)).effect == effect
+
+
 @pytest.mark.parametrize("dialect", ["chat", "messages", "responses"])
 def test_descriptions_and_annotations_are_read_from_a_request(dialect):
     entries = [

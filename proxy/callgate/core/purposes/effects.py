@@ -90,6 +90,10 @@ def likely_objects(tool: Tool, purpose: Purpose) -> list[Argument]:
 def _verb(name: Sequence[str], told: Sequence[str]) -> tuple[str, str]:
     """The group of the verb that decides, and where it stands."""
     in_name, described = _sure_verb(name), _described_verb(told)
+    # `order_search` reads and `book_visit` acts. A description such as "Books a visit" shows which is the verb.
+    starts_as_verb = len(told) > 2 and (is_in("indefinite", told[1]) or told[1] == "the")
+    if in_name and in_name[0] == "reads" and starts_as_verb and name[0] in singular(told[0]) and name[0] != in_name[1]:
+        in_name = None
     if not in_name and not (name and is_in("facts", name[-1]) and (described or len(name) > 1)):
         in_name = next(((group, word) for word in name[:2] for group in _UNSURE if is_in(group, word)), None)
         # In `order_tracker` it is a noun.
