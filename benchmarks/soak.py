@@ -25,8 +25,7 @@ from benchmarks.rig.running import print_table, run
 from tests.support import wire
 
 MIX = {"valid": 40, "agent": 15, "burst": 10, "reasked": 10, "blocked": 8, "sensitive": 5, "throttled": 4, "left": 8}
-# From the third quarter of the run to the fourth. At the default rate the caches are full by then; the last to fill
-# is the one for stateful turns, after some 3,000 Responses exchanges.
+# From the third quarter of the run to the fourth. The caches fill for some 35,000 requests, half of a default run.
 MAX_GROWTH_MB = 2.0
 MAX_MORE_FILES = 10
 # With no cap, a stall of the machine piles up requests, and the allocator's new high-water mark looks like a leak.
@@ -124,8 +123,8 @@ async def measure(folder: Path, seconds: int, rate: int) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--seconds", default=600, show_default=True, type=click.IntRange(4, 86_400))
-@click.option("--rate", default=50, show_default=True, type=click.IntRange(1, 500), help="New clients a second.")
+@click.option("--seconds", default=420, show_default=True, type=click.IntRange(4, 86_400))
+@click.option("--rate", default=200, show_default=True, type=click.IntRange(1, 500), help="New clients a second.")
 def main(seconds: int, rate: int) -> None:
     run(partial(measure, seconds=seconds, rate=rate))
 
