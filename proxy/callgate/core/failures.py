@@ -176,7 +176,7 @@ def _report(text: str) -> Any:
     if len(text) > _MAX_REPORT_CHARS:
         worth_parsing = "rror" in text[:_END_CHARS] or "isError" in text[-_END_CHARS:]
     else:
-        worth_parsing = len(text) <= _SHORT_CHARS or bool(_WRAPPER_START.match(text)) or _has_sign(text)
+        worth_parsing = len(text) <= _SHORT_CHARS or bool(_WRAPPER_START.match(text)) or any(s in text for s in _SIGNS)
     if not worth_parsing:
         return None
     try:
@@ -191,10 +191,6 @@ def _report(text: str) -> Any:
     return None if text[end:].lstrip().startswith("{") else report
 
 
-def _has_sign(text: str) -> bool:
-    return any(map(text.__contains__, _SIGNS))
-
-
 def _reports_failure(report: Any, wrappings: int) -> bool:
     if isinstance(report, list):  # of MCP content blocks, passed on whole
         report = next((each for each in report if isinstance(each, dict) and each.get("type") == "text"), None)
@@ -205,11 +201,8 @@ def _reports_failure(report: Any, wrappings: int) -> bool:
         or report.get("status") in ("error", "ERROR")
         or report.get("object") == "error"  # Notion
         or (report.get("errorMessage") and report.get("errorType"))  # AWS Lambda
-        or report.get("isError") is True
-        or report.get("is_error") is True
-        or report.get("ok") is False
-        or report.get("success") is False
-        or report.get("successful") is False
+        or any(report.get(key) is True for key in ("isError", "is_error"))
+        or any(report.get(key) is False for key in ("ok", "success", "successful"))
     ):
         return True
     if (exit_code := _exit_code(report)) is not None:

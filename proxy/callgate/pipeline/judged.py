@@ -92,10 +92,7 @@ class JudgedExchange:
 
     async def _enforce(self, body: bytes) -> None:
         if judged := await self._get_reply(body):
-            if judged.judgement.reviews_due:
-                judged = await self._review(judged)
-            if self._policy.restrictive or self._operator or judged.judgement.action != "deliver":
-                judged = await self._release(judged)
+            judged = await self._release(await self._review(judged) if judged.judgement.reviews_due else judged)
             await self._answer(judged)
 
     async def _review(self, judged: JudgedReply) -> JudgedReply:
@@ -330,11 +327,8 @@ class JudgedExchange:
             return await self._ask_user(judged)
         if judgement.action != "deliver":
             return await self._block(reply, judgement.block_error())
-        calls, is_changed = [], judgement.text is not None
-        for ruling in judgement.rulings:
-            is_changed |= ruling.repaired is not None
-            if ruling.verdict in DELIVERED:
-                calls.append(ruling.final)
+        calls = [ruling.final for ruling in judgement.rulings if ruling.verdict in DELIVERED]
+        is_changed = judgement.text is not None or any(ruling.repaired for ruling in judgement.rulings)
         given = self._dialect.revise(reply, calls, judgement.text) if is_changed else reply
         self._hand_over(reply, calls, given)
         self._leave_reviews_for_later(judged)

@@ -116,11 +116,9 @@ class _Response:
 
     def __init__(self, response: aiohttp.ClientResponse, settings: ConnectionSettings) -> None:
         self.status = response.status
-        self.headers: Headers = [
-            (name, value.decode(errors="replace").strip())
-            for given, value in response.raw_headers
-            if (name := _end_to_end_name(given))
-        ]
+        self.headers = end_to_end(
+            (name.decode("latin-1"), value.decode(errors="replace").strip()) for name, value in response.raw_headers
+        )
         self._response = response
         self._settings = settings
         self._error: ExchangeError | None = None
@@ -165,12 +163,6 @@ class _Response:
         if self._closed:
             self._closed.remove_done_callback(self._on_closed)
         self._response.close()  # after a whole body, the connection is back in the pool already
-
-
-@lru_cache(256)
-def _end_to_end_name(given: bytes) -> str:
-    """A header's name in lower case, or nothing if it is of one hop."""
-    return next((name for name, _ in end_to_end([(given.decode("latin-1"), "")])), "")
 
 
 def _ignore_error(closed: asyncio.Future[None]) -> None:

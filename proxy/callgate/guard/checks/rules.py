@@ -125,9 +125,8 @@ def _results(glob: Glob, proposal: Proposal) -> list[Any]:
 def _arguments(glob: Glob, proposal: Proposal) -> list[Any]:
     earlier = [each.use.call for each in proposal.context.history.matching(glob) if each.fate == "succeeded"]
     calls = _in_this_reply(glob, proposal) + earlier
-    texts = [call.arguments for call in calls]
-    proposal.context.budget.spend(len(texts) * _STEPS_PER_CALL + sum(map(len, texts)) // _ARGUMENT_CHARS_PER_STEP)
-    return list(map(_parsed, texts))
+    proposal.context.budget.spend(sum(map(_steps, calls)))
+    return [_parsed(call.arguments) for call in calls]
 
 
 def _fates(glob: Glob, proposal: Proposal) -> list[Any]:

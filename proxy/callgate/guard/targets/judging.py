@@ -66,8 +66,7 @@ def _unvouched(
             for part in parts_of(value):
                 if not is_trusted(part) and (origins.is_copied(part, sources) or not proposal.context.history.known):
                     yield where, part, sources, "is"
-    # A new file may well keep the links of what it sums up.
-    if not ((limits.paths or limits.kinds) and _may_link(proposal.call.arguments)):
+    if not (limits.paths or limits.kinds):  # a new file may well keep the links of what it sums up
         return
     # What another entry takes for a target is that entry's to judge, with its own trusted targets.
     for other in proposal.tool_policy.entries:
@@ -81,11 +80,6 @@ def _unvouched(
                 failing_kinds = ("prose",) if proposal.context.history.known else ("prose", "none")
                 if not is_trusted(link) and origins.of(link, sources) in failing_kinds:
                     yield where, link, sources, "links to"
-
-
-def _may_link(arguments: str) -> bool:
-    """Any character of a link may be written as an escape."""
-    return ":/" in arguments or "\\" in arguments or "www." in arguments.lower()
 
 
 def _targets(arguments: Any, limits: TargetLimits) -> Iterator[_Found]:
