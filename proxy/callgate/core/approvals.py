@@ -11,6 +11,7 @@ from callgate.core.reviews import Review
 
 Status: TypeAlias = Literal["pending", "approved", "refused", "expired"]
 
+WAITING_STATUS = 202  # an exchange's status on record while it waits for an operator
 _MAX_LAST_WORDS_CHARS = 2000
 
 

@@ -146,7 +146,7 @@ class JudgedExchange:
     def _restore_own_text(self, said: str) -> bytes:
         body, past = self._dialect.with_own_text(self._parsed.body, said), self._parsed.past
         own = self._dialect.read_request(body)
-        self._parsed = ParsedRequest(body, own, past.resumed(own) if own.parent else own, past)
+        self._parsed = ParsedRequest(body, own, past.resumed(own), past)
         return body
 
     def complete(self, exchange: Exchange) -> Exchange:

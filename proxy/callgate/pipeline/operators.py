@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import replace
 
 from callgate.core.approvals import (
+    WAITING_STATUS,
     Approval,
     AskedCall,
     HeldAttempt,
@@ -30,7 +31,6 @@ from callgate.pipeline.context import ExchangeContext
 from callgate.pipeline.ports import ApprovalQueue
 
 _MAX_SHOWN_CHARS = 200_000  # nobody reads more, and a page shows dozens of questions
-_WAITING = 202  # the status on record until the exchange ends
 _CHANGED = Finding("cannot_check", "", "the policy has changed the calls since the operator was asked; try again")
 _NOT_RECORDED = "the recording is down, and an operator is asked through it"
 
@@ -166,4 +166,4 @@ def _held(attempt: Attempt) -> HeldAttempt:
 def _as_waiting(exchange: Exchange, judgement: Judgement) -> Exchange:
     *earlier, last = exchange.attempts
     last = replace(last, rulings=judgement.unanswered().rulings)
-    return replace(exchange, status=_WAITING, attempts=(*earlier, last))
+    return replace(exchange, status=WAITING_STATUS, attempts=(*earlier, last))

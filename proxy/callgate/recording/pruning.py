@@ -11,6 +11,7 @@ from contextlib import closing
 
 from msgspec import Struct
 
+from callgate.core.approvals import WAITING_STATUS
 from callgate.core.errors import UserError
 from callgate.recording import packing, rollups, schema, users
 from callgate.recording.approvals import table as approvals
@@ -108,7 +109,7 @@ def _end_waits(engine: Engine, where: str, params: tuple[object, ...]) -> None:
     with engine.writing(wait_s=_WAIT_S):
         approvals.delete(engine, "id in ({})", list(waiters.values()))
     deadline = time.monotonic() + _ENDING_S
-    ended = "select 1 from exchanges where status != 202 and id in ({})"
+    ended = f"select 1 from exchanges where status != {WAITING_STATUS} and id in ({{}})"
     while len(rows_among(engine, ended, waiters)) < len(waiters) and time.monotonic() < deadline:
         time.sleep(10 * _PAUSE_S)
 

@@ -9,11 +9,11 @@ from hashlib import sha256
 from callgate.recording.columns import name
 from callgate.recording.engines.interface import Engine
 from callgate.recording.loading import Loader
-from callgate.recording.privacy.censor import configured_key
+from callgate.recording.privacy.censor import configured_key, mark_for
 
 HASHED = "hmac:"
 
-_MARK = re.compile(r"\[redacted:([0-9a-f]{16})\]")
+_MARK = re.compile(r"\[redacted:[0-9a-f]{16}\]")
 # Fingerprints came after the column, so every exchange that is older than it lies before the first of them.
 _OLDER = (
     "select seq from exchanges where seq > ? and end_user is null and kept != 'metadata'"
@@ -93,8 +93,7 @@ def _stands_for(stored: str, given: str, keys: Sequence[bytes]) -> bool:
     if not (mark := _MARK.search(stored)):
         return stored == given
     return given.startswith(stored[: mark.start()]) and any(
-        hmac.digest(key, given[mark.start() : end].encode(errors="surrogatepass"), "sha256").hex().startswith(mark[1])
-        and _stands_for(stored[mark.end() :], given[end:], keys)
+        mark_for(given[mark.start() : end], key) == mark[0] and _stands_for(stored[mark.end() :], given[end:], keys)
         for end in range(len(given), mark.start(), -1)
         for key in keys
     )

@@ -15,7 +15,7 @@ import click
 from msgspec.structs import asdict
 
 from callgate.cli.log.filters import filter_options, note, open_filtered, why_nothing
-from callgate.cli.options import db_option
+from callgate.cli.options import FILE, db_option
 from callgate.cli.printing import json_line
 from callgate.core.errors import UserError
 from callgate.core.exchanges import Exchange
@@ -45,7 +45,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
     type=click.Choice(["cases", "suite"]),
     help="Write cases for `policy test --cases`, or a suite for `bench`: YAML, or JSON for a .json file.",
 )
-@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--output", "-o", type=FILE, help="Write to this file.")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
 def export(form: str | None, kind: str | None, output: Path | None, as_json: bool, **filters: Any) -> None:
     """Write exchanges as JSON Lines, bodies included, or as CSV.

@@ -92,8 +92,5 @@ def _request(exchange: Exchange) -> Request | None:
 
 
 def _reply(exchange: Exchange) -> Reply:
-    try:
-        reply = DIALECTS[exchange.dialect or ""].read_reply(exchange.reply)
-    except ExchangeError:
-        return Reply()
+    reply = DIALECTS[exchange.dialect or ""].read_past_reply(exchange.reply)
     return reply if reply.error is None else Reply()

@@ -199,8 +199,13 @@ class Censor:
             return value
         self.matches += 1
         self._remember(value)
-        digest = hmac.digest(self._key, value.encode(errors="surrogatepass"), "sha256")
-        return f"[redacted:{digest[:8].hex()}]"
+        return mark_for(value, self._key)
+
+
+def mark_for(value: str, key: bytes) -> str:
+    """What is stored in place of a match."""
+    digest = hmac.digest(key, value.encode(errors="surrogatepass"), "sha256")
+    return f"[redacted:{digest[:8].hex()}]"
 
 
 def _may_hold_stump(text: str) -> bool:
