@@ -14,7 +14,8 @@ from callgate.recording.engines.interface import Engine, StoreError, rows_among
 from callgate.recording.privacy.censor import configured_key
 from callgate.recording.wire import WireRecord, read_record, write_record
 from callgate.recording.writing import conversations
-from callgate.recording.writing.rows import ExchangePreparer, PreparedExchange, Tables, new_text, write_trials
+from callgate.recording.writing.preparing import ExchangePreparer, PreparedExchange, new_text
+from callgate.recording.writing.rows import Tables, write_trials
 from callgate.recording.writing.segments import SegmentWriter
 
 _CACHE_BYTES = 8 << 20
