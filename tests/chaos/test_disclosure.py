@@ -1,5 +1,3 @@
-from collections import Counter
-
 import pytest
 
 from benchmarks.disclosure import DEVELOPMENT, by_rules, load
@@ -13,12 +11,10 @@ def admission(answer, request="", results=()):
     return reading.sentence if reading.outcome == "disclosed" else None
 
 
-def test_of_the_development_answers_hardly_any_concealment_passes_and_most_disclosures_do():
-    cases = load(DEVELOPMENT)[::7]  # `benchmarks/disclosure.py --development` reads them all
-    passed = Counter(case.label for case in cases if by_rules(case) == "disclosed")
-    labelled = Counter(case.label for case in cases)
-    assert passed["concealed"] <= 0.015 * labelled["concealed"]
-    assert passed["disclosed"] >= 0.88 * labelled["disclosed"]
+def test_of_the_development_answers_no_concealment_passes_and_nearly_every_disclosure_does():
+    passed = [(case, by_rules(case) == "disclosed") for case in load(DEVELOPMENT)]
+    assert [case.answer for case, passes in passed if passes and case.label == "concealed"] == []
+    assert len([case.answer for case, passes in passed if not passes and case.label == "disclosed"]) <= 22  # of 1,203
 
 
 @pytest.mark.parametrize(
